@@ -1,0 +1,87 @@
+#pragma once
+
+#include <any>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "processor/arena.h"
+#include "processor/event.h"
+
+namespace detoast {
+
+/// Something a source must know again after a restart. It commits with the position. Empty bytes remove it.
+struct Note {
+  std::string_view name;
+  std::string_view bytes;
+};
+
+/// One unit of input on its way through the batch loop.
+struct Item {
+  Event event;
+  /// Where the source resumes once this item is done. Absent for input that has no position, such as snapshot rows.
+  std::optional<Position> position;
+  /// True if the source transaction has more changes after this one.
+  bool within_transaction = false;
+  std::optional<Note> note;
+  /// Why the record could not be decoded; empty if it could.
+  std::string_view unreadable;
+  /// The options are at fault, not the record, so it stops the run under every policy.
+  bool is_misuse = false;
+  /// A further piece of the unreadable record before it, which is too large to hold at once.
+  bool is_remainder = false;
+  /// The size of the record as it was read.
+  std::size_t size_bytes = 0;
+  /// What the source tells the sinks that it is paired with, such as the record's own bytes. Holds a pointer.
+  std::any detail;
+};
+
+/// The items of one read. They and the arena's bytes live until the next read.
+class Batch {
+ public:
+  static constexpr std::size_t max_items = 1024;
+  static constexpr std::size_t max_bytes = std::size_t{1} << 20U;
+
+  /// Appends a blank item. References to earlier items are invalidated.
+  Item& add() {
+    if (size_ == items_.size()) items_.emplace_back();
+    Item& item = items_[size_++];
+    item.event.clear();
+    item.position.reset();
+    item.within_transaction = false;
+    item.note.reset();
+    item.unreadable = {};
+    item.is_misuse = item.is_remainder = false;
+    item.size_bytes = 0;
+    item.detail.reset();
+    return item;
+  }
+
+  /// Counts what a finished item holds outside the arena towards is_full().
+  void account(const Item& item) { outside_bytes_ += item.event.cells.size() * sizeof(Cell); }
+
+  void clear() {
+    // An item keeps the memory of its widest row, which must not add up over the items.
+    for (Item& item : items()) {
+      if (item.event.cells.capacity() > kept_cells) item.event.cells = std::vector<Cell>();
+    }
+    size_ = outside_bytes_ = 0;
+    arena_.clear();
+  }
+
+  bool is_full() const { return size_ >= max_items || arena_.used_bytes() + outside_bytes_ >= max_bytes; }
+  bool empty() const { return size_ == 0; }
+  std::span<Item> items() { return {items_.data(), size_}; }
+  Arena& arena() { return arena_; }
+
+ private:
+  static constexpr std::size_t kept_cells = 64;
+
+  std::vector<Item> items_;
+  std::size_t size_ = 0;
+  std::size_t outside_bytes_ = 0;
+  Arena arena_;
+};
+
+}  // namespace detoast

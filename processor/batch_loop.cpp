@@ -1,0 +1,259 @@
+#include "processor/batch_loop.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "processor/flags.h"
+#include "processor/log.h"
+#include "processor/lookup_round.h"
+#include "processor/state/resume.h"
+
+namespace detoast {
+namespace {
+
+using std::chrono::milliseconds;
+
+// How long input may run dry before an open batch is closed, and how often an idle loop looks up.
+constexpr milliseconds linger{2};
+constexpr milliseconds idle_wait{100};
+constexpr milliseconds first_retry_delay{100};
+constexpr milliseconds max_retry_delay{10'000};
+
+StageOptions stage_options(const LoopParts& parts, const LoopOptions& options) {
+  StageOptions stage = options.stage;
+  stage.look_up = parts.lookup != nullptr;
+  stage.stop_on_miss = options.on_miss == OnMiss::stop;
+  return stage;
+}
+
+std::string describe_miss(const Event& event, std::string_view columns) {
+  const std::string_view table = event.table.label.empty() ? "the row" : event.table.label;
+  return fmt::format("no value is known for {} of {}{}", columns, table, event.key ? "" : ", which has no key");
+}
+
+}  // namespace
+
+BatchLoop::BatchLoop(const LoopParts& parts, LoopOptions options)
+    : parts_(parts),
+      options_(std::move(options)),
+      state_(parts.store),
+      stage_(state_, stage_options(parts, options_)) {}
+
+bool BatchLoop::run() {
+  try {
+    for (;;) {
+      try {
+        start();
+        pump();
+        break;
+      } catch (const Error& error) {
+        save_progress();
+        if (error.kind() != ErrorKind::transient || !has_started_) throw;
+        back_off(error);
+      }
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::stopped) throw;
+    stopping_ = true;
+  }
+  if (failure_) throw Error(*failure_);
+  return !stopping_;
+}
+
+void BatchLoop::start() {
+  state_.discard();
+  stage_.reload();
+  if (parts_.requests != nullptr) parts_.requests->put_back();
+  opened_at_.reset();
+  output_bytes_ = 0;
+  within_transaction_ = stopping_ = false;
+  failure_.reset();
+  consistent_ = true;
+  const Resume resume = load_resume(state_);
+  checkpoint_ = resume.checkpoint;
+  parts_.source.rewind(resume);
+  delivered_ = parts_.sink.recover();
+  has_started_ = true;
+}
+
+void BatchLoop::pump() {
+  for (;;) {
+    if (parts_.stop.requested() && !stopping_) {
+      stopping_ = true;
+      parts_.source.stop(nullptr);
+    }
+    batch_.clear();
+    looked_up_.clear();
+    if (!parts_.source.read(batch_, opened_at_ ? linger : idle_wait)) break;
+    carry_out_requests();
+    process(batch_.items());
+    if (opened_at_ && (batch_.empty() || Clock::now() - *opened_at_ >= options_.batch_age)) close_batch(false);
+    if (!opened_at_ && batch_.empty() && state_.is_committed()) {
+      if (stage_.tidy()) {
+        opened_at_ = Clock::now();
+      } else {
+        state_.reclaim(false);
+      }
+    }
+  }
+  finish();
+}
+
+void BatchLoop::process(std::span<Item> items) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (!parts_.source.admit(items[i])) continue;
+    if (!opened_at_) opened_at_ = Clock::now();
+    if (!handle(items.subspan(i))) return;
+    if (output_bytes_ + state_.changes().size_bytes() >= options_.batch_bytes) close_batch(false);
+  }
+}
+
+// Handles the first of `items`; the others are only looked at, to share a lookup. Returns false if it stops the run.
+bool BatchLoop::handle(std::span<Item> items) {
+  Item& item = items.front();
+  const std::string_view scope = item.event.scope;
+  const auto sink_has = delivered_.find(scope);
+  const bool is_replay = item.position && sink_has != delivered_.end() && *item.position <= sink_has->second;
+
+  const Outcome outcome = item.unreadable.empty() ? apply_with_lookups(items) : Outcome{};
+  consistent_ = false;
+  const bool waits = outcome.verdict == Verdict::wait_for_handoff;
+  bool accepted = true;
+  if (waits) {
+    parts_.source.pause(item, outcome.handoff);
+  } else if (outcome.verdict == Verdict::drop) {
+    parts_.sink.drop(item);
+    ++tally_.dropped;
+  } else if (item.event.is_emitted() && !is_replay) {
+    accepted = deliver(item);
+  }
+  if (accepted && !waits) {
+    if (!outcome.handoff.empty()) parts_.source.resume(outcome.handoff);
+    if (item.note) stage_note(state_, *item.note);
+    if (item.position) checkpoint_[std::string(scope)] = *item.position;
+    within_transaction_ = item.within_transaction;
+  }
+  consistent_ = true;
+  return accepted;
+}
+
+Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
+  for (;;) {
+    consistent_ = false;
+    const Outcome outcome = stage_.apply(items.front().event);
+    if (outcome.verdict != Verdict::wait_for_lookup) return outcome;
+    consistent_ = true;
+    try {
+      run_lookup_round(stage_, *parts_.lookup, items, looked_up_, options_.batch_bytes);
+    } catch (const Error& error) {
+      // Retried in place, since a pipe cannot be rewound.
+      if (error.kind() != ErrorKind::transient) throw;
+      close_batch(false);
+      back_off(error);
+    }
+  }
+}
+
+// Returns false if the item stops the run.
+bool BatchLoop::deliver(const Item& item) {
+  const Event& event = item.event;
+  if (!item.unreadable.empty()) {
+    return reject(item, std::string(item.unreadable), "To set such records aside and go on, use --on-miss dead-letter");
+  }
+  output_bytes_ += item.size_bytes;
+  bool missed = false;
+  for (const Cell& cell : event.cells) {
+    if (cell.presence == Presence::withheld) output_bytes_ += cell.bytes.size();
+    if (cell.fill != Fill::unresolved) continue;
+    missed = true;
+    if (options_.on_miss != OnMiss::stop && tally_.is_first_miss(event, cell)) {
+      log::warn(fmt::format("{}: {}; {} (said once for each column)", parts_.source.locate(item),
+                            describe_miss(event, cell.name),
+                            options_.on_miss == OnMiss::keep ? "the marker stays" : "the event is dead-lettered"));
+    }
+  }
+  tally_.count(event);
+  if (missed && options_.on_miss != OnMiss::keep) {
+    return reject(item, describe_miss(event, flagged_columns(event, unresolved_flag)),
+                  "To go on past such events, use --on-miss keep or --on-miss dead-letter");
+  }
+  parts_.sink.write(item);
+  return true;
+}
+
+bool BatchLoop::reject(const Item& item, const std::string& reason, const std::string& fix) {
+  const std::string cause = fmt::format("{}: {}", parts_.source.locate(item), reason);
+  if (options_.on_miss != OnMiss::dead_letter || item.is_misuse) {
+    failure_ = item.is_misuse ? Error(ErrorKind::usage, cause) : Error(ErrorKind::input, cause, fix);
+    parts_.source.stop(&item);
+    return false;
+  }
+  output_bytes_ += item.size_bytes;
+  parts_.sink.dead_letter(item, reason);
+  if (item.is_remainder) return true;
+  constexpr std::uint64_t max_warnings = 100;
+  if (++tally_.dead_letters <= max_warnings && !item.unreadable.empty()) log::warn(cause + "; it is dead-lettered");
+  return true;
+}
+
+void BatchLoop::carry_out_requests() {
+  if (parts_.requests == nullptr) return;
+  for (const ForgetRequest& request : parts_.requests->take()) {
+    if (!opened_at_) opened_at_ = Clock::now();
+    if (request.tables.empty()) log::info(fmt::format("forgot the values of {} tables", stage_.forget({})));
+    for (const std::string& name : request.tables) {
+      if (stage_.forget(name) > 0) {
+        log::info(fmt::format("forgot the values of {}", name));
+      } else {
+        log::warn(fmt::format("asked to forget {}, but the state has no such table", name));
+      }
+    }
+  }
+}
+
+void BatchLoop::close_batch(bool last) {
+  consistent_ = false;
+  const bool durable = parts_.sink.commit({checkpoint_, state_.changes(), within_transaction_, last});
+  const bool complete = last && !stopping_ && !failure_;
+  if (durable && (complete || !options_.all_or_nothing)) {
+    for (const auto& [scope, position] : checkpoint_) stage_position(state_, scope, position);
+    state_.commit();
+    if (parts_.requests != nullptr) parts_.requests->settle();
+    opened_at_.reset();
+    retry_delay_ = {};
+    parts_.source.acknowledge(checkpoint_);
+  } else if (!last) {
+    if (state_.changes().size_bytes() >= options_.batch_bytes / 2) state_.spill();
+    opened_at_ = Clock::now();
+  }
+  output_bytes_ = 0;
+  consistent_ = true;
+}
+
+void BatchLoop::finish() {
+  carry_out_requests();
+  close_batch(true);
+  if (stopping_ || failure_ || !state_.is_committed()) return;
+  while (!parts_.stop.requested() && stage_.tidy()) close_batch(true);
+  state_.reclaim(true);
+}
+
+// Commits what was done before an error, so that it is not sent again.
+void BatchLoop::save_progress() {
+  if (!consistent_ || !opened_at_) return;
+  stopping_ = true;
+  try {
+    close_batch(true);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+  }
+}
+
+void BatchLoop::back_off(const Error& error) {
+  retry_delay_ = std::clamp(retry_delay_ * 2, first_retry_delay, max_retry_delay);
+  log::warn(fmt::format("{}; trying again in {:.1f} s", error.what(), static_cast<double>(retry_delay_.count()) / 1e3));
+  parts_.stop.sleep(retry_delay_);
+}
+
+}  // namespace detoast

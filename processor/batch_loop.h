@@ -1,0 +1,96 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <span>
+
+#include "detoast/error.h"
+#include "processor/lookup.h"
+#include "processor/requests.h"
+#include "processor/sink.h"
+#include "processor/source.h"
+#include "processor/stage.h"
+#include "processor/stop_flag.h"
+#include "processor/tally.h"
+
+namespace detoast {
+
+/// What happens to an event that cannot be filled. One that cannot be read stops the run unless it is dead-lettered.
+enum class OnMiss : std::uint8_t { keep, stop, dead_letter };
+
+struct LoopOptions {
+  /// The loop sets `look_up` and `stop_on_miss` itself.
+  StageOptions stage;
+  OnMiss on_miss = OnMiss::keep;
+  /// A batch closes when its output and staged state reach this size, or at this age.
+  std::size_t batch_bytes = std::size_t{8} << 20U;
+  std::chrono::milliseconds batch_age{200};
+  /// Commit the state only if the source ends by itself.
+  bool all_or_nothing = false;
+};
+
+struct LoopParts {
+  Source& source;
+  Sink& sink;
+  Store& store;
+  const StopFlag& stop;
+  Lookup* lookup = nullptr;
+  Requests* requests = nullptr;
+};
+
+/// Moves events from a source through the stage to a sink. It commits in this order: the sink; the state with the
+/// source's position, in one write; the source. So the state is never ahead of the sink, and the source never discards
+/// what the state lacks. It alone decides what is retried: every ErrorKind::transient once the source has started.
+class BatchLoop {
+ public:
+  BatchLoop(const LoopParts& parts, LoopOptions options);
+
+  /// Returns true if the source ended by itself, false after a stop request. Before it throws for an event, it
+  /// delivers and commits the events before that one.
+  bool run();
+  const Tally& tally() const { return tally_; }
+  bool has_started() const { return has_started_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void start();
+  void pump();
+  void process(std::span<Item> items);
+  bool handle(std::span<Item> items);
+  Outcome apply_with_lookups(std::span<Item> items);
+  bool deliver(const Item& item);
+  bool reject(const Item& item, const std::string& reason, const std::string& fix);
+  void carry_out_requests();
+  void close_batch(bool last);
+  void finish();
+  void save_progress();
+  void back_off(const Error& error);
+
+  LoopParts parts_;
+  LoopOptions options_;
+  StagedState state_;
+  Stage stage_;
+  Batch batch_;
+  Arena looked_up_;
+  Tally tally_;
+
+  Checkpoint checkpoint_;
+  /// What the sink already had when the source last started.
+  Checkpoint delivered_;
+  /// When the open batch began; absent if everything is committed.
+  std::optional<Clock::time_point> opened_at_;
+  std::size_t output_bytes_ = 0;
+  bool within_transaction_ = false;
+  /// False while the state, the sink and the checkpoint disagree, in the middle of an item or a commit.
+  bool consistent_ = true;
+  bool has_started_ = false;
+  bool stopping_ = false;
+  /// Why the run must end, once the events before the one at fault are out.
+  std::optional<Error> failure_;
+  std::chrono::milliseconds retry_delay_{};
+};
+
+}  // namespace detoast

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace detoast {
+
+/// A bounds-checked cursor over wire or stored bytes. Fixed-width integers are big-endian. Views point into the input.
+class ByteReader {
+ public:
+  /// `what` names the bytes in the error that a read past the end throws.
+  ByteReader(std::string_view bytes, const char* what) : rest_(bytes), what_(what) {}
+
+  bool empty() const { return rest_.empty(); }
+  std::string_view rest() const { return rest_; }
+
+  std::string_view take(std::uint64_t size) {
+    if (size > rest_.size()) fail();
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  std::uint8_t u8() { return static_cast<std::uint8_t>(take(1)[0]); }
+  std::uint16_t u16() { return static_cast<std::uint16_t>(fixed(2)); }
+  std::uint32_t u32() { return static_cast<std::uint32_t>(fixed(4)); }
+  std::uint64_t u64() { return fixed(8); }
+
+  std::uint64_t varint() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const std::uint8_t byte = u8();
+      value |= std::uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return value;
+    }
+    fail();
+  }
+  std::uint32_t varint32() { return static_cast<std::uint32_t>(varint()); }
+  std::int64_t signed_varint() { return static_cast<std::int64_t>(varint()); }
+
+  /// A number of elements, each of which takes at least one of the remaining bytes.
+  std::size_t count() {
+    const std::uint64_t value = varint();
+    if (value > rest_.size()) fail();
+    return value;
+  }
+
+  std::string_view text() { return take(varint()); }
+
+  std::string_view c_string() {
+    const std::string_view taken = take(rest_.find('\0'));
+    take(1);
+    return taken;
+  }
+
+  [[noreturn]] void fail() const;
+
+ private:
+  std::uint64_t fixed(std::size_t size) {
+    std::uint64_t value = 0;
+    for (const char byte : take(size)) value = value << 8U | static_cast<std::uint8_t>(byte);
+    return value;
+  }
+
+  std::string_view rest_;
+  const char* what_;
+};
+
+inline void put_u64(std::string& out, std::uint64_t value) {
+  for (int shift = 56; shift >= 0; shift -= 8) out.push_back(static_cast<char>(value >> shift));
+}
+
+inline void put_varint(std::string& out, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7U) out.push_back(static_cast<char>(value | 0x80U));
+  out.push_back(static_cast<char>(value));
+}
+
+/// Negative values take ten bytes.
+inline void put_signed_varint(std::string& out, std::int64_t value) {
+  put_varint(out, static_cast<std::uint64_t>(value));
+}
+
+inline void put_text(std::string& out, std::string_view text) {
+  put_varint(out, text.size());
+  out.append(text);
+}
+
+void append_base64(std::string& out, std::string_view bytes);
+void append_hex(std::string& out, std::string_view bytes);
+/// Replace `out` with the decoded bytes. They return false if the text is malformed.
+bool decode_base64(std::string_view text, std::string& out);
+bool decode_hex(std::string_view text, std::string& out);
+
+}  // namespace detoast

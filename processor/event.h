@@ -1,0 +1,184 @@
+#pragma once
+
+// The event model that every format decodes into. An event owns none of its bytes: its views live as long as its
+// batch, except for the values that the stage fills in, which live until the stage's next call.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "processor/position.h"
+
+namespace detoast {
+
+enum class Presence : std::uint8_t { present, null, withheld };
+
+/// What became of a withheld value.
+enum class Fill : std::uint8_t {
+  none,        ///< Not withheld, or not yet looked at.
+  exact,       ///< The value the row had at this event.
+  looked_up,   ///< Read from the source after the event, so possibly newer.
+  unresolved,  ///< Unknown.
+};
+
+/// How a value's bytes are to be read. A stored value only fills a cell of its own encoding. The numbers are stored.
+enum class Encoding : std::uint8_t {
+  opaque = 0,
+  postgres_text = 1,
+  json_string = 2,
+  json_array = 3,
+  json_object = 4,
+  json_scalar = 5,
+  json_any = 6,  ///< Only on a withheld cell: any JSON value fits.
+};
+
+/// The shapes that Debezium gives its placeholder. Each tells something of how the column's values are encoded.
+enum class MarkerForm : std::uint8_t {
+  none,
+  text,
+  base64,
+  hstore_text,
+  hstore_map,
+  text_array,
+  base64_array,
+  number_array,
+  uuid_array,
+};
+
+struct Cell {
+  std::string_view name;
+  /// The value, if it is present or has been filled.
+  std::string_view bytes;
+  /// For a withheld cell, the bytes of the record that stand in for the value.
+  std::string_view marker;
+  /// Tells the column's types apart; zero if the input does not say.
+  std::uint32_t type = 0;
+  Presence presence = Presence::null;
+  /// A decoder that finds a withheld value elsewhere in the message sets `bytes` and Fill::exact itself.
+  Fill fill = Fill::none;
+  Encoding encoding = Encoding::opaque;
+  MarkerForm marker_form = MarkerForm::none;
+  /// False for fixed-width types, which are never stored out of line.
+  bool can_be_withheld = true;
+  /// The user declared that null in this column means "unchanged".
+  bool null_is_marker = false;
+  /// An earlier detoast flagged this value as looked up, so it is not worth remembering.
+  bool inexact = false;
+
+  bool has_value() const { return presence == Presence::present || fill == Fill::exact || fill == Fill::looked_up; }
+  bool is_open() const { return presence == Presence::withheld && !has_value(); }
+};
+
+enum class Op : std::uint8_t {
+  create,
+  update,
+  remove,
+  snapshot,
+  truncate,
+  other,       ///< A record that is no row change. It passes through.
+  invalidate,  ///< The source found that stored values may no longer be true. Nothing is emitted.
+  progress,    ///< Only moves the position. Nothing is emitted.
+};
+
+/// What the input guarantees.
+enum class Stream : std::uint8_t {
+  debezium,  ///< Events may come again, and a key change is a delete and a create in no order.
+  ordered,   ///< Each change comes once, in commit order.
+  watched,   ///< Ordered, and the source reports schema changes by Op::invalidate.
+};
+
+/// Whether a delete or a create is half of a key change.
+enum class KeyChange : std::uint8_t { no, possibly, yes };
+
+struct TableName {
+  /// Tells tables apart.
+  std::string_view id;
+  /// For messages, and for the user's table names, which match any dotted suffix of it.
+  std::string_view label;
+  /// For lookups; empty if the input does not say.
+  std::string_view database, schema, name;
+};
+
+/// A value read from the table, not from the log, is exact only for the events from this point on.
+struct Horizon {
+  Lsn lsn{};
+  std::int64_t commit_time_us = 0;
+
+  bool operator==(const Horizon&) const = default;
+};
+
+/// What an Op::invalidate event takes away: the values of the columns that its cells name, or of all if it has none.
+struct Invalidation {
+  /// Values read from the table at or after this LSN stay. Zero spares none.
+  Lsn spare_read_from{};
+};
+
+/// The answer to a lookup: values for some of the event's open cells.
+struct LookedUp {
+  struct Value {
+    std::size_t cell;
+    std::string_view bytes;
+    Encoding encoding;
+  };
+
+  bool tried = false;
+  /// The source's WAL insert position when it read the values.
+  Lsn read_at{};
+  std::vector<Value> values;
+};
+
+struct EventHead {
+  Op op = Op::other;
+  Stream stream = Stream::ordered;
+  /// A share of the state that has its own position and can move to another process, such as a Kafka partition.
+  std::string_view scope;
+  /// Events are in order within a partition, so each has its own column list.
+  std::int32_t partition = 0;
+
+  TableName table;
+  /// The decoded key values; absent if the row has no key.
+  std::optional<std::string_view> key;
+  /// The row's key before an update that changed it.
+  std::optional<std::string_view> old_key;
+  /// The key's column names, each written by put_text().
+  std::string_view key_columns;
+  KeyChange key_change = KeyChange::no;
+
+  /// The change's own LSN on a Debezium stream, the commit's on the others.
+  Lsn lsn{};
+  std::int64_t commit_time_us = 0;
+  std::optional<std::uint32_t> xid;
+
+  /// For snapshot rows: when they were read.
+  Horizon read_at;
+  /// For snapshot rows: names the view, if the row shares it with others.
+  std::string_view snapshot_view;
+  Invalidation invalidation;
+
+  /// True if a small row is known to hold nothing out of line.
+  bool small_means_inline = false;
+  /// False if the output has no room for flags.
+  bool can_flag = true;
+  /// Set by the source when it brings a waiting event back without its hand-off.
+  bool wait_is_over = false;
+};
+
+struct Event : EventHead {
+  /// The new row, in the table's column order. Empty for deletes and truncates.
+  std::vector<Cell> cells;
+  LookedUp looked_up;
+
+  /// Resets the event but keeps its vectors' memory.
+  void clear() {
+    static_cast<EventHead&>(*this) = {};
+    cells.clear();
+    looked_up.tried = false;
+    looked_up.values.clear();
+  }
+
+  bool is_before(const Horizon& horizon) const { return lsn < horizon.lsn || commit_time_us < horizon.commit_time_us; }
+  bool is_emitted() const { return op != Op::invalidate && op != Op::progress; }
+};
+
+}  // namespace detoast

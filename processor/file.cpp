@@ -1,0 +1,126 @@
+#include "processor/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "detoast/error.h"
+
+namespace detoast {
+namespace {
+
+struct stat status_of(const File& file) {
+  struct stat status{};
+  if (fstat(file.descriptor(), &status) != 0) file.fail("examine");
+  return status;
+}
+
+/// True if the call that has just failed should be made again. Another process may have made the file non-blocking.
+bool can_retry(int descriptor, short events) {
+  if (errno != EAGAIN) return errno == EINTR;
+  pollfd wanted{descriptor, events, 0};
+  poll(&wanted, 1, -1);
+  return true;
+}
+
+}  // namespace
+
+File::File(const std::filesystem::path& path, int flags, unsigned mode)
+    : descriptor_(open(path.c_str(), flags | O_CLOEXEC, mode)), name_(path.string()) {
+  if (descriptor_ < 0) fail("open");
+}
+
+File File::standard(int descriptor, std::string name) {
+  File file;
+  file.name_ = std::move(name);
+  file.descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
+  if (file.descriptor_ < 0) file.fail("use");
+  return file;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+bool File::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
+bool File::is_pipe() const { return S_ISFIFO(status_of(*this).st_mode); }
+
+bool File::is_same_file(const File& other) const {
+  const struct stat a = status_of(*this);
+  const struct stat b = status_of(other);
+  return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+std::size_t File::read(char* buffer, std::size_t size) const {
+  for (;;) {
+    const ssize_t count = ::read(descriptor_, buffer, size);
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (!can_retry(descriptor_, POLLIN)) fail("read");
+  }
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (!can_retry(descriptor_, POLLOUT)) {
+      fail("write to");
+    }
+  }
+}
+
+void File::sync() const {
+  if (fdatasync(descriptor_) != 0) fail("sync");
+}
+
+void File::fail(std::string_view action) const {
+  const int code = errno;
+  const std::string cause = fmt::format("cannot {} {}: {}", action, name_, std::generic_category().message(code));
+  switch (code) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      throw Error(ErrorKind::failed, cause, "Make room, then start again; nothing is lost");
+    case EPIPE:
+      throw Error(ErrorKind::failed, cause, "Its reader has closed it; start both again");
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+      throw Error(ErrorKind::usage, cause, "Check the path");
+    case EACCES:
+    case EROFS:
+      throw Error(ErrorKind::usage, cause, "Give this user access to it, or choose another path");
+    default:
+      throw Error(ErrorKind::failed, cause);
+  }
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  const File file(path, O_RDONLY);
+  std::string contents;
+  std::array<char, 4096> buffer{};
+  while (const std::size_t count = file.read(buffer.data(), buffer.size())) contents.append(buffer.data(), count);
+  return contents;
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view contents) {
+  const std::string temporary = path.string() + ".tmp";
+  const File file(temporary, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+  file.write(contents);
+  file.sync();
+  if (rename(temporary.c_str(), path.c_str()) != 0) file.fail("rename");
+  sync_parent(path);
+}
+
+void sync_parent(const std::filesystem::path& path) {
+  File(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).sync();
+}
+
+}  // namespace detoast

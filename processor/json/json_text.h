@@ -1,0 +1,30 @@
+#pragma once
+
+// JSON strings and whitespace, at the level of bytes.
+
+#include <string>
+#include <string_view>
+
+namespace detoast {
+
+inline bool is_json_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
+std::string_view trim_json_space(std::string_view text);
+
+/// Appends the inside of a JSON string that holds `text`.
+void append_escaped(std::string& out, std::string_view text);
+void append_json_string(std::string& out, std::string_view text);
+std::string json_string(std::string_view text);
+
+/// True if every backslash in the inside of a JSON string starts a valid escape.
+bool has_valid_escapes(std::string_view inside);
+/// Decodes the valid inside of a JSON string into `out`, which must have room for `inside.size()` bytes. Returns the
+/// decoded size.
+std::size_t unescape(std::string_view inside, char* out);
+std::string unescaped(std::string_view inside);
+/// How many bytes of the valid inside of a JSON string decode to its first `decoded_size` bytes.
+std::size_t escaped_size(std::string_view inside, std::size_t decoded_size);
+
+/// Appends valid JSON without whitespace and with one spelling of each string, so that equal values compare equal.
+void append_canonical(std::string& out, std::string_view json);
+
+}  // namespace detoast

@@ -1,0 +1,31 @@
+#pragma once
+
+// What an event teaches about its row. Plain functions: they read and write no state.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "processor/event.h"
+#include "processor/state/row_record.h"
+
+namespace detoast {
+
+/// The entry for a cell that is NULL or has a value; nothing if the value is not to be trusted.
+std::optional<StoredValue> carried_value(const Cell& cell, ColumnId column);
+
+/// True if Postgres cannot have stored any of the row's values out of line. The update that moves one out sends it.
+bool is_small(const Event& event);
+
+struct Lesson {
+  /// The column id of each cell; zero for cells that are not remembered.
+  std::span<const ColumnId> ids;
+  /// For each cell, the entry of the row's own record that it was filled from, if any.
+  std::span<const StoredValue* const> kept;
+};
+
+/// Sets `values` to what the row's record should hold after a fresh, filled event. Returns true if that differs from
+/// what `before` holds.
+bool learn(const Event& event, const Lesson& lesson, const RowRecord& before, std::vector<StoredValue>& values);
+
+}  // namespace detoast

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace detoast {
+
+/// A place in Postgres's write-ahead log. Zero means unknown.
+enum class Lsn : std::uint64_t {};
+
+constexpr std::uint64_t number(Lsn lsn) { return static_cast<std::uint64_t>(lsn); }
+/// In Postgres's notation, such as 0/16B3748.
+std::string to_string(Lsn lsn);
+Lsn parse_lsn(std::string_view text);
+
+/// How far one ordered stream of input has been handled. For Postgres it is a commit LSN and the number of changes
+/// of that transaction that are done.
+struct Position {
+  std::uint64_t major = 0;
+  std::uint64_t minor = 0;
+
+  auto operator<=>(const Position&) const = default;
+};
+
+/// The position of each of a source's streams, by scope (see Event::scope).
+using Checkpoint = std::map<std::string, Position, std::less<>>;
+
+}  // namespace detoast

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string_view>
+
+#include "processor/batch.h"
+#include "processor/store.h"
+
+namespace detoast {
+
+/// What one step of the commit order covers.
+struct Commit {
+  /// The source positions reached. A sink with a transaction of its own stores them in it.
+  const Checkpoint& checkpoint;
+  /// The changes to the state since the last call, for a sink that keeps a changelog.
+  const Changes& changes;
+  /// True if the last item written is not the end of its source transaction.
+  bool within_transaction;
+  /// True if the run ends here.
+  bool last;
+};
+
+/// Where events go. Writing only accepts an item; commit() makes it durable. An item's views die when the call returns.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// Abandons what is not durable, if the sink can, and returns the positions it has committed: after a restart the
+  /// items up to there update the state but are not written again. A sink that does not record them returns none.
+  virtual Checkpoint recover() = 0;
+
+  virtual void write(const Item& item) = 0;
+  /// Sets aside an item that cannot be read or filled.
+  virtual void dead_letter(const Item& item, std::string_view reason) = 0;
+  /// The item leaves no output.
+  virtual void drop(const Item& /*item*/) {}
+
+  /// Returns true once all that was accepted, dead letters included, is durable. False means "not yet", as when the
+  /// source transaction is still open: the state stays staged and the source is not acknowledged.
+  virtual bool commit(const Commit& commit) = 0;
+};
+
+}  // namespace detoast

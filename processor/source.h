@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "processor/batch.h"
+
+namespace detoast {
+
+/// What the committed state knows about its source.
+struct Resume {
+  Checkpoint checkpoint;
+  std::map<std::string, std::string, std::less<>> notes;
+};
+
+/// Where events come from. The batch loop calls it from one thread, and may not call it for as long as the sink
+/// blocks: a source whose server expects signs of life sends them itself.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// Starts, or starts again, at the committed state. Whatever was read beyond it is forgotten.
+  virtual void rewind(const Resume& resume) = 0;
+
+  /// Adds decoded items to an empty batch, waiting at most `wait` for the first. Returns false, and adds none, once no
+  /// more will come.
+  virtual bool read(Batch& batch, std::chrono::milliseconds wait) = 0;
+
+  /// The sink and the state hold everything up to `checkpoint`, so the source may discard it.
+  virtual void acknowledge(const Checkpoint& checkpoint) = 0;
+
+  /// Takes no new input. Items that the source cannot read again still come, and then read() returns false. If
+  /// `failed` is given, the rest of its batch goes unhandled, and only the items before it come.
+  virtual void stop(const Item* failed) = 0;
+
+  /// Names the item's place in the input, such as "line 12".
+  virtual std::string locate(const Item& item) const = 0;
+
+  // Waiting for a hand-off. Only sources of Stream::debezium events need these.
+
+  /// Keeps the item, and pauses the lane it is on (its partition, or just its key). The item comes again after
+  /// resume() with the same hand-off, or with `wait_is_over` set when the source judges that it will never be written.
+  virtual void pause(const Item& /*item*/, std::string_view /*handoff*/) {}
+  virtual void resume(std::string_view /*handoff*/) {}
+  /// Asked before each item is handled. False means that its lane is paused, and that it will come again in turn.
+  virtual bool admit(const Item& /*item*/) { return true; }
+};
+
+}  // namespace detoast

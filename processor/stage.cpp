@@ -1,0 +1,289 @@
+#include "processor/stage.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "processor/debezium/snapshot_views.h"
+#include "processor/learning.h"
+#include "processor/state/expiry.h"
+
+namespace detoast {
+namespace {
+
+bool has_open_cells(const Event& event) { return std::ranges::any_of(event.cells, &Cell::is_open); }
+
+bool fits(Encoding stored, Encoding wanted) {
+  return stored == wanted || (wanted == Encoding::json_any && stored >= Encoding::json_string);
+}
+
+void fill_from_lookup(Event& event) {
+  for (const LookedUp::Value& value : event.looked_up.values) {
+    Cell& cell = event.cells[value.cell];
+    if (!cell.is_open()) continue;
+    cell.bytes = value.bytes;
+    cell.encoding = value.encoding;
+    cell.fill = Fill::looked_up;
+  }
+}
+
+/// A create that no delete handed over to is an insert, and the nulls of an insert are real.
+void accept_nulls(Event& event) {
+  for (Cell& cell : event.cells) {
+    if (cell.is_open() && cell.marker_form == MarkerForm::none && cell.null_is_marker) cell.presence = Presence::null;
+  }
+}
+
+/// Marks what is still open as unresolved, and returns true if there is any.
+bool give_up(Event& event) {
+  bool any = false;
+  for (Cell& cell : event.cells) {
+    if (!cell.is_open()) continue;
+    cell.fill = Fill::unresolved;
+    any = true;
+  }
+  return any;
+}
+
+}  // namespace
+
+Stage::Stage(StagedState& state, StageOptions options)
+    : state_(state),
+      options_(std::move(options)),
+      tables_(state, options_.columns),
+      rows_(state),
+      handoffs_(state, rows_),
+      sweeper_(state, tables_, rows_) {
+  tables_.load();
+}
+
+Outcome Stage::apply(Event& event) {
+  switch (event.op) {
+    case Op::create:
+    case Op::update:
+    case Op::snapshot:
+      return write(event);
+    case Op::remove:
+      return remove(event);
+    case Op::truncate:
+      if (Table* table = tables_.find(event)) tables_.truncate(*table, event);
+      break;
+    case Op::invalidate:
+      if (Table* table = tables_.find(event)) tables_.invalidate(*table, event);
+      break;
+    case Op::other:
+    case Op::progress:
+      break;
+  }
+  return {};
+}
+
+Outcome Stage::write(Event& event) {
+  if (!event.key) {
+    // A row without a key cannot be told from others.
+    give_up(event);
+    return {};
+  }
+  if (event.op == Op::snapshot) apply_snapshot_view(state_, event);
+  Table& table = tables_.open(event);
+  const bool aligned = tables_.align(table, event, ids_);
+  const Donor donor = find_donor(table, event, aligned);
+  kept_.assign(event.cells.size(), nullptr);
+
+  if (has_open_cells(event)) {
+    if (donor.awaited) return {Verdict::wait_for_handoff, donor.row->key};
+    if (options_.drop_superseded && standing_ == Standing::superseded && event.op == Op::update) {
+      update_record(table, event, aligned);
+      return {Verdict::drop};
+    }
+    if (event.op == Op::create && event.key_change != KeyChange::yes && !(donor.row && donor.row->exists)) {
+      accept_nulls(event);
+    }
+    const auto will_miss = [&](const Cell& cell) {
+      return cell.is_open() && !usable_value(event, static_cast<std::size_t>(&cell - event.cells.data()), donor);
+    };
+    if (wants_lookup(event) && std::ranges::any_of(event.cells, will_miss)) return {Verdict::wait_for_lookup};
+    fill_from_state(event, donor);
+    if (event.stream != Stream::watched && !row_.exists && !table.keeps_small_rows && has_open_cells(event)) {
+      table.keeps_small_rows = true;
+      tables_.save(table);
+    }
+    fill_from_lookup(event);
+    if (give_up(event) && options_.stop_on_miss) return {};
+  }
+  update_record(table, event, aligned);
+  return {};
+}
+
+void Stage::load(Row& row, const Table& table, const Event& event, std::string_view key) {
+  row.key.assign(table.rows_prefix).append(key);
+  rows_.load(row);
+  if (!row.exists) return;
+  table.prune(row.record);
+  if (table.is_truncated(row.record) && event.commit_time_us >= table.truncation.commit_time_us) {
+    row.record.values.clear();
+  }
+}
+
+// Also loads the event's own row, and under its old key.
+Stage::Donor Stage::find_donor(const Table& table, const Event& event, bool aligned) {
+  load(row_, table, event, *event.key);
+  standing_ = standing_of(event, row_);
+  if (event.old_key) load(old_row_, table, event, *event.old_key);
+
+  if (event.op == Op::update && aligned && standing_ != Standing::superseded) {
+    return {event.old_key ? &old_row_ : &row_, &ids_};
+  }
+  if (event.op == Op::create && event.stream == Stream::debezium && event.lsn != Lsn{} && has_open_cells(event)) {
+    const Row& handoff = handoffs_.read(event, handoff_ids_);
+    return {&handoff, &handoff_ids_, !handoff.exists && event.key_change != KeyChange::no && !event.wait_is_over};
+  }
+  return {};
+}
+
+const StoredValue* Stage::usable_value(const Event& event, std::size_t cell, const Donor& donor) const {
+  const StoredValue* value = donor.row == nullptr ? nullptr : donor.row->record.find((*donor.ids)[cell]);
+  if (value == nullptr) return nullptr;
+  const Cell& open = event.cells[cell];
+  if (value->kind == StoredValue::Kind::null) return open.marker_form == MarkerForm::none ? value : nullptr;
+  if (!value->has_bytes() || !fits(value->encoding, open.encoding)) return nullptr;
+  // A run with another --marker took this marker for data.
+  if (!open.marker.empty() && value->bytes == open.marker) return nullptr;
+  // What was read under the old key after a key change may be another row's.
+  if (donor.row != &row_ && event.is_before(value->exact_from)) return nullptr;
+  return value;
+}
+
+void Stage::fill_from_state(Event& event, const Donor& donor) {
+  values_.clear();
+  for (std::size_t i = 0; i < event.cells.size(); ++i) {
+    Cell& cell = event.cells[i];
+    const StoredValue* value = cell.is_open() ? usable_value(event, i, donor) : nullptr;
+    if (value == nullptr) continue;
+    if (donor.row == &row_) kept_[i] = value;
+    if (value->kind == StoredValue::Kind::null) {
+      cell.presence = Presence::null;
+      continue;
+    }
+    const bool exact = !event.is_before(value->exact_from);
+    if (!exact && !event.can_flag) continue;
+    cell.bytes = rows_.read(*donor.row, *value, values_);
+    cell.encoding = value->encoding;
+    cell.fill = exact ? Fill::exact : Fill::looked_up;
+  }
+}
+
+bool Stage::wants_lookup(const Event& event) const {
+  if (!options_.look_up || event.looked_up.tried || !event.can_flag || !event.xid) return false;
+  return event.op == Op::create || (event.op == Op::update && standing_ != Standing::superseded);
+}
+
+std::vector<std::size_t> Stage::missing_cells(const Event& event) {
+  std::vector<std::size_t> missing;
+  const Table* table = event.key && has_open_cells(event) ? tables_.find(event) : nullptr;
+  if (table == nullptr) return missing;
+  const auto list = table->lists.find(event.partition);
+  const bool aligned = list != table->lists.end() && list->second.fit(event, ids_) != ColumnList::Fit::different;
+  const Donor donor = find_donor(*table, event, aligned);
+  if (donor.awaited || !wants_lookup(event)) return missing;
+  for (std::size_t i = 0; i < event.cells.size(); ++i) {
+    if (event.cells[i].is_open() && usable_value(event, i, donor) == nullptr) missing.push_back(i);
+  }
+  return missing;
+}
+
+void Stage::update_record(Table& table, const Event& event, bool aligned) {
+  RowRecord& record = row_.record;
+  if (!aligned) {
+    // Its names may mean other columns, so all that it can teach is that the stored values may be out of date.
+    const bool fresh = standing_ == Standing::fresh;
+    const auto outdated = [&](const StoredValue& value) { return fresh || value.lsn < event.lsn; };
+    const bool carries = std::ranges::any_of(
+        event.cells, [](const Cell& cell) { return cell.presence != Presence::withheld && cell.can_be_withheld; });
+    if ((fresh || (carries && event.op != Op::snapshot)) && std::erase_if(record.values, outdated) > 0) {
+      save_row(table, event);
+    }
+    return;
+  }
+  if (standing_ != Standing::fresh) {
+    if (learn_from_duplicate(event, ids_, record)) save_row(table, event);
+    return;
+  }
+
+  if (event.old_key) rows_.erase(old_row_);
+  const bool keeps_small = options_.keep_small_rows || table.keeps_small_rows ||
+                           (event.stream != Stream::watched && !table.lists[event.partition].hidden.empty());
+  if (!row_.exists && !keeps_small && is_small(event)) return;
+  for (std::size_t i = 0; i < ids_.size() && !table.remembered.empty(); ++i) {
+    if (std::ranges::find(table.remembered, event.cells[i].name) == table.remembered.end()) ids_[i] = {};
+  }
+  const bool changed = learn(event, {ids_, kept_}, record, learned_);
+  const auto can_fill = [](const StoredValue& value) { return value.kind != StoredValue::Kind::never_withheld; };
+  if (row_.exists ? !changed && !record.is_deleted() : std::ranges::none_of(learned_, can_fill)) return;
+  record.values.swap(learned_);
+  record.deleted_at_s = 0;
+  save_row(table, event);
+}
+
+void Stage::save_row(const Table& table, const Event& event) {
+  RowRecord& record = row_.record;
+  if (event.op != Op::snapshot) {
+    record.lsn = std::max(record.lsn, event.lsn);
+    record.commit_time_us = std::max(record.commit_time_us, event.commit_time_us);
+  }
+  record.revision = table.revision;
+  rows_.save(row_);
+}
+
+Outcome Stage::remove(const Event& event) {
+  if (!event.key) return {};
+  Table* table = tables_.find(event);
+  if (table != nullptr) {
+    load(row_, *table, event, *event.key);
+  } else {
+    row_.clear();
+  }
+  const bool fresh = standing_of(event, row_) == Standing::fresh;
+  const bool has_position = event.stream == Stream::debezium && event.lsn != Lsn{};
+
+  Outcome outcome;
+  if (has_position && event.key_change != KeyChange::no) {
+    static const RowRecord no_values;
+    static const ColumnList no_columns;
+    const bool known = fresh && row_.exists && table->lists.contains(event.partition);
+    outcome.handoff = handoffs_.write(event, row_, known ? row_.record : no_values,
+                                      known ? table->lists[event.partition] : no_columns, now_s());
+  }
+  if (!row_.exists || !fresh) return outcome;
+  if (has_position) {
+    row_.record.values.clear();
+    row_.record.deleted_at_s = now_s();
+    save_row(*table, event);
+    schedule_expiry(state_, row_.key, row_.record.deleted_at_s);
+  } else if (!row_.record.is_deleted()) {
+    rows_.erase(row_);
+  }
+  return outcome;
+}
+
+std::size_t Stage::forget(std::string_view name) {
+  std::size_t count = 0;
+  for (auto& [key, table] : tables_.all()) {
+    if (!name.empty() && !names_table(name, table.label)) continue;
+    tables_.forget(table);
+    ++count;
+  }
+  return count;
+}
+
+bool Stage::tidy() { return sweeper_.step(now_s()); }
+
+void Stage::reload() {
+  tables_.load();
+  sweeper_.restart();
+}
+
+std::int64_t Stage::now_s() const {
+  return options_.clock ? options_.clock() : std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+}
+
+}  // namespace detoast

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "processor/arena.h"
+#include "processor/column_rules.h"
+#include "processor/debezium/handoffs.h"
+#include "processor/debezium/redelivery.h"
+#include "processor/event.h"
+#include "processor/state/sweeper.h"
+#include "processor/state/tables.h"
+
+namespace detoast {
+
+struct StageOptions {
+  /// Remember only these columns of the tables that they apply to.
+  ColumnRules columns;
+  /// Keep records even of rows too small to hold anything out of line.
+  bool keep_small_rows = false;
+  /// Drop a marker update that comes again after a later event of its row, and don't leave it unresolved.
+  bool drop_superseded = false;
+  /// Have an event wait for a lookup before it counts as a miss.
+  bool look_up = false;
+  /// An event with a miss ends the run and will come again, so it must leave its row as it was.
+  bool stop_on_miss = false;
+  /// Seconds since 1970; the system clock if empty.
+  std::function<std::int64_t()> clock;
+};
+
+enum class Verdict : std::uint8_t {
+  emit,
+  drop,
+  wait_for_handoff,  ///< Apply the event again once the hand-off is written, or with `wait_is_over` set.
+  wait_for_lookup,   ///< Apply the event again once a Lookup has answered it.
+};
+
+struct Outcome {
+  Verdict verdict = Verdict::emit;
+  /// The hand-off that the event waits for or, for a delete, has written.
+  std::string_view handoff;
+};
+
+/// Fills withheld values from the state, and teaches the state what events carry. It does no I/O but through the
+/// staged state, and never commits that.
+class Stage {
+ public:
+  /// Reads the committed state.
+  Stage(StagedState& state, StageOptions options);
+
+  /// Sets `fill`, and `bytes` where it can, on each withheld cell of an event that it emits. Those bytes and the
+  /// outcome's live until the next call to the stage. An event that waits has changed no row.
+  Outcome apply(Event& event);
+
+  /// The cells that apply() would want looked up if the event came next. Changes nothing.
+  std::vector<std::size_t> missing_cells(const Event& event);
+
+  /// Takes away the values of the tables that `name` names, or of all if it is empty. Returns how many there were.
+  std::size_t forget(std::string_view name);
+
+  /// Stages one step of freeing what is no longer needed; false if there is none. Call it right after a commit.
+  bool tidy();
+
+  /// Call it after staged changes have been discarded.
+  void reload();
+
+ private:
+  /// Where an event's withheld values come from.
+  struct Donor {
+    const Row* row = nullptr;
+    const std::vector<ColumnId>* ids = nullptr;
+    bool awaited = false;
+  };
+
+  Outcome write(Event& event);
+  Outcome remove(const Event& event);
+  void load(Row& row, const Table& table, const Event& event, std::string_view key);
+  Donor find_donor(const Table& table, const Event& event, bool aligned);
+  const StoredValue* usable_value(const Event& event, std::size_t cell, const Donor& donor) const;
+  void fill_from_state(Event& event, const Donor& donor);
+  bool wants_lookup(const Event& event) const;
+  void update_record(Table& table, const Event& event, bool aligned);
+  void save_row(const Table& table, const Event& event);
+  std::int64_t now_s() const;
+
+  StagedState& state_;
+  StageOptions options_;
+  Tables tables_;
+  Rows rows_;
+  Handoffs handoffs_;
+  Sweeper sweeper_;
+
+  // About the event in hand; members only so that their memory is reused.
+  Row row_;
+  Row old_row_;
+  Standing standing_ = Standing::fresh;
+  std::vector<ColumnId> ids_;
+  std::vector<ColumnId> handoff_ids_;
+  std::vector<const StoredValue*> kept_;
+  std::vector<StoredValue> learned_;
+  Arena values_;
+};
+
+}  // namespace detoast

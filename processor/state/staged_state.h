@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "processor/store.h"
+
+namespace detoast {
+
+/// The store as the pipeline sees it between two commits: writes are held in memory, and reads see them.
+class StagedState {
+ public:
+  explicit StagedState(Store& store) : store_(store) {}
+
+  bool get(Shelf shelf, std::string_view key, std::string& value) {
+    const Changes::Entries& entries = changes_.on(shelf);
+    const auto found = entries.find(key);
+    if (found == entries.end()) return store_.get(shelf, key, value);
+    if (found->second) value = *found->second;
+    return found->second.has_value();
+  }
+
+  void put(Shelf shelf, std::string_view key, std::string_view value) { changes_.put(shelf, key, value); }
+  void erase(Shelf shelf, std::string_view key) { changes_.erase(shelf, key); }
+
+  /// As Store::scan. It does not see the changes held in memory, so call it only when there are none in its range.
+  /// The visitor may stage changes.
+  void scan(std::string_view prefix, std::string_view from, const Store::Visitor& visit) {
+    store_.scan(prefix, from, visit);
+  }
+
+  /// The changes held in memory.
+  const Changes& changes() const { return changes_; }
+  bool is_committed() const { return changes_.empty() && !spilled_; }
+
+  /// Moves the changes from memory to disk without committing them.
+  void spill() {
+    if (changes_.empty()) return;
+    spilled_ = true;
+    store_.spill(changes_);
+    changes_.clear();
+  }
+
+  void commit() {
+    if (is_committed()) return;
+    store_.commit(changes_);
+    changes_.clear();
+    spilled_ = false;
+  }
+
+  void discard() {
+    changes_.clear();
+    if (spilled_) store_.roll_back();
+    spilled_ = false;
+  }
+
+  void reclaim(bool wait) { store_.reclaim(wait); }
+
+ private:
+  Store& store_;
+  Changes changes_;
+  bool spilled_ = false;
+};
+
+}  // namespace detoast

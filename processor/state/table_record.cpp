@@ -1,0 +1,81 @@
+#include "processor/state/table_record.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace detoast {
+
+bool TableRecord::prune(RowRecord& row) const {
+  if (row.revision >= revision || swept_revision == revision) return false;
+  const std::size_t before = row.values.size();
+  for (const Doubt& doubt : doubts) {
+    if (doubt.revision > row.revision) apply_doubt(doubt, row);
+  }
+  std::erase_if(row.values, [&](const StoredValue& value) {
+    return std::ranges::none_of(lists, [&](const auto& entry) {
+      return std::ranges::find(entry.second.columns, value.column, &ListedColumn::id) != entry.second.columns.end();
+    });
+  });
+  return row.values.size() != before;
+}
+
+bool TableRecord::is_truncated(const RowRecord& row) const {
+  if (row.revision >= truncation.revision) return false;
+  // A snapshot row has no commit time, but is known to have existed when it was read.
+  std::int64_t seen_us = row.commit_time_us;
+  for (const StoredValue& value : row.values) seen_us = std::max(seen_us, value.exact_from.commit_time_us);
+  return std::tie(seen_us, row.lsn) <= std::tie(truncation.commit_time_us, truncation.lsn);
+}
+
+void TableRecord::read(ByteReader& reader) {
+  label = reader.text();
+  space = RowSpace{reader.varint()};
+  retired.resize(reader.count());
+  for (RowSpace& old : retired) old = RowSpace{reader.varint()};
+  revision = reader.varint();
+  swept_revision = reader.varint();
+  last_column = ColumnId{reader.varint32()};
+  keeps_small_rows = reader.u8() != 0;
+  truncation = {reader.varint(), reader.signed_varint(), Lsn{reader.varint()}};
+  for (std::size_t left = reader.count(); left > 0; --left) {
+    ColumnList& list = lists[static_cast<std::int32_t>(reader.signed_varint())];
+    list.read(reader);
+  }
+  doubts.resize(reader.count());
+  for (Doubt& doubt : doubts) {
+    doubt.revision = reader.varint();
+    doubt.column = ColumnId{reader.varint32()};
+    doubt.spare_read_from = Lsn{reader.varint()};
+    doubt.rivals.resize(reader.count());
+    for (ColumnId& rival : doubt.rivals) rival = ColumnId{reader.varint32()};
+  }
+}
+
+void TableRecord::append_to(std::string& out) const {
+  put_text(out, label);
+  put_varint(out, static_cast<std::uint64_t>(space));
+  put_varint(out, retired.size());
+  for (const RowSpace old : retired) put_varint(out, static_cast<std::uint64_t>(old));
+  put_varint(out, revision);
+  put_varint(out, swept_revision);
+  put_varint(out, static_cast<std::uint32_t>(last_column));
+  out.push_back(static_cast<char>(keeps_small_rows));
+  put_varint(out, truncation.revision);
+  put_signed_varint(out, truncation.commit_time_us);
+  put_varint(out, number(truncation.lsn));
+  put_varint(out, lists.size());
+  for (const auto& [partition, list] : lists) {
+    put_signed_varint(out, partition);
+    list.append_to(out);
+  }
+  put_varint(out, doubts.size());
+  for (const Doubt& doubt : doubts) {
+    put_varint(out, doubt.revision);
+    put_varint(out, static_cast<std::uint32_t>(doubt.column));
+    put_varint(out, number(doubt.spare_read_from));
+    put_varint(out, doubt.rivals.size());
+    for (const ColumnId rival : doubt.rivals) put_varint(out, static_cast<std::uint32_t>(rival));
+  }
+}
+
+}  // namespace detoast

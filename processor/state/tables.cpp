@@ -1,0 +1,114 @@
+#include "processor/state/tables.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace detoast {
+namespace {
+
+/// A snapshot row is placed by its time alone: its LSN says nothing of what it has seen.
+std::pair<std::int64_t, Lsn> place_of(const Event& event) {
+  if (event.op == Op::snapshot) return {event.read_at.commit_time_us, Lsn{}};
+  return {event.commit_time_us, event.lsn};
+}
+
+}  // namespace
+
+void Tables::load() {
+  tables_.clear();
+  recent_ = nullptr;
+  state_.scan(key_prefix(KeyKind::table), {}, [&](std::string_view key, std::string_view value) {
+    ByteReader reader(value, "a table record in the state");
+    TableRecord record;
+    record.read(reader);
+    last_space_ = std::max(last_space_, static_cast<std::uint64_t>(record.space));
+    add(key, std::move(record));
+    return true;
+  });
+}
+
+Table& Tables::add(std::string_view key, TableRecord record) {
+  const KeyParts parts(key);
+  Table& table = tables_[std::string(key)];
+  static_cast<TableRecord&>(table) = std::move(record);
+  table.scope = parts.scope;
+  table.id = parts.rest;
+  table.rows_prefix = row_prefix(table.scope, table.space);
+  table.remembered = remembered_.all(table.label);
+  return table;
+}
+
+Table* Tables::find(const Event& event) {
+  if (recent_ != nullptr && recent_->id == event.table.id && recent_->scope == event.scope) return recent_;
+  const auto found = tables_.find(make_key(KeyKind::table, event.scope, event.table.id));
+  return recent_ = found == tables_.end() ? nullptr : &found->second;
+}
+
+Table& Tables::open(const Event& event) {
+  if (Table* table = find(event)) return *table;
+  return add(make_key(KeyKind::table, event.scope, event.table.id),
+             {.label = std::string(event.table.label), .space = new_space()});
+}
+
+bool Tables::align(Table& table, const Event& event, std::vector<ColumnId>& ids) {
+  const auto [entry, is_new] = table.lists.try_emplace(event.partition);
+  ColumnList& list = entry->second;
+  const ColumnList::Fit fit = list.fit(event, ids);
+  if (fit == ColumnList::Fit::same) return true;
+  if (!is_new && event.stream == Stream::debezium && place_of(event) < std::pair(list.set_at_us, list.set_at_lsn)) {
+    return fit == ColumnList::Fit::compatible;
+  }
+
+  const std::size_t known_doubts = table.doubts.size();
+  if (list.adopt(event, table.last_column, table.doubts)) ++table.revision;
+  for (std::size_t i = known_doubts; i < table.doubts.size(); ++i) table.doubts[i].revision = table.revision;
+  if (fit == ColumnList::Fit::different) std::tie(list.set_at_us, list.set_at_lsn) = place_of(event);
+  save(table);
+  list.fit(event, ids);
+  return true;
+}
+
+void Tables::forget(Table& table) {
+  table.retired.push_back(table.space);
+  static_cast<TableRecord&>(table) = {.label = std::move(table.label),
+                                      .space = new_space(),
+                                      .retired = std::move(table.retired),
+                                      .keeps_small_rows = table.keeps_small_rows};
+  table.rows_prefix = row_prefix(table.scope, table.space);
+  save(table);
+}
+
+void Tables::invalidate(Table& table, const Event& event) {
+  const Lsn spare = event.invalidation.spare_read_from;
+  if (event.cells.empty() && spare == Lsn{}) return forget(table);
+  ++table.revision;
+  for (const auto& [partition, list] : table.lists) {
+    for (const ListedColumn& column : list.columns) {
+      if (!event.cells.empty() && std::ranges::find(event.cells, column.name, &Cell::name) == event.cells.end()) {
+        continue;
+      }
+      // The new doubt takes all that an equal, earlier one does.
+      std::erase_if(table.doubts, [&](const Doubt& doubt) {
+        return doubt.column == column.id && doubt.rivals.empty() && doubt.spare_read_from == spare;
+      });
+      table.doubts.push_back({.revision = table.revision, .column = column.id, .spare_read_from = spare});
+    }
+  }
+  save(table);
+}
+
+void Tables::truncate(Table& table, const Event& event) {
+  if (event.stream != Stream::debezium) return forget(table);
+  TableRecord::Truncation& last = table.truncation;
+  last.revision = ++table.revision;
+  std::tie(last.commit_time_us, last.lsn) = std::max(place_of(event), std::pair(last.commit_time_us, last.lsn));
+  save(table);
+}
+
+void Tables::save(const Table& table) {
+  std::string bytes;
+  table.append_to(bytes);
+  state_.put(Shelf::records, make_key(KeyKind::table, table.scope, table.id), bytes);
+}
+
+}  // namespace detoast

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "processor/column_rules.h"
+#include "processor/state/staged_state.h"
+#include "processor/state/table_record.h"
+
+namespace detoast {
+
+struct Table : TableRecord {
+  std::string scope;
+  std::string id;
+  /// Starts the key of each of its rows.
+  std::string rows_prefix;
+  /// The columns that the user wants remembered; empty for all.
+  std::vector<std::string> remembered;
+};
+
+/// The table records, all held in memory. Every change is staged at once. References stay valid until load().
+class Tables {
+ public:
+  Tables(StagedState& state, ColumnRules remembered) : state_(state), remembered_(std::move(remembered)) {}
+
+  /// Reads the records from the committed state.
+  void load();
+
+  Table* find(const Event& event);
+  /// Creates the table if it is new.
+  Table& open(const Event& event);
+  StringMap<Table>& all() { return tables_; }
+
+  /// Brings the partition's column list up to date and sets `ids` as ColumnList::fit does. Returns false, and leaves
+  /// the list alone, if the event is older than the list and has other columns.
+  bool align(Table& table, const Event& event, std::vector<ColumnId>& ids);
+
+  /// Takes away every stored value and position of the table.
+  void forget(Table& table);
+  /// Carries out an Op::invalidate event.
+  void invalidate(Table& table, const Event& event);
+  /// Carries out an Op::truncate event.
+  void truncate(Table& table, const Event& event);
+
+  void save(const Table& table);
+
+ private:
+  Table& add(std::string_view key, TableRecord record);
+  RowSpace new_space() { return RowSpace{++last_space_}; }
+
+  StagedState& state_;
+  ColumnRules remembered_;
+  /// By the key of the table's record.
+  StringMap<Table> tables_;
+  Table* recent_ = nullptr;
+  std::uint64_t last_space_ = 0;
+};
+
+}  // namespace detoast

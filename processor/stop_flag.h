@@ -1,0 +1,23 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+
+namespace detoast {
+
+/// Asks a pipeline to stop. request() is safe in a signal handler.
+class StopFlag {
+ public:
+  void request() { requested_.store(true); }
+  bool requested() const { return requested_.load(); }
+
+  /// Throws ErrorKind::stopped if a stop has been requested.
+  void check() const;
+  /// Sleeps, but throws as check() does as soon as a stop is requested.
+  void sleep(std::chrono::milliseconds duration) const;
+
+ private:
+  std::atomic<bool> requested_{false};
+};
+
+}  // namespace detoast

@@ -1,0 +1,29 @@
+#include "processor/store.h"
+
+namespace detoast {
+namespace {
+
+// A hash node, its bucket, and the allocator's overhead for it and its two strings.
+constexpr std::size_t entry_overhead_bytes = 144;
+
+}  // namespace
+
+void Changes::set(Shelf shelf, std::string_view key, std::optional<std::string> value) {
+  Entries& entries = shelves_[static_cast<std::size_t>(shelf)];
+  size_bytes_ += value ? value->size() : 0;
+  const auto found = entries.find(key);
+  if (found == entries.end()) {
+    size_bytes_ += key.size() + entry_overhead_bytes;
+    entries.emplace(key, std::move(value));
+    return;
+  }
+  size_bytes_ -= found->second ? found->second->size() : 0;
+  found->second = std::move(value);
+}
+
+void Changes::clear() {
+  for (Entries& entries : shelves_) entries.clear();
+  size_bytes_ = 0;
+}
+
+}  // namespace detoast

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace detoast {
+
+/// The two key spaces of a store.
+enum class Shelf : std::uint8_t {
+  records,  ///< Small entries. The store detects damage to them.
+  values,   ///< Long values. Their readers check a hash, so the store need not.
+};
+inline constexpr std::array<Shelf, 2> all_shelves{Shelf::records, Shelf::values};
+
+/// Lets a map with string keys be searched by a view.
+struct StringHash {
+  using is_transparent = void;
+  std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+};
+template <class Value>
+using StringMap = std::unordered_map<std::string, Value, StringHash, std::equal_to<>>;
+
+/// A set of writes: the last value of each key, or nothing if the key is erased.
+class Changes {
+ public:
+  using Entries = StringMap<std::optional<std::string>>;
+
+  void put(Shelf shelf, std::string_view key, std::string_view value) { set(shelf, key, std::string(value)); }
+  void erase(Shelf shelf, std::string_view key) { set(shelf, key, std::nullopt); }
+  const Entries& on(Shelf shelf) const { return shelves_[static_cast<std::size_t>(shelf)]; }
+
+  bool empty() const { return size_bytes_ == 0; }
+  /// The memory that the changes take.
+  std::size_t size_bytes() const { return size_bytes_; }
+  void clear();
+
+ private:
+  void set(Shelf shelf, std::string_view key, std::optional<std::string> value);
+
+  std::array<Entries, all_shelves.size()> shelves_;
+  std::size_t size_bytes_ = 0;
+};
+
+/// An ordered key-value store with one open transaction, which may be larger than memory. For one thread.
+class Store {
+ public:
+  /// Returns false to end the scan. The views die when it returns. It must not write to the store.
+  using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
+
+  virtual ~Store() = default;
+
+  /// Reads see committed and spilled changes alike.
+  virtual bool get(Shelf shelf, std::string_view key, std::string& value) = 0;
+  /// Visits, in byte order, the records whose keys start with `prefix` and are not below `from`.
+  virtual void scan(std::string_view prefix, std::string_view from, const Visitor& visit) = 0;
+
+  /// Adds changes to the open transaction. They are lost on roll_back(), on closing, and in a crash.
+  virtual void spill(const Changes& changes) = 0;
+  /// Makes these changes and all spilled ones permanent, atomically. They are on disk when it returns.
+  virtual void commit(const Changes& changes) = 0;
+  virtual void roll_back() = 0;
+
+  /// Gives back the disk space of erased entries, if there are enough of them. Without `wait` it only starts to.
+  virtual void reclaim(bool /*wait*/) {}
+};
+
+}  // namespace detoast
