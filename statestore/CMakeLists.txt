@@ -1,0 +1,9 @@
+add_library(detoast_statestore STATIC
+  memory_store.cpp
+  request_folder.cpp
+  rocks_store.cpp
+  rocks_tuning.cpp
+  state_folder.cpp)
+target_link_libraries(detoast_statestore
+  PUBLIC detoast_processor
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::rocksdb Threads::Threads)

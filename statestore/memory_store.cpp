@@ -1,0 +1,49 @@
+#include "statestore/memory_store.h"
+
+#include <algorithm>
+
+namespace detoast {
+
+bool MemoryStore::get(Shelf shelf, std::string_view key, std::string& value) {
+  const auto found = on(shelf).find(key);
+  if (found == on(shelf).end()) return false;
+  value = found->second;
+  return true;
+}
+
+void MemoryStore::scan(std::string_view prefix, std::string_view from, const Visitor& visit) {
+  const Entries& records = on(Shelf::records);
+  for (auto it = records.lower_bound(std::max(prefix, from)); it != records.end(); ++it) {
+    if (!it->first.starts_with(prefix) || !visit(it->first, it->second)) return;
+  }
+}
+
+void MemoryStore::spill(const Changes& changes) {
+  if (!committed_) committed_ = shelves_;
+  apply(changes);
+}
+
+void MemoryStore::commit(const Changes& changes) {
+  apply(changes);
+  committed_.reset();
+}
+
+void MemoryStore::roll_back() {
+  if (committed_) shelves_ = std::move(*committed_);
+  committed_.reset();
+}
+
+void MemoryStore::apply(const Changes& changes) {
+  for (const Shelf shelf : all_shelves) {
+    Entries& entries = shelves_[static_cast<std::size_t>(shelf)];
+    for (const auto& [key, value] : changes.on(shelf)) {
+      if (value) {
+        entries[key] = *value;
+      } else {
+        entries.erase(key);
+      }
+    }
+  }
+}
+
+}  // namespace detoast

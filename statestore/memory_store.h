@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "processor/store.h"
+
+namespace detoast {
+
+/// A store that lives in memory and has no bound on it, for tests and simulations.
+class MemoryStore final : public Store {
+ public:
+  using Entries = std::map<std::string, std::string, std::less<>>;
+
+  bool get(Shelf shelf, std::string_view key, std::string& value) override;
+  void scan(std::string_view prefix, std::string_view from, const Visitor& visit) override;
+  void spill(const Changes& changes) override;
+  void commit(const Changes& changes) override;
+  void roll_back() override;
+
+  const Entries& on(Shelf shelf) const { return shelves_[static_cast<std::size_t>(shelf)]; }
+
+ private:
+  using Shelves = std::array<Entries, all_shelves.size()>;
+
+  void apply(const Changes& changes);
+
+  Shelves shelves_;
+  /// The committed contents, while changes are spilled.
+  std::optional<Shelves> committed_;
+};
+
+}  // namespace detoast

@@ -1,0 +1,227 @@
+#include "statestore/rocks_store.h"
+
+#include <fmt/core.h>
+#include <rocksdb/db.h>
+#include <rocksdb/perf_level.h>
+#include <rocksdb/write_batch.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <future>
+
+#include "detoast/error.h"
+#include "statestore/rocks_tuning.h"
+
+namespace detoast {
+namespace {
+
+// Spilled changes go straight to their shelves, and the journal keeps what each key held before. A journal key is the
+// shelf's number and the key; its value is one of these, then the old value.
+constexpr char was_absent = 0;
+constexpr char was_present = 1;
+constexpr std::string_view journal_end = "\xFF";
+
+constexpr std::size_t write_chunk_bytes = std::size_t{2} << 20U;
+constexpr std::uint64_t min_reclaimed_entries = 8;
+// Up to this size all blob files are rewritten to free the garbage in them; above it, only the oldest.
+constexpr std::uint64_t max_rewritten_blob_bytes = std::uint64_t{1} << 30U;
+
+class RocksStore final : public Store {
+ public:
+  RocksStore(std::filesystem::path folder, const RocksOptions& options)
+      : folder_(std::move(folder)), durable_(options.durable) {
+    rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);
+    const RocksTuning tuning(options);
+    rocksdb::DB* opened = nullptr;
+    check(rocksdb::DB::Open(tuning.database, folder_.string(), tuning.families, &families_, &opened));
+    db_.reset(opened);
+    // Debian's RocksDB computes the blobs' CRC32C in software, ten times slower than the reader's own hash.
+    unchecked_.verify_checksums = false;
+  }
+
+  ~RocksStore() override {
+    cancelled_ = true;
+    if (reclaiming_.valid()) reclaiming_.wait();
+    for (rocksdb::ColumnFamilyHandle* family : families_) db_->DestroyColumnFamilyHandle(family).PermitUncheckedError();
+  }
+
+  bool get(Shelf shelf, std::string_view key, std::string& value) override {
+    return read(shelf == Shelf::values ? unchecked_ : checked_, family(shelf), key, value);
+  }
+
+  void scan(std::string_view prefix, std::string_view from, const Visitor& visit) override {
+    // A bound keeps the iterator from stepping over the tombstones that lie beyond the prefix.
+    std::string end(prefix);
+    while (end.ends_with('\xFF')) end.pop_back();
+    if (!end.empty()) ++end.back();
+    iterate(family(Shelf::records), std::max(prefix, from), end, visit);
+  }
+
+  void spill(const Changes& changes) override {
+    has_journal_ = true;
+    rocksdb::WriteBatch batch;
+    std::string journal_key;
+    std::string old;
+    for (const Shelf shelf : all_shelves) {
+      for (const Changes::Entries::value_type* entry : sorted(changes.on(shelf))) {
+        journal_key.assign(1, static_cast<char>(shelf)).append(entry->first);
+        if (!read(unchecked_, families_[journal_family], journal_key, old)) {
+          const bool present = get(shelf, entry->first, old);
+          if (!present) old.clear();
+          check(
+              batch.Put(families_[journal_family], journal_key, old.insert(0, 1, present ? was_present : was_absent)));
+        }
+        add(batch, shelf, *entry);
+        if (batch.GetDataSize() >= write_chunk_bytes) write(batch, false);
+      }
+    }
+    write(batch, false);
+  }
+
+  void commit(const Changes& changes) override {
+    rocksdb::WriteBatch batch(changes.size_bytes());
+    for (const Shelf shelf : all_shelves) {
+      for (const Changes::Entries::value_type* entry : sorted(changes.on(shelf))) add(batch, shelf, *entry);
+    }
+    close_journal(batch);
+  }
+
+  void roll_back() override {
+    rocksdb::WriteBatch batch;
+    iterate(families_[journal_family], {}, journal_end, [&](std::string_view key, std::string_view old) {
+      has_journal_ = true;
+      rocksdb::ColumnFamilyHandle* target = family(key.starts_with('\1') ? Shelf::values : Shelf::records);
+      check(old.starts_with(was_present) ? batch.Put(target, key.substr(1), old.substr(1))
+                                         : batch.Delete(target, key.substr(1)));
+      if (batch.GetDataSize() >= write_chunk_bytes) write(batch, false);
+      return true;
+    });
+    if (has_journal_) close_journal(batch);
+  }
+
+  void reclaim(bool wait) override {
+    if (reclaiming_.valid()) {
+      if (!wait && reclaiming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+      check(reclaiming_.get());
+    }
+    // A store that is about to be removed is not worth waiting for.
+    if (has_journal_ || (wait && !durable_) || !has_much_garbage()) return;
+    erased_ = {};
+    reclaiming_ = std::async(std::launch::async, [this] { return compact(); });
+    if (wait) check(reclaiming_.get());
+  }
+
+ private:
+  rocksdb::ColumnFamilyHandle* family(Shelf shelf) const { return families_[static_cast<std::size_t>(shelf)]; }
+
+  void check(const rocksdb::Status& status) const {
+    if (status.ok()) return;
+    const char* fix = "Check the folder's disk and permissions, then start again; nothing is lost";
+    if (status.IsNoSpace()) fix = "Free some space there, then start again; nothing is lost";
+    if (status.IsCorruption()) fix = "Restore the folder from a copy, or remove it to start with no stored values";
+    throw Error(ErrorKind::failed, fmt::format("the state in {} failed: {}", folder_.string(), status.ToString()), fix);
+  }
+
+  bool read(const rocksdb::ReadOptions& options, rocksdb::ColumnFamilyHandle* from, std::string_view key,
+            std::string& value) {
+    const rocksdb::Status status = db_->Get(options, from, key, &value);
+    if (status.IsNotFound()) return false;
+    check(status);
+    return true;
+  }
+
+  void iterate(rocksdb::ColumnFamilyHandle* over, std::string_view from, std::string_view end, const Visitor& visit) {
+    const rocksdb::Slice bound(end);
+    rocksdb::ReadOptions options;
+    options.fill_cache = false;
+    if (!end.empty()) options.iterate_upper_bound = &bound;
+    const std::unique_ptr<rocksdb::Iterator> it(db_->NewIterator(options, over));
+    it->Seek(from);
+    while (it->Valid() && visit(it->key().ToStringView(), it->value().ToStringView())) it->Next();
+    check(it->status());
+  }
+
+  /// A memtable takes keys in order several times faster than at random.
+  static std::vector<const Changes::Entries::value_type*> sorted(const Changes::Entries& entries) {
+    std::vector<const Changes::Entries::value_type*> order;
+    order.reserve(entries.size());
+    for (const auto& entry : entries) order.push_back(&entry);
+    std::ranges::sort(order, {}, [](const auto* entry) { return std::string_view(entry->first); });
+    return order;
+  }
+
+  void add(rocksdb::WriteBatch& batch, Shelf shelf, const Changes::Entries::value_type& entry) {
+    const auto& [key, value] = entry;
+    check(value ? batch.Put(family(shelf), key, *value) : batch.Delete(family(shelf), key));
+    if (!value) ++erased_[static_cast<std::size_t>(shelf)];
+  }
+
+  /// Writes the batch durably and, in the same write, empties the journal.
+  void close_journal(rocksdb::WriteBatch& batch) {
+    if (has_journal_) check(batch.DeleteRange(families_[journal_family], "", journal_end));
+    write(batch, true);
+    has_journal_ = false;
+  }
+
+  void write(rocksdb::WriteBatch& batch, bool sync) {
+    rocksdb::WriteOptions options;
+    options.disableWAL = !durable_;
+    options.sync = sync && durable_;
+    check(db_->Write(options, &batch));
+    batch.Clear();
+  }
+
+  std::uint64_t property(std::size_t index, const std::string& name) const {
+    std::uint64_t value = 0;
+    db_->GetIntProperty(families_[index], name, &value);
+    return value;
+  }
+
+  /// True once a shelf has lost half as many entries as it has left, which pays for rewriting those.
+  bool has_much_garbage() const {
+    return std::ranges::any_of(all_shelves, [&](Shelf shelf) {
+      const auto index = static_cast<std::size_t>(shelf);
+      return erased_[index] >= min_reclaimed_entries &&
+             erased_[index] >= property(index, rocksdb::DB::Properties::kEstimateNumKeys) / 2;
+    });
+  }
+
+  rocksdb::Status compact() {
+    rocksdb::Status status = db_->Flush({}, families_);
+    for (std::size_t i = 0; i < families_.size() && status.ok(); ++i) {
+      rocksdb::CompactRangeOptions options;
+      options.canceled = &cancelled_;
+      options.exclusive_manual_compaction = false;
+      options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+      if (property(i, rocksdb::DB::Properties::kTotalBlobFileSize) <= max_rewritten_blob_bytes) {
+        options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
+        options.blob_garbage_collection_age_cutoff = 1.0;
+      }
+      status = db_->CompactRange(options, families_[i], nullptr, nullptr);
+    }
+    return status;
+  }
+
+  std::filesystem::path folder_;
+  bool durable_;
+  std::unique_ptr<rocksdb::DB> db_;
+  std::vector<rocksdb::ColumnFamilyHandle*> families_;
+  rocksdb::ReadOptions checked_;
+  rocksdb::ReadOptions unchecked_;
+  bool has_journal_ = false;
+  /// Entries erased from each shelf since the last reclaim.
+  std::array<std::uint64_t, all_shelves.size()> erased_{};
+  std::atomic<bool> cancelled_{false};
+  std::future<rocksdb::Status> reclaiming_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_rocks_store(const std::filesystem::path& folder, const RocksOptions& options) {
+  auto store = std::make_unique<RocksStore>(folder, options);
+  store->roll_back();
+  return store;
+}
+
+}  // namespace detoast

@@ -1,0 +1,84 @@
+#include "statestore/rocks_tuning.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+#include <rocksdb/write_buffer_manager.h>
+
+#include <algorithm>
+
+namespace detoast {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+/// RocksDB's own log prints keys, which hold row values.
+class SilentLogger final : public rocksdb::Logger {
+ public:
+  SilentLogger() : Logger(rocksdb::InfoLogLevel::HEADER_LEVEL) {}
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+rocksdb::ColumnFamilyOptions record_options(const std::shared_ptr<rocksdb::Cache>& cache, std::size_t memtable_bytes) {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = cache;
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  // Indexes and filters count against the cache, in pieces, so that memory does not grow with the state.
+  table.cache_index_and_filter_blocks = true;
+  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  table.partition_filters = true;
+  table.checksum = rocksdb::kXXH3;
+  // Pinned, so that a newer RocksDB does not write files that the oldest supported one cannot read.
+  table.format_version = 5;
+
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.write_buffer_size = memtable_bytes;
+  options.arena_block_size = mebibyte / 4;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+  options.compression = rocksdb::kLZ4Compression;
+  options.level_compaction_dynamic_level_bytes = true;
+  return options;
+}
+
+/// Long values go to blob files, which compaction does not rewrite. They arrive compressed.
+rocksdb::ColumnFamilyOptions with_blobs(rocksdb::ColumnFamilyOptions options, std::shared_ptr<rocksdb::Cache> cache) {
+  options.enable_blob_files = true;
+  options.min_blob_size = 1024;
+  options.blob_cache = std::move(cache);
+  options.enable_blob_garbage_collection = true;
+  options.blob_garbage_collection_age_cutoff = 0.25;
+  options.blob_garbage_collection_force_threshold = 0.5;
+  options.memtable_prefix_bloom_size_ratio = 0.005;
+  return options;
+}
+
+}  // namespace
+
+RocksTuning::RocksTuning(const RocksOptions& options) {
+  // Few shards, so that one long value does not overflow its shard.
+  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(options.cache_bytes, 1);
+  const std::size_t buffers_bytes = options.cache_bytes * 2 / 3;
+  database.create_if_missing = true;
+  database.create_missing_column_families = true;
+  database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(buffers_bytes, cache);
+  database.max_total_wal_size = std::max(4 * buffers_bytes, 64 * mebibyte);
+  database.info_log = std::make_shared<SilentLogger>();
+  database.max_open_files = 400;
+  database.allow_fallocate = false;
+  database.allow_concurrent_memtable_write = false;
+  database.avoid_flush_during_shutdown = true;
+  database.stats_dump_period_sec = 0;
+  database.stats_persist_period_sec = 0;
+  // A torn end of the log is a commit that never returned. Damage before the end must not pass for one.
+  database.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+
+  const rocksdb::ColumnFamilyOptions records = record_options(cache, buffers_bytes / 3);
+  families = {{rocksdb::kDefaultColumnFamilyName, records},
+              {"values", with_blobs(records, cache)},
+              {"journal", with_blobs(record_options(cache, buffers_bytes / 8), nullptr)}};
+}
+
+}  // namespace detoast

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <rocksdb/db.h>
+
+#include <vector>
+
+#include "statestore/rocks_store.h"
+
+namespace detoast {
+
+/// The index, among RocksTuning::families, of the undo journal. Each Shelf has the family of its own number.
+inline constexpr std::size_t journal_family = all_shelves.size();
+
+/// RocksDB's settings for a memory budget.
+struct RocksTuning {
+  explicit RocksTuning(const RocksOptions& options);
+
+  rocksdb::DBOptions database;
+  std::vector<rocksdb::ColumnFamilyDescriptor> families;
+};
+
+}  // namespace detoast

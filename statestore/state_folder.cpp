@@ -1,0 +1,119 @@
+#include "statestore/state_folder.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "detoast/error.h"
+#include "statestore/rocks_store.h"
+
+namespace detoast {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view manifest_name = "detoast.json";
+constexpr std::string_view lock_name = "lock";
+
+bool has_manifest(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(path / manifest_name, error);
+}
+
+/// Makes sure that a folder without a manifest exists and holds nothing but what a cut-short creation leaves.
+void prepare_new(const fs::path& path) {
+  std::error_code error;
+  // Only its owner may read it, since it holds row values.
+  if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all, error);
+  const fs::directory_iterator entries = error ? fs::directory_iterator() : fs::directory_iterator(path, error);
+  if (error) {
+    throw Error(ErrorKind::usage, fmt::format("cannot use {} as a state folder: {}", path.string(), error.message()),
+                "Give --state a folder that this user can write to");
+  }
+  for (const fs::directory_entry& entry : entries) {
+    const std::string name = entry.path().filename().string();
+    if (name == lock_name || name == "lost+found" || name.starts_with(manifest_name)) continue;
+    throw Error(ErrorKind::usage, fmt::format("{} is not a detoast state folder, and is not empty", path.string()),
+                "Give --state a new or empty folder");
+  }
+}
+
+File lock_folder(const fs::path& path) {
+  File lock(path / lock_name, O_RDWR | O_CREAT);
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) lock.fail("lock");
+    throw Error(ErrorKind::failed,
+                fmt::format("the state folder {} is locked: it is in use by another process", path.string()),
+                "Stop that process, or give this one a folder of its own");
+  }
+  return lock;
+}
+
+}  // namespace
+
+std::string StateFolder::read_pipeline(const fs::path& path) {
+  if (!has_manifest(path)) {
+    throw Error(ErrorKind::usage, fmt::format("{} is not a detoast state folder", path.string()),
+                "Give --state the folder that the pipeline uses");
+  }
+  const auto manifest = nlohmann::json::parse(read_file(path / manifest_name), nullptr, false);
+  const auto has = [&](const char* name, nlohmann::json::value_t type) {
+    return manifest.contains(name) && manifest[name].type() == type;
+  };
+  const bool has_version = has("format_version", nlohmann::json::value_t::number_unsigned);
+  if (has_version && manifest["format_version"] > state_format_version) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the state folder {} has format version {}, which is newer than this detoast's {}",
+                            path.string(), manifest["format_version"].dump(), state_format_version),
+                "Upgrade detoast, or give --state a new folder");
+  }
+  if (!has_version || !has("pipeline", nlohmann::json::value_t::string)) {
+    throw Error(ErrorKind::failed, fmt::format("{} is damaged", (path / manifest_name).string()),
+                "Restore the folder from a copy, or give --state a new one");
+  }
+  return manifest["pipeline"];
+}
+
+StateFolder::StateFolder(const fs::path& path, const std::string& pipeline, std::size_t cache_bytes) {
+  if (!has_manifest(path)) prepare_new(path);
+  lock_ = lock_folder(path);
+  const nlohmann::json manifest{{"format_version", state_format_version}, {"pipeline", pipeline}};
+  const std::string text = manifest.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+  if (!has_manifest(path)) replace_file(path / manifest_name, text + "\n");
+  if (const std::string owner = read_pipeline(path); owner != nlohmann::json::parse(text)["pipeline"]) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the state folder {} belongs to another pipeline ({}), not to this one ({})", path.string(),
+                            owner, pipeline),
+                "Give each pipeline a folder of its own");
+  }
+  store_ = open_rocks_store(path / "db", {.cache_bytes = cache_bytes});
+}
+
+TemporaryStore::TemporaryStore(std::size_t cache_bytes) : cache_bytes_(cache_bytes) {}
+
+Store& TemporaryStore::store() {
+  if (store_) return *store_;
+  const char* root = std::getenv("TMPDIR");
+  std::string name = fmt::format("{}/detoast-XXXXXX", root != nullptr && *root != '\0' ? root : "/tmp");
+  if (mkdtemp(name.data()) == nullptr) {
+    throw Error(
+        ErrorKind::failed,
+        fmt::format("cannot create a temporary folder like {}: {}", name, std::generic_category().message(errno)),
+        "Set TMPDIR to a folder that this user can write to");
+  }
+  path_ = name;
+  store_ = open_rocks_store(path_, {.cache_bytes = cache_bytes_, .durable = false});
+  return *store_;
+}
+
+TemporaryStore::~TemporaryStore() {
+  store_.reset();
+  std::error_code ignored;
+  if (!path_.empty()) fs::remove_all(path_, ignored);
+}
+
+}  // namespace detoast

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "processor/file.h"
+#include "processor/store.h"
+
+namespace detoast {
+
+/// The version of everything in a state folder. docs/state-format.md describes it.
+inline constexpr int state_format_version = 1;
+
+/// A state folder, locked for as long as this object lives.
+class StateFolder {
+ public:
+  /// Creates the folder if it is missing or empty. Refuses one that is locked, has a newer format, holds other files,
+  /// or was made for another `pipeline`, which is a description such as "capture from slot detoast".
+  StateFolder(const std::filesystem::path& path, const std::string& pipeline, std::size_t cache_bytes);
+
+  Store& store() { return *store_; }
+
+  /// Throws unless `path` is a state folder of a known format, and returns its pipeline. It takes no lock.
+  static std::string read_pipeline(const std::filesystem::path& path);
+
+ private:
+  File lock_;
+  std::unique_ptr<Store> store_;
+};
+
+/// A store in a new folder under TMPDIR, which goes with it.
+class TemporaryStore {
+ public:
+  explicit TemporaryStore(std::size_t cache_bytes);
+  TemporaryStore(const TemporaryStore&) = delete;
+  TemporaryStore& operator=(const TemporaryStore&) = delete;
+  ~TemporaryStore();
+
+  /// Opens it on first use.
+  Store& store();
+
+ private:
+  std::size_t cache_bytes_;
+  std::filesystem::path path_;
+  std::unique_ptr<Store> store_;
+};
+
+}  // namespace detoast
