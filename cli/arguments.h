@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace detoast::cli {
+
+struct Option {
+  enum class Count : std::uint8_t { optional, required, repeated, required_repeated };
+
+  const char* name;
+  /// What its value is called in the help; null for a flag.
+  const char* value;
+  const char* help;
+  const char* fallback = nullptr;
+  Count count = Count::optional;
+};
+
+class Arguments;
+
+struct Command {
+  /// One or two words.
+  const char* name;
+  const char* summary;
+  /// What follows the name in the usage line.
+  const char* synopsis;
+  const char* example;
+  std::vector<Option> options;
+  /// What its one optional argument without a name is called; null if it has none.
+  const char* operand;
+  /// Returns the exit code.
+  int (*run)(const Arguments&);
+};
+
+std::string help_text(const Command& command);
+
+/// The options given to a command. Every mistake in them is an ErrorKind::usage that quotes no value, since that could
+/// be a password.
+class Arguments {
+ public:
+  Arguments(const Command& command, const std::vector<std::string>& words);
+
+  bool has(const std::string& name) const { return values_.contains(name); }
+  /// Empty if the option is absent and has no default.
+  std::string text(const std::string& name) const { return has(name) ? values_.at(name).back() : ""; }
+  std::vector<std::string> texts(const std::string& name) const;
+  const std::string& operand() const { return operand_; }
+
+  /// The index of the option's value among `choices`.
+  std::size_t choice(const std::string& name, std::initializer_list<const char*> choices) const;
+  /// A number of bytes, such as 256MiB. K, M and G are powers of 1024, whatever follows them.
+  std::size_t size_bytes(const std::string& name, std::size_t min_bytes, std::size_t max_bytes) const;
+  /// A number of seconds, or one with ms, s or m after it.
+  std::chrono::milliseconds duration(const std::string& name) const;
+
+ private:
+  std::map<std::string, std::vector<std::string>> values_;
+  std::string operand_;
+};
+
+}  // namespace detoast::cli

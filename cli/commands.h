@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/arguments.h"
+
+namespace detoast::cli {
+
+Command enrich_command();
+Command capture_command();
+Command state_forget_command();
+
+}  // namespace detoast::cli

@@ -1,0 +1,86 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/pipeline.h"
+#include "connectors/ndjson/enriched_line_sink.h"
+#include "connectors/ndjson/line_source.h"
+#include "connectors/postgres/source_lookup.h"
+#include "statestore/request_folder.h"
+#include "statestore/state_folder.h"
+
+namespace detoast::cli {
+namespace {
+
+LineSourceOptions source_options(const Arguments& arguments, const PipelineSettings& settings) {
+  return {.decoder = {settings.markers, ColumnRules("--key", arguments.texts("key")),
+                      ColumnRules("--null-is-unchanged", arguments.texts("null-is-unchanged"))},
+          .max_line_bytes = arguments.size_bytes("max-line", 1024, std::size_t{1} << 30U),
+          .grace = arguments.duration("grace"),
+          .needs_flags = arguments.has("source") && !arguments.has("no-lookup")};
+}
+
+void refuse_loop(const File& input, const LineOutput& output) {
+  if (!input.is_same_file(output.file())) return;
+  throw Error(ErrorKind::usage, output.file().name() + " is also the input", "Write to another file");
+}
+
+int run(const Arguments& arguments) {
+  PipelineSettings settings(arguments);
+  LineSourceOptions options = source_options(arguments, settings);
+  const bool reads_stdin = arguments.operand().empty() || arguments.operand() == "-";
+  const File input = reads_stdin ? File::standard(STDIN_FILENO, "stdin") : File(arguments.operand(), O_RDONLY);
+  const StopFlag& stop = stop_on_signals();
+
+  std::optional<postgres::SourceLookup> lookup;
+  if (options.needs_flags) lookup.emplace(arguments.text("source"), "", stop).connect();
+
+  const std::size_t spool_bytes = settings.cache_bytes / 6;
+  TemporaryStore temporary(settings.cache_bytes - spool_bytes);
+  std::optional<StateFolder> folder;
+  std::optional<RequestFolder> requests;
+  if (arguments.has("state")) {
+    folder.emplace(arguments.text("state"), "enrich", settings.cache_bytes - spool_bytes);
+    requests.emplace(arguments.text("state"));
+    settings.loop.all_or_nothing = !reads_stdin && input.is_regular();
+  }
+  TemporaryStore spool_store(spool_bytes);
+  Spool spool([&]() -> Store& { return spool_store.store(); });
+
+  LineOutput output = LineOutput::open("-");
+  refuse_loop(input, output);
+  std::optional<LineOutput> dead_letters = settings.open_dead_letters();
+  if (dead_letters) {
+    refuse_loop(input, *dead_letters);
+    dead_letters->mend({});
+  }
+
+  LineSource source(input, spool, std::move(options));
+  EnrichedLineSink sink(output, dead_letters ? &*dead_letters : nullptr, spool, folder.has_value());
+  return run_pipeline({source, sink, folder ? folder->store() : temporary.store(), stop, lookup ? &*lookup : nullptr,
+                       requests ? &*requests : nullptr},
+                      settings.loop);
+}
+
+}  // namespace
+
+Command enrich_command() {
+  using Count = Option::Count;
+  return {
+      "enrich",
+      "Fill the withheld values in Debezium events, from a file or stdin to stdout.",
+      "[FILE|-] [OPTION...]",
+      "kcat -C -J -e -b localhost:9092 -t shop.public.products | detoast enrich",
+      with_pipeline_options({
+          {"state", "DIR", "keep the values here for later runs, not in a temporary store"},
+          {"key", "[TABLE:]COL,...", "the key columns, for events that come without a key", nullptr, Count::repeated},
+          {"null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Count::repeated},
+          {"grace", "TIME", "how long a key change waits on an idle pipe for its other half", "5s"},
+          {"max-line", "SIZE", "refuse longer lines", "64MiB"},
+          {"source", "DSN", "look up unknown values in this Postgres database"},
+      }),
+      "FILE",
+      run};
+}
+
+}  // namespace detoast::cli

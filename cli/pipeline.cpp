@@ -1,0 +1,94 @@
+#include "cli/pipeline.h"
+
+#include <malloc.h>
+
+#include <csignal>
+
+#include "processor/log.h"
+
+namespace detoast::cli {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+// Code, stacks, the input batch and the allocator's slack.
+constexpr std::size_t fixed_bytes = 40 * mebibyte;
+
+StopFlag stop_flag;
+
+void on_signal(int number) {
+  if (!stop_flag.requested()) return stop_flag.request();
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+}  // namespace
+
+std::vector<Option> with_pipeline_options(std::vector<Option> own) {
+  own.insert(own.end(),
+             {{"no-lookup", nullptr, "never query the source for a value that is not stored"},
+              {"on-miss", "keep|stop|dead-letter", "what happens to an event that cannot be filled", "keep"},
+              {"dead-letter", "PATH", "the file that --on-miss dead-letter appends to"},
+              {"marker", "TEXT", "Debezium's placeholder, as text or hex:BYTES", default_placeholder.data()},
+              {"columns", "[TABLE:]COL,...", "remember only these columns", nullptr, Option::Count::repeated},
+              {"keep-small-rows", nullptr, "remember even rows too small to hold anything out of line"},
+              {"memory", "SIZE", "bound on resident memory", "256MiB"},
+              {"accept-gap", nullptr, "after lost input, forget the stored values and go on"}});
+  return own;
+}
+
+PipelineSettings::PipelineSettings(const Arguments& arguments)
+    : markers(arguments.text("marker")), dead_letter(arguments.text("dead-letter")) {
+  loop.on_miss = static_cast<OnMiss>(arguments.choice("on-miss", {"keep", "stop", "dead-letter"}));
+  if ((loop.on_miss == OnMiss::dead_letter) == dead_letter.empty() || dead_letter == "-") {
+    throw Error(ErrorKind::usage, "--on-miss dead-letter and --dead-letter PATH go together, and PATH must be a file",
+                "Give both or neither");
+  }
+  loop.stage.columns = ColumnRules("--columns", arguments.texts("columns"));
+  loop.stage.keep_small_rows = arguments.has("keep-small-rows");
+
+  const std::size_t spare_bytes = arguments.size_bytes("memory", 64 * mebibyte, mebibyte << 20U) - fixed_bytes;
+  cache_bytes = spare_bytes / 2;
+  // A batch is held as staged state and again as RocksDB's write, and lookups may hold as much.
+  loop.batch_bytes = std::min(spare_bytes / 24, 64 * mebibyte);
+#ifdef __GLIBC__
+  // Each thread's own arena would keep its own high-water mark.
+  mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
+std::optional<LineOutput> PipelineSettings::open_dead_letters() const {
+  return dead_letter.empty() ? std::nullopt : std::optional(LineOutput::open(dead_letter));
+}
+
+const StopFlag& stop_on_signals() {
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  // A closed pipe and a file size limit then show as errors of the write.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+  return stop_flag;
+}
+
+int report(const std::exception& error) {
+  log::error(error.what());
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr && ours->kind() == ErrorKind::usage ? 2 : 1;
+}
+
+int run_pipeline(const LoopParts& parts, const LoopOptions& options) {
+  BatchLoop loop(parts, options);
+  int code = 0;
+  try {
+    if (!loop.run() && options.all_or_nothing) {
+      throw Error(ErrorKind::failed, "stopped before the end of the file; the state is as it was", "Run it again");
+    }
+  } catch (const std::exception& error) {
+    code = report(error);
+  }
+  // A run that never started has nothing to sum up.
+  if (code == 0 || loop.has_started()) log::info(loop.tally().summary());
+  return code;
+}
+
+}  // namespace detoast::cli

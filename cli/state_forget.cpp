@@ -1,0 +1,30 @@
+#include "cli/commands.h"
+#include "processor/log.h"
+#include "statestore/request_folder.h"
+#include "statestore/state_folder.h"
+
+namespace detoast::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  const std::string folder = arguments.text("state");
+  const std::string pipeline = StateFolder::read_pipeline(folder);
+  RequestFolder(folder).leave({arguments.texts("table")});
+  log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
+  return 0;
+}
+
+}  // namespace
+
+Command state_forget_command() {
+  return {"state forget",
+          "Have a pipeline forget stored values, whether or not it is running.",
+          "--state DIR [--table SCHEMA.TABLE...]",
+          "detoast state forget --state ./state --table public.products",
+          {{"state", "DIR", "the pipeline's state folder", nullptr, Option::Count::required},
+           {"table", "SCHEMA.TABLE", "forget this table's values, not all", nullptr, Option::Count::repeated}},
+          nullptr,
+          run};
+}
+
+}  // namespace detoast::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <optional>
+
+#include "connectors/postgres/capture/relations.h"
+#include "connectors/postgres/capture/replication_stream.h"
+
+namespace detoast::postgres {
+
+/// Turns the frames of a replication stream into items with positions.
+class ChangeReader {
+ public:
+  /// Postgres resends the whole transaction that `start` is in; the changes that `start` counts are skipped.
+  ChangeReader(Relations& relations, Position start) : relations_(relations), position_(start), reported_(start) {}
+
+  void add(const ReplicationStream::Frame& frame, Batch& batch, std::deque<RowChange>& details);
+
+  /// While only other tables change, the position moves with no item to carry it. This adds one, at most once a
+  /// second unless it is `urgent`, since each costs a synced write.
+  void report_progress(Batch& batch, bool urgent);
+
+  /// True between transactions, once all those that commit before `lsn` have been added.
+  bool has_reached(Lsn lsn) const { return !transaction_ && position_.minor == 0 && position_.major >= number(lsn); }
+
+ private:
+  bool count_change();
+  Item& add_item(const TableLayout& layout, Op op, Lsn lsn, Batch& batch, std::deque<RowChange>& details);
+  void add_change(const pgoutput::Change& change, const TableLayout& layout, Item& item, Arena& arena);
+  void add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch, std::deque<RowChange>& details);
+
+  Relations& relations_;
+  Position position_;
+  /// The last position that an item carried.
+  Position reported_;
+  std::chrono::steady_clock::time_point reported_at_;
+  std::optional<pgoutput::Begin> transaction_;
+  std::uint64_t changes_ = 0;
+  /// True once an item of the open transaction has been added.
+  bool has_items_ = false;
+  Lsn previous_end_{};
+  std::vector<pgoutput::TupleValue> old_values_;
+  std::vector<pgoutput::TupleValue> new_values_;
+};
+
+}  // namespace detoast::postgres

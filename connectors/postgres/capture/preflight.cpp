@@ -1,0 +1,87 @@
+#include "connectors/postgres/capture/preflight.h"
+
+#include <fmt/core.h>
+
+#include "connectors/postgres/values/text_cursor.h"
+
+namespace detoast::postgres {
+namespace {
+
+[[noreturn]] void refuse(const std::string& cause, const std::string& fix) {
+  throw Error(ErrorKind::usage, cause, fix);
+}
+
+/// The ways to read a name: as SQL does, and then exactly as it is written. The schema defaults to public.
+std::vector<Names> readings(Connection& connection, const std::string& name) {
+  std::vector<Names> all;
+  try {
+    all.push_back(parse_text_array(connection.query("SELECT parse_ident($1)", {name}).text(0, 0)));
+  } catch (const ServerError& error) {
+    if (!error.is("22")) throw;
+  }
+  const std::size_t dot = name.find('.');
+  all.push_back(dot == std::string::npos ? Names{name} : Names{name.substr(0, dot), name.substr(dot + 1)});
+  for (Names& parts : all) {
+    if (parts.size() == 1) parts.insert(parts.begin(), "public");
+  }
+  return all;
+}
+
+}  // namespace
+
+void check_server(Connection& connection) {
+  constexpr int oldest_version = 140000;
+  if (connection.version() < oldest_version) refuse("the source is older than Postgres 14", "Upgrade it");
+  const Result row = connection.query(R"(
+      SELECT current_setting('wal_level'), pg_is_in_recovery(), rolreplication OR rolsuper
+             OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'member'))
+        FROM pg_roles WHERE rolname = session_user)");
+  if (row.text(0, 0) != "logical") {
+    refuse(fmt::format("the source has wal_level = {}, and capture needs logical", row.text(0, 0)),
+           "Run ALTER SYSTEM SET wal_level = logical, then restart Postgres");
+  }
+  if (row.flag(0, 1)) refuse("the source is a standby", "Point --source at the primary");
+  if (!row.flag(0, 2)) {
+    refuse(fmt::format("the role {} lacks the REPLICATION right", connection.user()),
+           fmt::format("Run ALTER ROLE {} REPLICATION", quote_name(connection.user())));
+  }
+}
+
+CatalogTable resolve_table(Connection& connection, const std::string& name) {
+  std::optional<CatalogTable> table;
+  for (const Names& parts : readings(connection, name)) {
+    if (table || parts.size() != 2) continue;
+    if (const std::optional<Oid> oid = find_relation(connection, parts[0], parts[1]))
+      table = read_table(connection, *oid);
+  }
+  if (!table) {
+    refuse(fmt::format("the table {} does not exist in the database {}", name, connection.database()),
+           "Check --table, which takes SCHEMA.TABLE, and the database in --source");
+  }
+  if (table->kind != 'r' && table->kind != 'p') {
+    refuse(fmt::format("{} is not a table", table->label()), "Capture the tables that it reads instead");
+  }
+  for (const CatalogRelation& leaf : table->leaves) {
+    if (leaf.is_logged && leaf.kind == 'r') continue;
+    refuse(fmt::format("{} is unlogged or foreign, so its changes are not in the log", leaf.label()),
+           fmt::format("Run ALTER TABLE {} SET LOGGED, or leave it out", leaf.sql()));
+  }
+  return *table;
+}
+
+void check_readable(Connection& connection, const CatalogTable& table, const Names& columns) {
+  const Result row = connection.query(R"(
+      SELECT has_schema_privilege(relnamespace, 'USAGE'), row_security_active(oid),
+             NOT EXISTS (SELECT FROM unnest($2::text[]) c WHERE NOT has_column_privilege(oid, c, 'SELECT'))
+        FROM pg_class WHERE oid = $1)",
+                                      {to_string(table.oid), array_literal(columns)});
+  const std::string cause = fmt::format("the role {} has no permission to read {}", connection.user(), table.label());
+  const std::string role = quote_name(connection.user());
+  const std::string grant = fmt::format("GRANT SELECT ON {} TO {}", table.sql(), role);
+  if (!row.flag(0, 0))
+    refuse(cause, fmt::format("Run GRANT USAGE ON SCHEMA {} TO {}; {}", quote_name(table.schema), role, grant));
+  if (!row.flag(0, 2)) refuse(cause, "Run " + grant);
+  if (row.flag(0, 1)) refuse(cause + " past its row security", fmt::format("Run ALTER ROLE {} BYPASSRLS", role));
+}
+
+}  // namespace detoast::postgres

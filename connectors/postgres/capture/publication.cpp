@@ -1,0 +1,110 @@
+#include "connectors/postgres/capture/publication.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connectors/postgres/capture/preflight.h"
+#include "processor/log.h"
+
+namespace detoast::postgres {
+namespace {
+
+constexpr std::string_view our_comment = "Created by detoast";
+
+Result read_publication(Connection& connection, const std::string& name) {
+  return connection.query(R"(
+      SELECT oid, pubinsert AND pubupdate AND pubdelete, obj_description(oid, 'pg_publication')
+        FROM pg_publication WHERE pubname = $1)",
+                          {name});
+}
+
+void check_identity(const CatalogTable& table) {
+  const auto refuse = [](const CatalogRelation& relation) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} has no replica identity, so publishing it would make its UPDATEs and DELETEs fail",
+                    relation.label()),
+        relation.primary_key.empty() || relation.identity == 'd'
+            ? fmt::format("Give it a primary key that is not deferrable, or run ALTER TABLE {} REPLICA IDENTITY FULL",
+                          relation.sql())
+            : fmt::format("Run ALTER TABLE {} REPLICA IDENTITY DEFAULT", relation.sql()));
+  };
+  for (const CatalogRelation& leaf : table.leaves) {
+    if (!leaf.has_identity()) refuse(leaf);
+  }
+  // Partitions made later inherit a primary key, and nothing else.
+  if (table.leaves.empty() && table.primary_key.empty()) refuse(table);
+}
+
+void publish(Connection& connection, const std::string& name, const std::vector<const CatalogTable*>& tables,
+             bool exists, bool is_ours) {
+  std::string list;
+  for (const CatalogTable* table : tables) {
+    check_identity(*table);
+    list += (list.empty() ? "" : ", ") + table->from_sql();
+  }
+  const std::string quoted = quote_name(name);
+  const std::string sql =
+      exists ? fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quoted, list)
+             : fmt::format("CREATE PUBLICATION {} FOR TABLE {} WITH (publish_via_partition_root = true)", quoted, list);
+  if (exists && !is_ours) {
+    throw Error(ErrorKind::usage, fmt::format("the publication {} does not carry {}", name, tables.front()->label()),
+                fmt::format("Run {}, or name another with --publication", sql));
+  }
+  try {
+    connection.query(sql);
+    if (!exists) connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}'", quoted, our_comment));
+  } catch (const ServerError& error) {
+    if (!error.is(insufficient_privilege)) throw;
+    throw Error(ErrorKind::usage,
+                fmt::format("the role {} may not publish the tables. {}", connection.user(), error.what()),
+                fmt::format("It must own them and have CREATE on the database (GRANT CREATE ON DATABASE {} TO {}). Or "
+                            "have their owner run {}",
+                            quote_name(connection.database()), quote_name(connection.user()), sql));
+  }
+}
+
+void check_published(Connection& connection, const std::string& name, const CatalogTable& table, bool must_read) {
+  const Membership membership = read_membership(connection, table, name);
+  if (!membership.is_published) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the publication {} carries {} only as a part of its root", name, table.label()),
+                "Give --table either the root or its partitions");
+  }
+  for (const std::string& column : table.row_key()) {
+    if (std::ranges::count(membership.columns, column) > 0) continue;
+    throw Error(ErrorKind::usage,
+                fmt::format("the publication {} leaves out {}, a key column of {}", name, column, table.label()),
+                "Add it to the publication's column list");
+  }
+  if (must_read) check_readable(connection, table, membership.columns);
+}
+
+}  // namespace
+
+Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
+                        bool must_read) {
+  // The caller drops the connection after an error, which rolls this back.
+  connection.query("BEGIN READ WRITE");
+  const Result found = read_publication(connection, name);
+  const bool exists = found.rows() > 0;
+  if (exists && !found.flag(0, 1)) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("the publication {} leaves out inserts, updates or deletes, so stored values would go stale", name),
+        fmt::format("Run ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate')", quote_name(name)));
+  }
+  std::vector<const CatalogTable*> missing;
+  for (const CatalogTable& table : tables) {
+    if (!exists || !read_membership(connection, table, name).is_published) missing.push_back(&table);
+  }
+  if (!missing.empty()) publish(connection, name, missing, exists, exists && found.text(0, 2) == our_comment);
+  for (const CatalogTable& table : tables) check_published(connection, name, table, must_read);
+  const Oid oid = read_publication(connection, name).oid(0, 0);
+  connection.query("COMMIT");
+  if (!exists) log::info(fmt::format("created the publication {}", name));
+  return oid;
+}
+
+}  // namespace detoast::postgres

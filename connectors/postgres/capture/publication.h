@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/catalog.h"
+
+namespace detoast::postgres {
+
+/// Makes sure that a publication carries every change of the tables. It creates a missing one, and adds tables to one
+/// that it created; any other is only checked. On an error nothing has changed. Returns the publication's OID.
+/// With `must_read`, the role must also be able to select what is published.
+Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
+                        bool must_read);
+
+}  // namespace detoast::postgres

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "connectors/postgres/capture/captured_table.h"
+#include "connectors/postgres/capture/pgoutput.h"
+
+namespace detoast::postgres {
+
+/// Turns the stream's Relation messages into layouts of captured tables, checking each against the catalog.
+class Relations {
+ public:
+  struct Resolved {
+    /// Null if the relation is not captured.
+    CapturedTable* table = nullptr;
+    /// Lives until the release() after the relation's next message.
+    std::shared_ptr<const TableLayout> layout;
+    /// It is one partition of the table.
+    bool is_leaf = false;
+  };
+
+  Relations(Connection& catalog, std::string publication, CapturedTables& tables, const StopFlag& stop)
+      : catalog_(catalog), publication_(std::move(publication)), tables_(tables), stop_(stop) {}
+
+  void announce(pgoutput::Relation relation);
+
+  /// Call it before each change that is to be handled. It adds the items that must precede the change.
+  const Resolved& resolve(Oid relation, const pgoutput::Begin& transaction, Batch& batch);
+
+  /// Frees the layouts that only earlier batches point at.
+  void release() { superseded_.clear(); }
+
+ private:
+  struct Entry {
+    pgoutput::Relation message;
+    /// The catalog is read at the first change that follows the message, not for changes that are skipped.
+    bool is_checked = false;
+    Resolved resolved;
+  };
+
+  void check(Entry& entry, const pgoutput::Begin& transaction, Batch& batch);
+  Resolved find_table(const pgoutput::Relation& message, Batch& batch);
+  bool begin_seeing(std::uint32_t xid, Lsn& lsn);
+  TableLayout make_layout(const pgoutput::Relation& message, const std::optional<CatalogTable>& table, bool is_leaf);
+
+  Connection& catalog_;
+  std::string publication_;
+  CapturedTables& tables_;
+  const StopFlag& stop_;
+  Types types_;
+  std::map<Oid, Entry> entries_;
+  std::vector<std::shared_ptr<const TableLayout>> superseded_;
+};
+
+}  // namespace detoast::postgres

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "connectors/postgres/connection.h"
+#include "processor/arena.h"
+#include "processor/position.h"
+
+namespace detoast::postgres {
+
+/// A running logical replication stream. A thread of its own tells the server that we are alive, also while nobody
+/// reads.
+class ReplicationStream {
+ public:
+  struct Frame {
+    /// A message's own LSN or, for a keepalive, how far the server has read the log.
+    Lsn lsn{};
+    /// A pgoutput message; empty for a keepalive.
+    std::string_view message;
+    /// The server is waiting for an acknowledgement, as it does before it shuts down.
+    bool is_urgent = false;
+  };
+
+  /// Takes the slot and starts with the first transaction that commits at or after `from`.
+  ReplicationStream(Connection connection, const std::string& slot, const std::string& publication, Lsn from);
+  /// Gives the server a moment to take the last acknowledgement and free the slot.
+  ~ReplicationStream();
+
+  /// The next frame, whose message is copied to `arena`, if one comes within `wait`.
+  std::optional<Frame> next(Arena& arena, std::chrono::milliseconds wait);
+  /// Lets the server discard the transactions that commit before `lsn`.
+  void acknowledge(Lsn lsn);
+  /// Asks for a keepalive.
+  void ping();
+
+ private:
+  void send_status(bool wants_reply);
+  void beat(const std::stop_token& stop, std::chrono::milliseconds interval);
+
+  /// Guards the connection and `acknowledged_`.
+  std::mutex mutex_;
+  Connection connection_;
+  Lsn acknowledged_{};
+  bool is_open_ = true;
+  std::jthread heartbeat_;
+};
+
+}  // namespace detoast::postgres

@@ -1,0 +1,61 @@
+#include "connectors/postgres/capture/table_layout.h"
+
+#include <algorithm>
+
+namespace detoast::postgres {
+namespace {
+
+/// As Debezium does, one underscore for each character that Kafka does not allow.
+std::string topic_name(std::string_view text) {
+  std::string topic;
+  for (const char c : text) {
+    const bool is_allowed =
+        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '-';
+    const bool continues_character = (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
+    if (!continues_character) topic += is_allowed ? c : '_';
+  }
+  return topic;
+}
+
+}  // namespace
+
+TableIdentity::TableIdentity(std::string database_name, std::string schema_name, std::string table_name,
+                             std::string_view topic_prefix)
+    : database(std::move(database_name)),
+      schema(std::move(schema_name)),
+      name(std::move(table_name)),
+      id(quote_name(schema) + '.' + quote_name(name)),
+      label(schema + '.' + name),
+      topic(topic_name(std::string(topic_prefix) + '.' + label)) {}
+
+bool TableLayout::set_key(const Names& names) {
+  key.clear();
+  key_columns.clear();
+  for (const std::string& name : names) {
+    const auto column = std::ranges::find(columns, name, &Column::name);
+    if (column == columns.end()) {
+      set_key({});
+      return false;
+    }
+    key.push_back(static_cast<std::size_t>(column - columns.begin()));
+    put_text(key_columns, name);
+  }
+  return true;
+}
+
+Cell TableLayout::cell(std::size_t column, Presence presence, std::string_view text) const {
+  return {.name = columns[column].name,
+          .bytes = text,
+          .type = static_cast<std::uint32_t>(columns[column].oid),
+          .presence = presence,
+          .encoding = Encoding::postgres_text,
+          .can_be_withheld = columns[column].type.is_variable_length};
+}
+
+void TableLayout::describe(Event& event) const {
+  event.stream = Stream::watched;
+  event.table = table->table_name();
+  event.key_columns = key_columns;
+}
+
+}  // namespace detoast::postgres

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <any>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/types.h"
+#include "processor/batch.h"
+#include "processor/bytes.h"
+
+namespace detoast::postgres {
+
+/// The names under which a captured table goes out. They stay the same for as long as the process runs.
+struct TableIdentity {
+  TableIdentity(std::string database, std::string schema, std::string name, std::string_view topic_prefix);
+
+  TableName table_name() const { return {id, label, database, schema, name}; }
+
+  std::string database;
+  std::string schema;
+  std::string name;
+  std::string id;
+  std::string label;
+  std::string topic;
+};
+
+/// The columns of a table's rows, as a snapshot or a stretch of the stream has them.
+struct TableLayout {
+  struct Column {
+    std::string name;
+    Oid oid{};
+    Type type;
+  };
+
+  /// Sets `key` and `key_columns`. Returns false, leaving the table without a key, if a name is not a column's.
+  bool set_key(const Names& names);
+  /// The cell for the value of a column.
+  Cell cell(std::size_t column, Presence presence, std::string_view text) const;
+  /// Sets the parts of an event that are the same for every row.
+  void describe(Event& event) const;
+
+  const TableIdentity* table = nullptr;
+  std::vector<Column> columns;
+  /// The indexes of the key's columns, in the key's order.
+  std::vector<std::size_t> key;
+  std::string key_columns;
+  /// The table has columns that are not in the stream.
+  bool hides_columns = false;
+  /// Every leaf has REPLICA IDENTITY FULL, so the NULLs of an old row are real.
+  bool old_rows_are_whole = false;
+};
+
+/// The detail of each item that a CaptureSource emits.
+struct RowChange {
+  const TableLayout* layout = nullptr;
+  /// In pgoutput's form; empty if there is none.
+  std::string_view old_tuple;
+  bool old_is_whole = false;
+  /// The change's own LSN, and where the transaction before its own ended.
+  Lsn lsn{};
+  Lsn previous_end{};
+
+  static const RowChange& of(const Item& item) { return *std::any_cast<const RowChange*>(item.detail); }
+};
+
+/// Joins the texts of a row's key columns, which `text_of` gives by index, into the row's identity.
+template <class TextOf>
+std::string_view make_row_key(const TableLayout& layout, Arena& arena, const TextOf& text_of) {
+  std::string key;
+  for (const std::size_t column : layout.key) put_text(key, text_of(column));
+  return arena.copy(key);
+}
+
+}  // namespace detoast::postgres

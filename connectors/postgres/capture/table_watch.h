@@ -1,0 +1,89 @@
+#pragma once
+
+// Stored values can stop being true with no row event: a column is rewritten, another takes its name, the table leaves
+// the publication for a while. The catalog shows that it happened, but not where in the stream. These are plain
+// functions over what the catalog showed.
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "connectors/postgres/catalog.h"
+#include "processor/position.h"
+
+namespace detoast::postgres {
+
+/// The catalog's evidence about one table.
+struct Fingerprint {
+  struct Column {
+    int number = 0;
+    Oid type{};
+    std::string xmin;
+  };
+  struct Leaf {
+    Oid toast{};
+    std::string attached_xmin;
+    bool was_born_attached = false;
+  };
+
+  static Fingerprint of(const CatalogTable& table, const Membership& membership);
+
+  /// What concerns all columns alike: the table's OID, its key, and its place in the publication.
+  std::string table;
+  Names key;
+  std::map<std::string, Column> columns;
+  int last_column = 0;
+  std::map<Oid, Leaf> leaves;
+  /// False if the table could have been unlogged for a while, which leaves the same traces as a rewrite.
+  bool stays_logged = false;
+};
+
+/// Some of a table's columns, or all.
+struct ColumnSet {
+  bool all = false;
+  std::set<std::string> names;
+
+  bool empty() const { return !all && names.empty(); }
+  void add(const ColumnSet& other);
+};
+
+/// What the state remembers about a captured table.
+struct TableNote {
+  std::string serialize() const;
+  static TableNote parse(std::string_view bytes);
+
+  bool snapshot_is_done = false;
+  /// The table that last had the name.
+  Oid oid{};
+  Fingerprint fingerprint;
+  /// Columns that changed at some unknown point before `suspect_until`. Until the stream is past that, any Relation
+  /// message may be the one that follows the change.
+  ColumnSet suspect;
+  Lsn suspect_until{};
+  /// The columns of the table's last Relation message.
+  Names streamed_columns;
+};
+
+/// The catalog as it was read when a Relation message came.
+struct CatalogReading {
+  /// Absent if the table is gone, or if the message's transaction was not yet visible.
+  std::optional<Fingerprint> fingerprint;
+  /// The columns that the stream carries today.
+  Names published_columns;
+  /// The WAL insert position after the reading.
+  Lsn lsn{};
+};
+
+struct Invalid {
+  ColumnSet columns;
+  /// Values read from the table at or after this LSN are unaffected.
+  Lsn spare_read_from{};
+};
+
+/// Decides which stored values a Relation message takes away, and brings the note up to date. `columns` are the
+/// message's, and `commit_lsn` is that of its transaction. A partition's columns may be `in_any_order`.
+Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Names& columns, bool in_any_order,
+                       Lsn commit_lsn);
+
+}  // namespace detoast::postgres

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/connection.h"
+
+namespace detoast::postgres {
+
+using Names = std::vector<std::string>;
+
+struct CatalogColumn {
+  std::string name;
+  int number = 0;
+  Oid type{};
+  std::int32_t modifier = -1;
+  /// The type without its modifier, as SQL.
+  std::string type_sql;
+  /// The transaction that last changed its row in pg_attribute.
+  std::string xmin;
+  bool is_generated = false;
+};
+
+/// A table, or one of its partitions.
+struct CatalogRelation {
+  Oid oid{};
+  std::string schema;
+  std::string name;
+  /// pg_class.relkind and relreplident.
+  char kind = 'r';
+  char identity = 'd';
+  bool is_logged = true;
+  Oid toast{};
+  Oid file{};
+  /// The transaction that made it a partition, and whether that one also created it.
+  std::string attached_xmin;
+  bool was_born_attached = false;
+  Names primary_key;
+  /// The columns of its replica identity, unless that is FULL.
+  Names identity_key;
+
+  bool holds_rows() const { return kind != 'p'; }
+  bool has_identity() const { return identity == 'f' || !identity_key.empty(); }
+  std::string label() const { return schema + '.' + name; }
+  std::string sql() const { return quote_name(schema) + '.' + quote_name(name); }
+};
+
+/// How a publication covers a table.
+struct Membership {
+  bool is_published = false;
+  /// True if it names this very table, which then cannot be made unlogged.
+  bool is_listed = false;
+  /// Changes whenever the table may have left the publication for a while.
+  std::string evidence;
+  /// As SQL; empty for none.
+  std::string row_filter;
+  /// The columns that the stream carries.
+  Names columns;
+};
+
+struct CatalogTable : CatalogRelation {
+  std::vector<CatalogColumn> columns;
+  /// The highest column number ever used.
+  int last_column = 0;
+  /// The relations that hold its rows: its leaf partitions, or itself.
+  std::vector<CatalogRelation> leaves;
+
+  const CatalogColumn* column(std::string_view column_name) const;
+  /// What to select from to get its own rows: an inheritance parent's are not its children's.
+  std::string from_sql() const { return (holds_rows() ? "ONLY " : "") + sql(); }
+  /// The columns that identify a row in every change: the primary key, or else the replica identity's index. Empty if
+  /// there are none.
+  Names row_key() const;
+};
+
+/// Finds a relation by its exact names.
+std::optional<Oid> find_relation(Connection& connection, std::string_view schema, std::string_view name);
+/// Nothing if it does not exist. Within a transaction, it describes the table as of that one's snapshot.
+std::optional<CatalogTable> read_table(Connection& connection, Oid oid);
+Membership read_membership(Connection& connection, const CatalogTable& table, const std::string& publication);
+
+}  // namespace detoast::postgres

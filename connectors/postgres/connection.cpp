@@ -1,0 +1,186 @@
+#include "connectors/postgres/connection.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace detoast::postgres {
+namespace {
+
+// The reader's settings decide how values print. No timeout may cut a snapshot short, and row security must fail
+// rather than hide rows.
+constexpr const char* session_settings =
+    "SET search_path = ''; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'iso_8601'; SET TimeZone = 'UTC';"
+    "SET bytea_output = 'hex'; SET extra_float_digits = 3; SET lc_monetary = 'C'; SET row_security = off;"
+    "SET standard_conforming_strings = on; SET statement_timeout = 0; SET lock_timeout = 0; SET jit = off;"
+    "SET idle_in_transaction_session_timeout = 0;"
+    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('idle_session_timeout', "
+    "'transaction_timeout')";
+
+bool is_outage(std::string_view sqlstate) {
+  constexpr std::array<std::string_view, 6> codes{"08", "40", "53", "57", object_in_use, "55P03"};
+  return sqlstate.empty() || std::ranges::any_of(codes, [&](auto code) { return sqlstate.starts_with(code); });
+}
+
+std::string one_line(std::string_view text) {
+  std::string line;
+  for (const char c : text) {
+    const bool is_space = c == '\n' || c == '\t' || c == ' ';
+    if (!is_space || !(line.empty() || line.back() == ' ')) line += is_space ? ' ' : c;
+  }
+  while (line.ends_with(' ') || line.ends_with('.')) line.pop_back();
+  return line;
+}
+
+// libpq's own message would quote the string, and with it a password.
+void check_syntax(const std::string& dsn) {
+  PQconninfoOption* options = PQconninfoParse(dsn.c_str(), nullptr);
+  bool valid = options != nullptr;
+  for (const PQconninfoOption* option = options; valid && option->keyword != nullptr; ++option) {
+    // An unescaped @ or / in a URI's password leaves a part of it in these, which errors do quote.
+    const std::string_view name = option->keyword;
+    const std::string_view value = option->val != nullptr ? option->val : "";
+    if (name == "port") valid = value.find_first_not_of("0123456789,") == std::string_view::npos;
+    if (name == "host") valid = value.find('@', 1) == std::string_view::npos;
+  }
+  PQconninfoFree(options);
+  if (valid) return;
+  throw Error(ErrorKind::usage, "the Postgres connection string is not valid",
+              "Write it as postgresql://USER@HOST:PORT/DATABASE, with any special character percent-encoded, or as "
+              "'host=HOST dbname=DATABASE user=USER'");
+}
+
+}  // namespace
+
+std::string quote_name(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string array_literal(const std::vector<std::string>& elements) {
+  std::string literal = "{";
+  for (const std::string& element : elements) {
+    literal += literal.size() == 1 ? "\"" : ",\"";
+    for (const char c : element) literal.append(c == '"' || c == '\\' ? "\\" : "") += c;
+    literal += '"';
+  }
+  return literal + '}';
+}
+
+ServerError::ServerError(const std::string& message, std::string_view sqlstate)
+    : Error(is_outage(sqlstate) ? ErrorKind::transient : ErrorKind::failed, message) {
+  sqlstate.copy(sqlstate_, sizeof sqlstate_ - 1);
+}
+
+Result::Result(pg_result* result) : result_(result, PQclear) {}
+int Result::rows() const { return PQntuples(get()); }
+bool Result::is_null(int row, int column) const { return PQgetisnull(get(), row, column) != 0; }
+Oid Result::type(int column) const { return Oid{PQftype(get(), column)}; }
+
+std::string_view Result::text(int row, int column) const {
+  return {PQgetvalue(get(), row, column), static_cast<std::size_t>(PQgetlength(get(), row, column))};
+}
+
+std::int64_t Result::integer(int row, int column) const {
+  const std::string_view digits = text(row, column);
+  std::int64_t value = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return value;
+}
+
+Connection::Connection(const std::string& dsn, Mode mode, const StopFlag& stop)
+    : connection_(nullptr, PQfinish), stop_(&stop) {
+  check_syntax(dsn);
+  // What stands before `dbname` is a default for the user's string; what follows it overrides that.
+  const std::array<const char*, 10> names{
+      "fallback_application_name", "connect_timeout", "keepalives_idle", "keepalives_interval", "keepalives_count",
+      "tcp_user_timeout",          "dbname",          "client_encoding", "replication"};
+  const std::array<const char*, 10> values{
+      "detoast", "10", "30", "10", "3", "60000", dsn.c_str(), "UTF8", mode == Mode::replication ? "database" : "false"};
+  connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
+  if (PQstatus(get()) != CONNECTION_OK) {
+    throw ServerError("cannot connect to Postgres: " + one_line(PQerrorMessage(get())), {});
+  }
+  PQsetNoticeReceiver(get(), [](void*, const PGresult*) {}, nullptr);
+  query(session_settings);
+}
+
+int Connection::version() const { return PQserverVersion(get()); }
+std::string Connection::user() const { return PQuser(get()); }
+std::string Connection::database() const { return PQdb(get()); }
+
+void Connection::fail(const pg_result* result) const {
+  const char* sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  if (sqlstate == nullptr) {
+    const std::string why = one_line(result != nullptr ? PQresultErrorMessage(result) : PQerrorMessage(get()));
+    throw ServerError("lost the connection to Postgres" + (why.empty() ? "" : ": " + why), {});
+  }
+  // The messages of data exceptions quote the data.
+  const bool quotes_data = std::string_view(sqlstate).starts_with("22");
+  const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  throw ServerError(fmt::format("Postgres says: {} (SQLSTATE {})",
+                                quotes_data || message == nullptr ? "a value cannot be converted" : message, sqlstate),
+                    sqlstate);
+}
+
+bool Connection::wait_for_input(std::chrono::milliseconds wait) const {
+  pollfd wanted{PQsocket(get()), POLLIN, 0};
+  return wanted.fd < 0 || poll(&wanted, 1, static_cast<int>(wait.count())) > 0;
+}
+
+void Connection::send(const std::string& sql, const std::vector<std::string>& parameters) {
+  std::vector<const char*> values;
+  values.reserve(parameters.size());
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  // A replication connection has only the simple protocol.
+  const int sent = values.empty() ? PQsendQuery(get(), sql.c_str())
+                                  : PQsendQueryParams(get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+                                                      values.data(), nullptr, nullptr, 0);
+  if (sent == 0) fail();
+}
+
+std::optional<Result> Connection::next_result() {
+  while (PQisBusy(get()) != 0) {
+    if (!wait_for_input(std::chrono::milliseconds(100))) {
+      stop_->check();
+    } else if (PQconsumeInput(get()) == 0) {
+      fail();
+    }
+  }
+  Result result(PQgetResult(get()));
+  if (result.get() == nullptr) return std::nullopt;
+  if (PQresultStatus(result.get()) != PGRES_FATAL_ERROR) return result;
+  // Leaves the connection ready for another query.
+  while (PQstatus(get()) == CONNECTION_OK && Result(PQgetResult(get())).get() != nullptr) {
+  }
+  fail(result.get());
+}
+
+Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
+  send(sql, parameters);
+  Result last(nullptr);
+  while (std::optional<Result> result = next_result()) {
+    last = std::move(*result);
+    if (PQresultStatus(last.get()) == PGRES_COPY_BOTH) break;
+  }
+  return last;
+}
+
+void Connection::stream(const std::string& sql, const std::vector<std::string>& parameters) {
+  send(sql, parameters);
+  if (PQsetSingleRowMode(get()) == 0) fail();
+}
+
+std::optional<Result> Connection::next_row() {
+  while (std::optional<Result> result = next_result()) {
+    if (PQresultStatus(result->get()) == PGRES_SINGLE_TUPLE) return result;
+  }
+  return std::nullopt;
+}
+
+}  // namespace detoast::postgres

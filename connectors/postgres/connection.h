@@ -1,0 +1,97 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "detoast/error.h"
+#include "processor/stop_flag.h"
+
+struct pg_conn;
+struct pg_result;
+
+namespace detoast::postgres {
+
+enum class Oid : std::uint32_t {};
+inline std::string to_string(Oid oid) { return std::to_string(static_cast<std::uint32_t>(oid)); }
+
+std::string quote_name(std::string_view name);
+/// A Postgres array of these texts, to be passed as one parameter.
+std::string array_literal(const std::vector<std::string>& elements);
+
+/// An error from the server or the connection to it. Outages are ErrorKind::transient.
+class ServerError : public Error {
+ public:
+  ServerError(const std::string& message, std::string_view sqlstate);
+  /// `code` is an SQLSTATE, or the first two characters that name its class.
+  bool is(std::string_view code) const { return std::string_view(sqlstate_).starts_with(code); }
+
+ private:
+  char sqlstate_[6] = {};
+};
+
+inline constexpr std::string_view insufficient_privilege = "42501";
+inline constexpr std::string_view object_in_use = "55006";
+
+/// Rows in text form. Views live as long as the result.
+class Result {
+ public:
+  explicit Result(pg_result* result);
+
+  int rows() const;
+  bool is_null(int row, int column) const;
+  /// Empty for NULL.
+  std::string_view text(int row, int column) const;
+  std::string string(int row, int column) const { return std::string(text(row, column)); }
+  /// Zero for NULL.
+  std::int64_t integer(int row, int column) const;
+  Oid oid(int row, int column) const { return Oid{static_cast<std::uint32_t>(integer(row, column))}; }
+  bool flag(int row, int column) const { return text(row, column) == "t"; }
+  Oid type(int column) const;
+  pg_result* get() const { return result_.get(); }
+
+ private:
+  std::unique_ptr<pg_result, void (*)(pg_result*)> result_;
+};
+
+/// A session whose settings make every value print the same way on every server. Each wait for the server ends with
+/// ErrorKind::stopped when a stop is requested, after which the connection is of no more use.
+class Connection {
+ public:
+  enum class Mode : std::uint8_t { sql, replication };
+
+  /// `dsn` is a libpq connection string or URI. It never appears in an error.
+  Connection(const std::string& dsn, Mode mode, const StopFlag& stop);
+
+  /// Without parameters `sql` may hold several statements, and the last one's result is returned.
+  Result query(const std::string& sql, const std::vector<std::string>& parameters = {});
+
+  /// Starts a query whose rows are then taken one at a time, so that they are never all in memory.
+  void stream(const std::string& sql, const std::vector<std::string>& parameters = {});
+  std::optional<Result> next_row();
+
+  /// Such as 150004.
+  int version() const;
+  std::string user() const;
+  std::string database() const;
+
+  // For the replication protocol.
+  pg_conn* get() const { return connection_.get(); }
+  /// Returns false if nothing has come within `wait`. It reads nothing.
+  bool wait_for_input(std::chrono::milliseconds wait) const;
+  /// Throws the error of a failed result or, if there is none, of the connection.
+  [[noreturn]] void fail(const pg_result* result = nullptr) const;
+
+ private:
+  void send(const std::string& sql, const std::vector<std::string>& parameters);
+  std::optional<Result> next_result();
+
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+  const StopFlag* stop_;
+};
+
+}  // namespace detoast::postgres

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "connectors/postgres/lookup_query.h"
+#include "processor/lookup.h"
+
+namespace detoast::postgres {
+
+/// Looks values up in the source database. It connects when first needed, and again after an outage.
+class SourceLookup final : public Lookup {
+ public:
+  /// If `publication` is not empty, only the rows and columns that it publishes are read.
+  SourceLookup(std::string dsn, std::string publication, const StopFlag& stop)
+      : dsn_(std::move(dsn)), publication_(std::move(publication)), stop_(stop) {}
+
+  /// Connects now, so that a wrong address or a standby is reported at the start.
+  void connect();
+
+  void fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) override;
+
+ private:
+  const LookupTarget* target_of(const TableName& name);
+  void ask(const LookupTarget& target, std::vector<LookupRequest*>& pending, Arena& arena, std::size_t budget_bytes);
+  void fetch_rows(const LookupTarget& target, std::vector<LookupRequest*> pending, Arena& arena,
+                  std::size_t budget_bytes);
+
+  std::string dsn_;
+  std::string publication_;
+  const StopFlag& stop_;
+  std::optional<Connection> connection_;
+  Types types_;
+  std::map<std::string, LookupTarget, std::less<>> targets_;
+  /// How many rows to ask for at once. It follows the size of the rows.
+  std::size_t max_rows_ = 1024;
+  /// The last transaction that was waited for in vain; its other events get one try each.
+  std::optional<std::uint32_t> unseen_xid_;
+  bool warned_ = false;
+};
+
+}  // namespace detoast::postgres

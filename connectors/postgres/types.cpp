@@ -1,0 +1,94 @@
+#include "connectors/postgres/types.h"
+
+namespace detoast::postgres {
+namespace {
+
+using Kind = Type::Kind;
+
+Kind kind_by_name(std::string_view name, bool is_built_in) {
+  static const std::map<std::string_view, Kind> built_in{{"bool", Kind::boolean},
+                                                         {"int2", Kind::integer},
+                                                         {"int4", Kind::integer},
+                                                         {"int8", Kind::integer},
+                                                         {"oid", Kind::integer},
+                                                         {"float4", Kind::floating},
+                                                         {"float8", Kind::floating},
+                                                         {"numeric", Kind::numeric},
+                                                         {"money", Kind::money},
+                                                         {"bytea", Kind::bytea},
+                                                         {"bit", Kind::bits},
+                                                         {"varbit", Kind::bits},
+                                                         {"date", Kind::date},
+                                                         {"time", Kind::time},
+                                                         {"timetz", Kind::timetz},
+                                                         {"interval", Kind::interval},
+                                                         {"timestamp", Kind::timestamp},
+                                                         {"timestamptz", Kind::timestamptz},
+                                                         {"uuid", Kind::uuid},
+                                                         {"text", Kind::text},
+                                                         {"varchar", Kind::text},
+                                                         {"bpchar", Kind::text},
+                                                         {"name", Kind::text},
+                                                         {"char", Kind::text},
+                                                         {"json", Kind::text},
+                                                         {"jsonb", Kind::text},
+                                                         {"xml", Kind::text},
+                                                         {"tsvector", Kind::text},
+                                                         {"inet", Kind::text},
+                                                         {"cidr", Kind::text},
+                                                         {"macaddr", Kind::text},
+                                                         {"macaddr8", Kind::text}};
+  static const std::map<std::string_view, Kind> from_extensions{{"citext", Kind::text},
+                                                                {"ltree", Kind::text},
+                                                                {"hstore", Kind::hstore},
+                                                                {"vector", Kind::vector},
+                                                                {"halfvec", Kind::vector}};
+  const auto& kinds = is_built_in ? built_in : from_extensions;
+  const auto found = kinds.find(name);
+  return found == kinds.end() ? Kind::other : found->second;
+}
+
+}  // namespace
+
+Type Types::describe(Connection& connection, Oid oid, std::int32_t modifier) {
+  auto found = known_.find(oid);
+  if (found == known_.end()) found = known_.emplace(oid, read(connection, oid)).first;
+  Type type = found->second;
+  if (modifier == -1) return type;
+  type.modifier = modifier;
+  // An array's modifier is its elements'.
+  if (type.element) {
+    Type element = *type.element;
+    element.modifier = modifier;
+    type.element = std::make_shared<const Type>(std::move(element));
+  }
+  return type;
+}
+
+Type Types::read(Connection& connection, Oid oid) {
+  const Result row = connection.query(R"(
+      SELECT t.typtype, t.typname, n.nspname, t.typlen = -1, t.typdelim, t.typbasetype, t.typtypmod,
+             CASE WHEN t.typoutput = 'array_out'::regproc THEN t.typelem END
+        FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
+       WHERE t.oid = $1)",
+                                      {to_string(oid)});
+  Type type{.base = oid};
+  if (row.rows() == 0) return type;
+  const std::string_view category = row.text(0, 0);
+  if (category == "d") return describe(connection, row.oid(0, 5), static_cast<std::int32_t>(row.integer(0, 6)));
+  type.is_variable_length = row.flag(0, 3);
+  type.delimiter = row.text(0, 4).empty() ? ',' : row.text(0, 4)[0];
+  const bool is_built_in = row.text(0, 2) == "pg_catalog";
+  if (!row.is_null(0, 7)) {
+    type.kind = Kind::array;
+    type.element = std::make_shared<const Type>(describe(connection, row.oid(0, 7), -1));
+  } else if (category == "b") {
+    type.kind = kind_by_name(row.text(0, 1), is_built_in);
+    type.schema = row.text(0, 2);
+  } else if (category == "e" || (category == "r" && is_built_in)) {
+    type.kind = Kind::text;
+  }
+  return type;
+}
+
+}  // namespace detoast::postgres
