@@ -1,0 +1,2 @@
+add_executable(detoast_inline_example main.cpp)
+target_link_libraries(detoast_inline_example PRIVATE detoast::detoast)
