@@ -168,4 +168,24 @@ Membership read_membership(Connection& connection, const CatalogTable& table, co
   return membership;
 }
 
+// A transaction below the slot's catalog_xmin ended before the slot's confirmed position.
+bool is_settled_before_slot(Connection& connection, const CatalogTable& table, const std::string& publication,
+                            const std::string& slot) {
+  const char* by_schema = "UNION ALL SELECT n.xmin FROM pg_publication_namespace n, p WHERE n.pnpubid = p.oid";
+  const std::string sql = fmt::format(R"(
+      WITH p AS (SELECT oid, xmin FROM pg_publication WHERE pubname = $1),
+           t AS (SELECT unnest($3::oid || $4::oid[]) AS oid UNION SELECT relid FROM pg_partition_ancestors($3::oid)
+                 UNION SELECT relid FROM pg_partition_tree($3::oid)),
+           written(xmin) AS (
+             SELECT xmin FROM p
+             UNION ALL SELECT r.xmin FROM pg_publication_rel r, p, t WHERE r.prpubid = p.oid AND r.prrelid = t.oid
+             UNION ALL SELECT c.xmin FROM pg_class c, t WHERE c.oid = t.oid
+             UNION ALL SELECT a.xmin FROM pg_attribute a, t WHERE a.attrelid = t.oid
+             UNION ALL SELECT i.xmin FROM pg_index i, t WHERE i.indrelid = t.oid
+             UNION ALL SELECT i.xmin FROM pg_inherits i, t WHERE i.inhrelid = t.oid {})
+      SELECT bool_and(age(written.xmin) > age(catalog_xmin)) FROM written, pg_replication_slots WHERE slot_name = $2)",
+                                      connection.version() >= 150000 ? by_schema : "");
+  return connection.query(sql, {publication, slot, to_string(table.oid), oid_array(table.leaves)}).flag(0, 0);
+}
+
 }  // namespace detoast::postgres

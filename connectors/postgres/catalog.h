@@ -81,4 +81,8 @@ std::optional<Oid> find_relation(Connection& connection, std::string_view schema
 std::optional<CatalogTable> read_table(Connection& connection, Oid oid);
 Membership read_membership(Connection& connection, const CatalogTable& table, const std::string& publication);
 
+/// True if every catalog row that describes the table and its publication is older than all that the slot still holds.
+bool is_settled_before_slot(Connection& connection, const CatalogTable& table, const std::string& publication,
+                            const std::string& slot);
+
 }  // namespace detoast::postgres

@@ -38,6 +38,7 @@ struct CaptureSource::Session {
   /// Those of the current batch.
   std::deque<RowChange> details;
   bool is_opened = false;
+  bool has_paused = false;
   /// The slot may discard what commits before this.
   Lsn acknowledged{};
 };
@@ -63,6 +64,8 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
     add_opening(batch);
     return true;
   }
+  // An empty batch has the loop commit the opening, so that a snapshot that is cut short keeps its fingerprints.
+  if (!std::exchange(session.has_paused, true)) return true;
   if (session.start.snapshot && session.start.snapshot->read(batch, session.details)) return true;
   session.start.snapshot.reset();
   if (!session.stream) open_stream();

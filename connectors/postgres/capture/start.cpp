@@ -144,7 +144,8 @@ class Starter {
       note.fingerprint = Fingerprint::of(found, read_membership(sql_, found, options_.publication));
       read_at = parse_lsn(sql_.query("SELECT pg_current_wal_insert_lsn()").text(0, 0));
     }
-    note.suspect = {.all = number(read_at) > start_.position.major};
+    note.suspect = {.all = number(read_at) > start_.position.major &&
+                           !is_settled_before_slot(sql_, found, options_.publication, options_.slot)};
     note.suspect_until = read_at;
   }
 
