@@ -1,0 +1,109 @@
+"""Running the program under test."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+DETOAST = os.environ.get("DETOAST", str(ROOT / "build/detoast"))
+SAMPLES = ROOT / "tests/samples"
+MARKER = "__debezium_unavailable_value"
+
+
+def wait_until(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+def parse_lines(data):
+    return [json.loads(line) for line in data.split(b"\n") if line]
+
+
+@dataclass
+class Run:
+    code: int
+    out: bytes
+    err: str
+
+    @property
+    def records(self):
+        return parse_lines(self.out)
+
+    @property
+    def summary(self):
+        """Events, values filled, looked up and unresolved, from the last line."""
+        found = re.search(r"(\d+) events, (\d+) values filled, (\d+) looked up, (\d+) unresolved.*\n$", self.err)
+        assert found, self.err
+        return tuple(map(int, found.groups()))
+
+    def says(self, *phrases):
+        """Asserts that there is exactly one error, with all these phrases in it."""
+        errors = [line for line in self.err.splitlines() if "error:" in line]
+        assert len(errors) == 1 and all(phrase in errors[0] for phrase in phrases), self.err
+
+
+def detoast(*arguments, stdin=b"", code=0, **options):
+    options.setdefault("stdout", subprocess.PIPE)
+    done = subprocess.run([DETOAST, *map(str, arguments)], input=stdin, stderr=subprocess.PIPE, timeout=300, **options)
+    assert done.returncode == code, done.stderr.decode()
+    return Run(done.returncode, done.stdout, done.stderr.decode())
+
+
+class Process:
+    """The program in the background, as a context manager that kills it."""
+
+    def __init__(self, folder, *arguments, **options):
+        self.log = Path(folder) / f"stderr-{time.monotonic_ns()}"
+        with self.log.open("wb") as log:
+            self.child = subprocess.Popen([DETOAST, *map(str, arguments)], stderr=log, **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.child.kill()
+        self.child.__exit__(None, None, None)
+
+    def wait_until(self, condition, what, seconds=60):
+        def check():
+            running = self.child.poll() is None
+            result = condition()
+            assert result or running, self.log.read_text()
+            return result
+
+        return wait_until(check, what, seconds)
+
+    def wait_for_log(self, phrase, count=1):
+        self.wait_until(lambda: self.log.read_text().count(phrase) >= count, f"'{phrase}' on stderr")
+
+    def wait(self, code=0):
+        assert self.child.wait(120) == code, self.log.read_text()
+        return Run(code, b"", self.log.read_text())
+
+    def stop(self, number=signal.SIGTERM, code=0):
+        self.child.send_signal(number)
+        return self.wait(code)
+
+    def kill(self):
+        self.stop(signal.SIGKILL, -signal.SIGKILL)
+
+
+def peak_mib(folder, *arguments, **options):
+    """Runs the program to its end, and returns its peak resident memory and its last line."""
+    usage = Path(folder) / "usage"
+    command = ["/usr/bin/time", "--format=%M", f"--output={usage}", DETOAST, *map(str, arguments)]
+    done = subprocess.run(command, stderr=subprocess.PIPE, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return int(usage.read_text()) / 1024, Run(0, b"", done.stderr)
+
+
+def folder_bytes(path):
+    return sum(file.stat().st_size for file in Path(path).rglob("*") if file.is_file())

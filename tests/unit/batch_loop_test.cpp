@@ -1,0 +1,140 @@
+#include "processor/batch_loop.h"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <utility>
+
+#include "processor/state/resume.h"
+#include "statestore/memory_store.h"
+#include "tests/unit/test_events.h"
+
+namespace detoast {
+namespace {
+
+std::uint64_t place(const Checkpoint& checkpoint) { return checkpoint.empty() ? 0 : checkpoint.begin()->second.major; }
+
+/// Updates of one row, all in one batch. The position of the nth is n.
+struct ListSource final : Source {
+  void rewind(const Resume& resume) override { next = place(resume.checkpoint); }
+  bool read(Batch& batch, std::chrono::milliseconds /*wait*/) override {
+    for (; next < rows.size(); ++next) {
+      Item& item = batch.add();
+      item.event = events.make(Op::update, "1", rows[next], static_cast<std::int64_t>(next) + 1, Stream::ordered);
+      item.position = {next + 1, 0};
+      item.within_transaction = is_one_transaction && next + 1 < rows.size();
+    }
+    return !batch.empty();
+  }
+  void acknowledge(const Checkpoint& checkpoint) override { on_acknowledge(place(checkpoint)); }
+  void stop(const Item* /*failed*/) override { next = rows.size(); }
+  std::string locate(const Item& /*item*/) const override { return "here"; }
+
+  TestEvents events;
+  std::vector<std::string> rows{"a=A", "a=?", "a=B", "a=?"};
+  std::size_t next = 0;
+  bool is_one_transaction = false;
+  std::function<void(std::uint64_t)> on_acknowledge;
+};
+
+/// Commits whole source transactions, with their position.
+struct TransactionalSink final : Sink {
+  Checkpoint recover() override {
+    accepted.clear();
+    return committed;
+  }
+  void write(const Item& item) override { accepted += TestEvents::show(item.event) + ' '; }
+  void dead_letter(const Item& /*item*/, std::string_view /*reason*/) override { accepted += "dead "; }
+  bool commit(const Commit& commit) override {
+    before_commit(place(commit.checkpoint));
+    if (commit.within_transaction) return false;
+    durable += std::exchange(accepted, {});
+    committed = commit.checkpoint;
+    after_commit(place(committed));
+    return true;
+  }
+
+  std::string accepted;
+  std::string durable;
+  Checkpoint committed;
+  std::function<void(std::uint64_t)> before_commit = [](std::uint64_t) {};
+  std::function<void(std::uint64_t)> after_commit = before_commit;
+};
+
+class BatchLoopTest : public testing::Test {
+ protected:
+  static constexpr const char* all_exact = "a=A a=A a=B a=B ";
+
+  BatchLoopTest() {
+    source_.on_acknowledge = [this](std::uint64_t at) {
+      EXPECT_EQ(stored_place(), at);
+      acknowledged_ = at;
+    };
+  }
+
+  /// Each event is a batch of its own.
+  bool run(OnMiss on_miss = OnMiss::keep) {
+    return BatchLoop({source_, sink_, store_, stop_}, {.on_miss = on_miss, .batch_bytes = 1}).run();
+  }
+
+  std::uint64_t stored_place() {
+    StagedState state(store_);
+    return place(load_resume(state).checkpoint);
+  }
+
+  std::function<void(std::uint64_t)> fail_once_at(std::uint64_t position, ErrorKind kind) {
+    return [this, position, kind](std::uint64_t at) {
+      if (at == position && !std::exchange(fault_fired_, true)) throw Error(kind, "the fault");
+    };
+  }
+
+  ListSource source_;
+  TransactionalSink sink_;
+  MemoryStore store_;
+  StopFlag stop_;
+  std::uint64_t acknowledged_ = 0;
+  bool fault_fired_ = false;
+};
+
+TEST_F(BatchLoopTest, CommitsTheSinkThenTheStateThenTheSource) {
+  std::string stored_at_commit;
+  sink_.after_commit = [&](std::uint64_t) { stored_at_commit += std::to_string(stored_place()); };
+  EXPECT_TRUE(run());
+  EXPECT_EQ(stored_at_commit, "01234") << "filled bytes close a batch too";
+  EXPECT_EQ(sink_.durable, all_exact);
+  EXPECT_EQ(acknowledged_, 4U);
+}
+
+TEST_F(BatchLoopTest, WhatTheSinkHasIsLearnedAgainButNotSentAgain) {
+  sink_.after_commit = fail_once_at(3, ErrorKind::failed);
+  EXPECT_THROW(run(), Error);
+  EXPECT_EQ(acknowledged_, 2U);
+  EXPECT_TRUE(run());
+  EXPECT_EQ(sink_.durable, all_exact);
+}
+
+TEST_F(BatchLoopTest, ARetryDiscardsWhatWasSpilledForAnOpenTransaction) {
+  source_.rows = {"a=A"};
+  run();
+  source_.rows = {"a=A", "a=?", "a=B", "a=?"};
+  source_.is_one_transaction = true;
+  const auto fail = fail_once_at(4, ErrorKind::transient);
+  sink_.before_commit = [&](std::uint64_t at) {
+    EXPECT_TRUE(acknowledged_ == 1 || acknowledged_ == 4);
+    fail(at);
+  };
+  EXPECT_TRUE(run());
+  EXPECT_TRUE(fault_fired_);
+  EXPECT_EQ(sink_.durable, all_exact);
+}
+
+TEST_F(BatchLoopTest, AMissThatStopsTheRunLeavesItsRowAndItsPositionAlone) {
+  source_.rows = {"a=A b=-", "a=B b=?", "a=? b=-"};
+  EXPECT_THROW(run(OnMiss::stop), Error);
+  EXPECT_EQ(acknowledged_, 1U);
+  EXPECT_TRUE(run(OnMiss::dead_letter));
+  EXPECT_EQ(sink_.durable, "a=A b=- dead a=B b=- ");
+}
+
+}  // namespace
+}  // namespace detoast

@@ -1,0 +1,114 @@
+// The contract of Store, on each implementation.
+
+#include <gtest/gtest.h>
+
+#include "statestore/memory_store.h"
+#include "statestore/rocks_store.h"
+#include "tests/unit/scratch_folder.h"
+
+namespace detoast {
+namespace {
+
+using Writes = std::initializer_list<std::pair<std::string, std::optional<std::string>>>;
+
+Changes changes(Writes writes, Shelf shelf = Shelf::records) {
+  Changes made;
+  for (const auto& [key, value] : writes) value ? made.put(shelf, key, *value) : made.erase(shelf, key);
+  return made;
+}
+
+/// The parameter names the implementation.
+class StoreTest : public testing::TestWithParam<std::string> {
+ protected:
+  StoreTest() { reopen(); }
+
+  /// What the next process would find. A store in memory has only its rollback to show for that.
+  void reopen() {
+    if (GetParam() == "Rocks") {
+      store_.reset();
+      store_ = open_rocks_store(folder_.path, {});
+    } else if (store_) {
+      store_->roll_back();
+    } else {
+      store_ = std::make_unique<MemoryStore>();
+    }
+  }
+
+  std::string get(std::string_view key, Shelf shelf = Shelf::records) {
+    std::string value = "left over";
+    return store_->get(shelf, key, value) ? value : "absent";
+  }
+
+  std::string scan(std::string_view prefix, std::string_view from = {}, int most = 100) {
+    std::string seen;
+    store_->scan(prefix, from, [&](std::string_view, std::string_view value) {
+      seen += value;
+      return --most > 0;
+    });
+    return seen;
+  }
+
+  ScratchFolder folder_;
+  std::unique_ptr<Store> store_;
+};
+
+TEST_P(StoreTest, TellsEmptyFromAbsentAndShelfFromShelf) {
+  const std::string binary("\0\xFF", 2);
+  store_->commit(changes({{"a", ""}, {binary, binary}}));
+  store_->commit(changes({{"a", std::string(3'000'000, 'v')}}, Shelf::values));
+  reopen();
+  EXPECT_EQ(get("a") + get("b") + get(binary), "absent" + binary);
+  EXPECT_EQ(get("a", Shelf::values), std::string(3'000'000, 'v'));
+}
+
+TEST_P(StoreTest, ScansInByteOrderWithinThePrefix) {
+  store_->commit(changes({{"a", "0"}, {"b", "1"}, {"b\x01", "2"}, {"b\xFF", "3"}, {"b\xFF\xFF", "4"}, {"c", "5"}}));
+  store_->commit(changes({{"b0", "long"}}, Shelf::values));
+  EXPECT_EQ(scan(""), "012345");
+  EXPECT_EQ(scan("b"), "1234");
+  EXPECT_EQ(scan("b\xFF"), "34");
+  EXPECT_EQ(scan("b", "b\x02"), "34");
+  EXPECT_EQ(scan("b", "a", 2), "12");
+  EXPECT_EQ(scan("b", "d"), "");
+}
+
+TEST_P(StoreTest, SpilledChangesAreReadableUntilRolledBack) {
+  store_->commit(changes({{"changed", "old"}, {"erased", "old"}, {"empty", ""}}));
+  for (const bool by_reopening : {false, true}) {
+    store_->spill(changes({{"changed", "1"}, {"erased", std::nullopt}, {"empty", "2"}, {"new", "3"}}));
+    store_->spill(changes({{"changed", "4"}}));
+    store_->spill(changes({{"new", std::string(5000, 'v')}}, Shelf::values));
+    EXPECT_EQ(scan(""), "423");
+    by_reopening ? reopen() : store_->roll_back();
+    EXPECT_EQ(get("changed") + get("erased") + get("empty") + get("new") + get("new", Shelf::values),
+              "oldoldabsentabsent");
+  }
+}
+
+TEST_P(StoreTest, ACommitTakesInWhatWasSpilled) {
+  store_->spill(changes({{"a", "1"}, {"b", "1"}}));
+  store_->commit(changes({{"b", "2"}}));
+  store_->spill(changes({{"a", "3"}}));
+  reopen();
+  EXPECT_EQ(scan(""), "12");
+}
+
+TEST_P(StoreTest, ReclaimingKeepsWhatIsLive) {
+  Changes puts;
+  Changes erases;
+  for (int i = 0; i < 100; ++i) {
+    puts.put(Shelf::values, std::to_string(i), std::string(5000, 'v'));
+    if (i > 0) erases.erase(Shelf::values, std::to_string(i));
+  }
+  store_->commit(puts);
+  store_->commit(erases);
+  store_->reclaim(true);
+  reopen();
+  EXPECT_EQ(get("0", Shelf::values) + get("1", Shelf::values), std::string(5000, 'v') + "absent");
+}
+
+INSTANTIATE_TEST_SUITE_P(Stores, StoreTest, testing::Values("Memory", "Rocks"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace detoast
