@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2034
+# What ./dev needs, and how it gets it.
+
+build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libfmt-dev
+  libgtest-dev liblz4-dev libpq-dev librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev
+  nlohmann-json3-dev)
+test_packages=(postgresql jq procps time)
+lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/detoast
+venv=$cache/venv-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
+
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "dev: this is not Debian, so install the equivalents of these yourself: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  echo "dev: installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+need_python() {
+  [ ! -e "$venv/complete" ] || return 0
+  need_packages python3 python3-venv
+  echo "dev: installing the Python tools in $venv" >&2
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --requirement scripts/requirements.txt
+  touch "$venv/complete"
+}
