@@ -16,7 +16,8 @@ HIDDEN_WRITE = "UPDATE {} SET a = upper(a), b = upper(b)"
 
 # The set-up, the statements that change values behind the stream's back, and the columns that must be lost.
 CHANGES = {
-    "rewrite": (TABLE, ["ALTER TABLE t ALTER a TYPE text USING upper(a)"], "a"),
+    # The last column, since on Postgres 15 a rewrite also touches the catalog rows of those after it.
+    "rewrite": (TABLE, ["ALTER TABLE t ALTER b TYPE text USING upper(b)"], "b"),
     "key rewrite": (TABLE, ["ALTER TABLE t ALTER id TYPE int USING 3 - id"], "a,b"),
     "drop and rename onto": (TABLE, ["ALTER TABLE t DROP a; ALTER TABLE t RENAME b TO a"], "a"),
     "drop and add": (TABLE, ["ALTER TABLE t DROP b; ALTER TABLE t ADD b text DEFAULT big(random()::text)"], "b"),
@@ -97,7 +98,7 @@ def test_after_a_rewrite_the_state_serves_again(db, tmp_path):
     db.sql(TABLE, FILL)
     capture = Capture(db, tmp_path, ["t"])
     capture.run()
-    db.sql("ALTER TABLE t ALTER a TYPE text USING upper(a)", TOUCH)
+    db.sql("ALTER TABLE t ALTER b TYPE text USING upper(b)", TOUCH)
     assert capture.run().summary == (2, 2, 2, 0)
     db.sql(TOUCH)
     run = capture.run()
