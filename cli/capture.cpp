@@ -43,7 +43,7 @@ int run(const Arguments& arguments) {
   const StopFlag& stop = stop_on_signals();
 
   // The lock comes first: mending the sink is safe only once no other run can be writing to it.
-  StateFolder folder(arguments.text("state"), "capture from the slot " + options.slot, settings.cache_bytes);
+  StateFolder folder(arguments.text("state"), "capture from the slot " + options.slot, {settings.cache_bytes});
   RequestFolder requests(arguments.text("state"));
   LineOutput output = LineOutput::open(sink_path);
   std::optional<LineOutput> dead_letters = settings.open_dead_letters();

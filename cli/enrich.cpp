@@ -40,7 +40,7 @@ int run(const Arguments& arguments) {
   std::optional<StateFolder> folder;
   std::optional<RequestFolder> requests;
   if (arguments.has("state")) {
-    folder.emplace(arguments.text("state"), "enrich", settings.cache_bytes - spool_bytes);
+    folder.emplace(arguments.text("state"), "enrich", RocksOptions{settings.cache_bytes - spool_bytes});
     requests.emplace(arguments.text("state"));
     settings.loop.all_or_nothing = !reads_stdin && input.is_regular();
   }

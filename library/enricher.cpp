@@ -54,7 +54,7 @@ Cell cell_of(const Field& field) {
 class Enricher::Parts {
  public:
   explicit Parts(const EnricherOptions& options)
-      : folder_(options.state_folder, "library: " + options.pipeline, options.memory_bytes / 2),
+      : folder_(options.state_folder, "library: " + options.pipeline, {options.memory_bytes / 2}),
         state_(folder_.store()),
         stage_(state_, {}),
         staged_bytes_(options.memory_bytes / 16),

@@ -67,6 +67,7 @@ class Batch {
       if (item.event.cells.capacity() > kept_cells) item.event.cells = std::vector<Cell>();
     }
     size_ = outside_bytes_ = 0;
+    scopes.reset();
     arena_.clear();
   }
 
@@ -74,6 +75,10 @@ class Batch {
   bool empty() const { return size_ == 0; }
   std::span<Item> items() { return {items_.data(), size_}; }
   Arena& arena() { return arena_; }
+
+  /// Set by a source whose scopes change hands, to those that it has from this batch on. The loop first commits all
+  /// earlier batches, then reads these scopes from the store and leaves the others alone.
+  std::optional<std::vector<std::string>> scopes;
 
  private:
   static constexpr std::size_t kept_cells = 64;

@@ -14,8 +14,9 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// How long input may run dry before an open batch is closed, and how often an idle loop looks up.
+// How long input may run dry before an open batch is closed, and up to what age of the batch.
 constexpr milliseconds linger{2};
+constexpr milliseconds max_lingering_age{10};
 constexpr milliseconds idle_wait{100};
 constexpr milliseconds first_retry_delay{100};
 constexpr milliseconds max_retry_delay{10'000};
@@ -64,6 +65,7 @@ bool BatchLoop::run() {
 void BatchLoop::start() {
   state_.discard();
   stage_.reload();
+  tally_.roll_back();
   if (parts_.requests != nullptr) parts_.requests->put_back();
   opened_at_.reset();
   output_bytes_ = 0;
@@ -85,7 +87,11 @@ void BatchLoop::pump() {
     }
     batch_.clear();
     looked_up_.clear();
-    if (!parts_.source.read(batch_, opened_at_ ? linger : idle_wait)) break;
+    if (!parts_.source.read(batch_, patience())) break;
+    if (batch_.scopes) {
+      if (opened_at_) close_batch(false);
+      stage_.reload(*batch_.scopes);
+    }
     carry_out_requests();
     process(batch_.items());
     if (opened_at_ && (batch_.empty() || Clock::now() - *opened_at_ >= options_.batch_age)) close_batch(false);
@@ -100,11 +106,23 @@ void BatchLoop::pump() {
   finish();
 }
 
+milliseconds BatchLoop::patience() const {
+  if (!opened_at_) return idle_wait;
+  return Clock::now() - *opened_at_ < max_lingering_age ? linger : milliseconds(0);
+}
+
 void BatchLoop::process(std::span<Item> items) {
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (!parts_.source.admit(items[i])) continue;
+    const Admission admission = parts_.source.admit(items[i]);
+    if (admission == Admission::later) continue;
     if (!opened_at_) opened_at_ = Clock::now();
-    if (!handle(items.subspan(i))) return;
+    if (admission == Admission::hand_over) {
+      consistent_ = false;
+      parts_.source.resume(stage_.hand_over(items[i].event));
+      consistent_ = true;
+    } else if (!handle(items.subspan(i))) {
+      return;
+    }
     if (output_bytes_ + state_.changes().size_bytes() >= options_.batch_bytes) close_batch(false);
   }
 }
@@ -112,9 +130,7 @@ void BatchLoop::process(std::span<Item> items) {
 // Handles the first of `items`; the others are only looked at, to share a lookup. Returns false if it stops the run.
 bool BatchLoop::handle(std::span<Item> items) {
   Item& item = items.front();
-  const std::string_view scope = item.event.scope;
-  const auto sink_has = delivered_.find(scope);
-  const bool is_replay = item.position && sink_has != delivered_.end() && *item.position <= sink_has->second;
+  const bool is_replay = item.position && item.position <= delivered_;
 
   const Outcome outcome = item.unreadable.empty() ? apply_with_lookups(items) : Outcome{};
   consistent_ = false;
@@ -131,7 +147,7 @@ bool BatchLoop::handle(std::span<Item> items) {
   if (accepted && !waits) {
     if (!outcome.handoff.empty()) parts_.source.resume(outcome.handoff);
     if (item.note) stage_note(state_, *item.note);
-    if (item.position) checkpoint_[std::string(scope)] = *item.position;
+    if (item.position) checkpoint_ = item.position;
     within_transaction_ = item.within_transaction;
   }
   consistent_ = true;
@@ -143,6 +159,7 @@ Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
     consistent_ = false;
     const Outcome outcome = stage_.apply(items.front().event);
     if (outcome.verdict != Verdict::wait_for_lookup) return outcome;
+    if (options_.commit_before_lookups) close_batch(false);
     consistent_ = true;
     try {
       run_lookup_round(stage_, *parts_.lookup, items, looked_up_, options_.batch_bytes);
@@ -152,15 +169,15 @@ Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
       close_batch(false);
       back_off(error);
     }
+    if (!opened_at_) opened_at_ = Clock::now();
   }
 }
 
 // Returns false if the item stops the run.
 bool BatchLoop::deliver(const Item& item) {
   const Event& event = item.event;
-  if (!item.unreadable.empty()) {
-    return reject(item, std::string(item.unreadable), "To set such records aside and go on, use --on-miss dead-letter");
-  }
+  const char* const set_aside = "To set such records aside and go on, use --on-miss dead-letter";
+  if (!item.unreadable.empty()) return reject(item, std::string(item.unreadable), set_aside);
   output_bytes_ += item.size_bytes;
   bool missed = false;
   for (const Cell& cell : event.cells) {
@@ -178,7 +195,12 @@ bool BatchLoop::deliver(const Item& item) {
     return reject(item, describe_miss(event, flagged_columns(event, unresolved_flag)),
                   "To go on past such events, use --on-miss keep or --on-miss dead-letter");
   }
-  parts_.sink.write(item);
+  try {
+    parts_.sink.write(item);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return reject(item, error.what(), set_aside);
+  }
   return true;
 }
 
@@ -217,8 +239,9 @@ void BatchLoop::close_batch(bool last) {
   const bool durable = parts_.sink.commit({checkpoint_, state_.changes(), within_transaction_, last});
   const bool complete = last && !stopping_ && !failure_;
   if (durable && (complete || !options_.all_or_nothing)) {
-    for (const auto& [scope, position] : checkpoint_) stage_position(state_, scope, position);
+    if (checkpoint_) stage_position(state_, *checkpoint_);
     state_.commit();
+    tally_.commit();
     if (parts_.requests != nullptr) parts_.requests->settle();
     opened_at_.reset();
     retry_delay_ = {};

@@ -29,6 +29,8 @@ struct LoopOptions {
   std::chrono::milliseconds batch_age{200};
   /// Commit the state only if the source ends by itself.
   bool all_or_nothing = false;
+  /// For a sink whose transactions time out, since a lookup can take any time.
+  bool commit_before_lookups = false;
 };
 
 struct LoopParts {
@@ -58,6 +60,7 @@ class BatchLoop {
 
   void start();
   void pump();
+  std::chrono::milliseconds patience() const;
   void process(std::span<Item> items);
   bool handle(std::span<Item> items);
   Outcome apply_with_lookups(std::span<Item> items);

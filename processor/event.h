@@ -78,6 +78,7 @@ enum class Op : std::uint8_t {
   truncate,
   other,       ///< A record that is no row change. It passes through.
   invalidate,  ///< The source found that stored values may no longer be true. Nothing is emitted.
+  forget,      ///< Takes away the scope's tables that `table.label` names, or all if it is empty. Nothing is emitted.
   progress,    ///< Only moves the position. Nothing is emitted.
 };
 
@@ -178,7 +179,7 @@ struct Event : EventHead {
   }
 
   bool is_before(const Horizon& horizon) const { return lsn < horizon.lsn || commit_time_us < horizon.commit_time_us; }
-  bool is_emitted() const { return op != Op::invalidate && op != Op::progress; }
+  bool is_emitted() const { return op <= Op::other; }
 };
 
 }  // namespace detoast

@@ -2,7 +2,7 @@
 
 #include <compare>
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,7 +25,7 @@ struct Position {
   auto operator<=>(const Position&) const = default;
 };
 
-/// The position of each of a source's streams, by scope (see Event::scope).
-using Checkpoint = std::map<std::string, Position, std::less<>>;
+/// How far a source has been handled; absent before its first item with a position.
+using Checkpoint = std::optional<Position>;
 
 }  // namespace detoast

@@ -9,10 +9,11 @@ namespace detoast {
 
 /// What one step of the commit order covers.
 struct Commit {
-  /// The source positions reached. A sink with a transaction of its own stores them in it.
+  /// The source position reached. A sink with a transaction of its own stores it there.
   const Checkpoint& checkpoint;
-  /// The changes to the state since the last call, for a sink that keeps a changelog.
-  const Changes& changes;
+  /// The changes to the state since the last call, for a sink that keeps a changelog. That adds how far the
+  /// changelog goes, which is then committed with them.
+  Changes& changes;
   /// True if the last item written is not the end of its source transaction.
   bool within_transaction;
   /// True if the run ends here.
@@ -24,12 +25,13 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
-  /// Abandons what is not durable, if the sink can, and returns the positions it has committed: after a restart the
-  /// items up to there update the state but are not written again. A sink that does not record them returns none.
+  /// Abandons what is not durable, if the sink can, and returns the position it has committed: after a restart the
+  /// items up to there update the state but are not written again. A sink that does not record it returns none.
   virtual Checkpoint recover() = 0;
 
+  /// Throws ErrorKind::input, having written nothing, if the sink cannot take this item.
   virtual void write(const Item& item) = 0;
-  /// Sets aside an item that cannot be read or filled.
+  /// Sets aside an item that cannot be read, filled or written.
   virtual void dead_letter(const Item& item, std::string_view reason) = 0;
   /// The item leaves no output.
   virtual void drop(const Item& /*item*/) {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -13,6 +14,12 @@ namespace detoast {
 struct Resume {
   Checkpoint checkpoint;
   std::map<std::string, std::string, std::less<>> notes;
+};
+
+enum class Admission : std::uint8_t {
+  now,
+  later,      ///< The item's lane is paused, and it will come again in turn.
+  hand_over,  ///< As `later`, for a delete whose hand-off can be written already: see Stage::hand_over.
 };
 
 /// Where events come from. The batch loop calls it from one thread, and may not call it for as long as the sink
@@ -44,8 +51,8 @@ class Source {
   /// resume() with the same hand-off, or with `wait_is_over` set when the source judges that it will never be written.
   virtual void pause(const Item& /*item*/, std::string_view /*handoff*/) {}
   virtual void resume(std::string_view /*handoff*/) {}
-  /// Asked before each item is handled. False means that its lane is paused, and that it will come again in turn.
-  virtual bool admit(const Item& /*item*/) { return true; }
+  /// Asked right before each item is handled.
+  virtual Admission admit(const Item& /*item*/) { return Admission::now; }
 };
 
 }  // namespace detoast

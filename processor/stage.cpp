@@ -12,6 +12,8 @@ namespace {
 
 bool has_open_cells(const Event& event) { return std::ranges::any_of(event.cells, &Cell::is_open); }
 
+bool has_position(const Event& event) { return event.stream == Stream::debezium && event.lsn != Lsn{}; }
+
 bool fits(Encoding stored, Encoding wanted) {
   return stored == wanted || (wanted == Encoding::json_any && stored >= Encoding::json_string);
 }
@@ -53,7 +55,7 @@ Stage::Stage(StagedState& state, StageOptions options)
       rows_(state),
       handoffs_(state, rows_),
       sweeper_(state, tables_, rows_) {
-  tables_.load();
+  tables_.load({});
 }
 
 Outcome Stage::apply(Event& event) {
@@ -69,6 +71,9 @@ Outcome Stage::apply(Event& event) {
       break;
     case Op::invalidate:
       if (Table* table = tables_.find(event)) tables_.invalidate(*table, event);
+      break;
+    case Op::forget:
+      forget(event.table.label, event.scope);
       break;
     case Op::other:
     case Op::progress:
@@ -133,7 +138,7 @@ Stage::Donor Stage::find_donor(const Table& table, const Event& event, bool alig
   if (event.op == Op::update && aligned && standing_ != Standing::superseded) {
     return {event.old_key ? &old_row_ : &row_, &ids_};
   }
-  if (event.op == Op::create && event.stream == Stream::debezium && event.lsn != Lsn{} && has_open_cells(event)) {
+  if (event.op == Op::create && has_position(event) && has_open_cells(event)) {
     const Row& handoff = handoffs_.read(event, handoff_ids_);
     return {&handoff, &handoff_ids_, !handoff.exists && event.key_change != KeyChange::no && !event.wait_is_over};
   }
@@ -234,27 +239,35 @@ void Stage::save_row(const Table& table, const Event& event) {
   rows_.save(row_);
 }
 
-Outcome Stage::remove(const Event& event) {
-  if (!event.key) return {};
+Table* Stage::load_deleted(const Event& event) {
   Table* table = tables_.find(event);
   if (table != nullptr) {
     load(row_, *table, event, *event.key);
   } else {
     row_.clear();
   }
-  const bool fresh = standing_of(event, row_) == Standing::fresh;
-  const bool has_position = event.stream == Stream::debezium && event.lsn != Lsn{};
+  standing_ = standing_of(event, row_);
+  return table;
+}
 
-  Outcome outcome;
-  if (has_position && event.key_change != KeyChange::no) {
-    static const RowRecord no_values;
-    static const ColumnList no_columns;
-    const bool known = fresh && row_.exists && table->lists.contains(event.partition);
-    outcome.handoff = handoffs_.write(event, row_, known ? row_.record : no_values,
-                                      known ? table->lists[event.partition] : no_columns, now_s());
+std::string_view Stage::write_handoff(Table* table, const Event& event) {
+  if (!has_position(event) || event.key_change == KeyChange::no) return {};
+  if (standing_ != Standing::fresh || table == nullptr || !row_.exists || !table->lists.contains(event.partition)) {
+    return handoffs_.write(event, row_, {}, {}, now_s());
   }
-  if (!row_.exists || !fresh) return outcome;
-  if (has_position) {
+  return handoffs_.write(event, row_, row_.record, table->lists[event.partition], now_s());
+}
+
+std::string_view Stage::hand_over(const Event& event) {
+  return event.key ? write_handoff(load_deleted(event), event) : std::string_view();
+}
+
+Outcome Stage::remove(const Event& event) {
+  if (!event.key) return {};
+  Table* table = load_deleted(event);
+  const Outcome outcome{.handoff = write_handoff(table, event)};
+  if (table == nullptr || !row_.exists || standing_ != Standing::fresh) return outcome;
+  if (has_position(event)) {
     row_.record.values.clear();
     row_.record.deleted_at_s = now_s();
     save_row(*table, event);
@@ -265,10 +278,10 @@ Outcome Stage::remove(const Event& event) {
   return outcome;
 }
 
-std::size_t Stage::forget(std::string_view name) {
+std::size_t Stage::forget(std::string_view name, std::string_view scope) {
   std::size_t count = 0;
   for (auto& [key, table] : tables_.all()) {
-    if (!name.empty() && !names_table(name, table.label)) continue;
+    if (table.scope != scope || (!name.empty() && !names_table(name, table.label))) continue;
     tables_.forget(table);
     ++count;
   }
@@ -277,8 +290,8 @@ std::size_t Stage::forget(std::string_view name) {
 
 bool Stage::tidy() { return sweeper_.step(now_s()); }
 
-void Stage::reload() {
-  tables_.load();
+void Stage::reload(std::span<const std::string> scopes) {
+  tables_.load(scopes);
   sweeper_.restart();
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,17 +56,22 @@ class Stage {
   /// outcome's live until the next call to the stage. An event that waits has changed no row.
   Outcome apply(Event& event);
 
+  /// Writes the hand-off of a key change's delete ahead of its turn, and returns it. No event that comes before the
+  /// delete may concern its row or change its table's columns. The delete must still be applied in its turn.
+  std::string_view hand_over(const Event& event);
+
   /// The cells that apply() would want looked up if the event came next. Changes nothing.
   std::vector<std::size_t> missing_cells(const Event& event);
 
   /// Takes away the values of the tables that `name` names, or of all if it is empty. Returns how many there were.
-  std::size_t forget(std::string_view name);
+  std::size_t forget(std::string_view name, std::string_view scope = {});
 
   /// Stages one step of freeing what is no longer needed; false if there is none. Call it right after a commit.
   bool tidy();
 
-  /// Call it after staged changes have been discarded.
-  void reload();
+  /// Reads the committed state again, as after staged changes have been discarded. From then on the stage works on
+  /// these scopes and the empty one.
+  void reload(std::span<const std::string> scopes = {});
 
  private:
   /// Where an event's withheld values come from.
@@ -77,6 +83,8 @@ class Stage {
 
   Outcome write(Event& event);
   Outcome remove(const Event& event);
+  Table* load_deleted(const Event& event);
+  std::string_view write_handoff(Table* table, const Event& event);
   void load(Row& row, const Table& table, const Event& event, std::string_view key);
   Donor find_donor(const Table& table, const Event& event, bool aligned);
   const StoredValue* usable_value(const Event& event, std::size_t cell, const Donor& donor) const;

@@ -26,4 +26,11 @@ void Changes::clear() {
   size_bytes_ = 0;
 }
 
+std::string prefix_end(std::string_view prefix) {
+  std::string end(prefix);
+  while (end.ends_with('\xFF')) end.pop_back();
+  if (!end.empty()) ++end.back();
+  return end;
+}
+
 }  // namespace detoast

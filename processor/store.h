@@ -46,6 +46,9 @@ class Changes {
   std::size_t size_bytes_ = 0;
 };
 
+/// The lowest key above all that start with `prefix`; empty if there is none.
+std::string prefix_end(std::string_view prefix);
+
 /// An ordered key-value store with one open transaction, which may be larger than memory. For one thread.
 class Store {
  public:
@@ -61,9 +64,12 @@ class Store {
 
   /// Adds changes to the open transaction. They are lost on roll_back(), on closing, and in a crash.
   virtual void spill(const Changes& changes) = 0;
-  /// Makes these changes and all spilled ones permanent, atomically. They are on disk when it returns.
+  /// Makes these changes and all spilled ones permanent, atomically. They are on disk when it returns,
+  /// unless the store was opened without that promise.
   virtual void commit(const Changes& changes) = 0;
   virtual void roll_back() = 0;
+  /// Erases every key that starts with `prefix`, on both shelves, as one commit. Nothing may be spilled.
+  virtual void erase_all(std::string_view prefix) = 0;
 
   /// Gives back the disk space of erased entries, if there are enough of them. Without `wait` it only starts to.
   virtual void reclaim(bool /*wait*/) {}

@@ -8,8 +8,17 @@
 
 namespace detoast {
 
+struct Counts {
+  std::uint64_t events = 0;
+  std::uint64_t filled = 0;
+  std::uint64_t looked_up = 0;
+  std::uint64_t unresolved = 0;
+  std::uint64_t dead_letters = 0;
+  std::uint64_t dropped = 0;
+};
+
 /// What a run has done so far.
-class Tally {
+class Tally : public Counts {
  public:
   /// Counts an event that has been filled as far as it can be.
   void count(const Event& event);
@@ -17,14 +26,12 @@ class Tally {
   bool is_first_miss(const Event& event, const Cell& cell);
   std::string summary() const;
 
-  std::uint64_t events = 0;
-  std::uint64_t filled = 0;
-  std::uint64_t looked_up = 0;
-  std::uint64_t unresolved = 0;
-  std::uint64_t dead_letters = 0;
-  std::uint64_t dropped = 0;
+  void commit() { committed_ = *this; }
+  /// The events since the last commit will come again, and must not count twice.
+  void roll_back() { static_cast<Counts&>(*this) = committed_; }
 
  private:
+  Counts committed_;
   std::set<std::string> missed_columns_;
 };
 

@@ -33,6 +33,10 @@ void MemoryStore::roll_back() {
   committed_.reset();
 }
 
+void MemoryStore::erase_all(std::string_view prefix) {
+  for (Entries& entries : shelves_) std::erase_if(entries, [&](const auto& e) { return e.first.starts_with(prefix); });
+}
+
 void MemoryStore::apply(const Changes& changes) {
   for (const Shelf shelf : all_shelves) {
     Entries& entries = shelves_[static_cast<std::size_t>(shelf)];

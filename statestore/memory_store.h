@@ -18,6 +18,7 @@ class MemoryStore final : public Store {
   void spill(const Changes& changes) override;
   void commit(const Changes& changes) override;
   void roll_back() override;
+  void erase_all(std::string_view prefix) override;
 
   const Entries& on(Shelf shelf) const { return shelves_[static_cast<std::size_t>(shelf)]; }
 

@@ -30,7 +30,7 @@ constexpr std::uint64_t max_rewritten_blob_bytes = std::uint64_t{1} << 30U;
 class RocksStore final : public Store {
  public:
   RocksStore(std::filesystem::path folder, const RocksOptions& options)
-      : folder_(std::move(folder)), durable_(options.durable) {
+      : folder_(std::move(folder)), durability_(options.durability) {
     rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);
     const RocksTuning tuning(options);
     rocksdb::DB* opened = nullptr;
@@ -52,10 +52,7 @@ class RocksStore final : public Store {
 
   void scan(std::string_view prefix, std::string_view from, const Visitor& visit) override {
     // A bound keeps the iterator from stepping over the tombstones that lie beyond the prefix.
-    std::string end(prefix);
-    while (end.ends_with('\xFF')) end.pop_back();
-    if (!end.empty()) ++end.back();
-    iterate(family(Shelf::records), std::max(prefix, from), end, visit);
+    iterate(family(Shelf::records), std::max(prefix, from), prefix_end(prefix), visit);
   }
 
   void spill(const Changes& changes) override {
@@ -100,14 +97,22 @@ class RocksStore final : public Store {
     if (has_journal_) close_journal(batch);
   }
 
+  void erase_all(std::string_view prefix) override {
+    rocksdb::WriteBatch batch;
+    for (const Shelf shelf : all_shelves) check(batch.DeleteRange(family(shelf), prefix, prefix_end(prefix)));
+    write(batch, true);
+    has_erased_range_ = true;
+  }
+
   void reclaim(bool wait) override {
     if (reclaiming_.valid()) {
       if (!wait && reclaiming_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
       check(reclaiming_.get());
     }
     // A store that is about to be removed is not worth waiting for.
-    if (has_journal_ || (wait && !durable_) || !has_much_garbage()) return;
+    if (has_journal_ || (wait && durability_ == Durability::none) || !has_much_garbage()) return;
     erased_ = {};
+    has_erased_range_ = false;
     reclaiming_ = std::async(std::launch::async, [this] { return compact(); });
     if (wait) check(reclaiming_.get());
   }
@@ -166,8 +171,8 @@ class RocksStore final : public Store {
 
   void write(rocksdb::WriteBatch& batch, bool sync) {
     rocksdb::WriteOptions options;
-    options.disableWAL = !durable_;
-    options.sync = sync && durable_;
+    options.disableWAL = durability_ == Durability::none;
+    options.sync = sync && durability_ == Durability::synced;
     check(db_->Write(options, &batch));
     batch.Clear();
   }
@@ -180,11 +185,11 @@ class RocksStore final : public Store {
 
   /// True once a shelf has lost half as many entries as it has left, which pays for rewriting those.
   bool has_much_garbage() const {
-    return std::ranges::any_of(all_shelves, [&](Shelf shelf) {
-      const auto index = static_cast<std::size_t>(shelf);
-      return erased_[index] >= min_reclaimed_entries &&
-             erased_[index] >= property(index, rocksdb::DB::Properties::kEstimateNumKeys) / 2;
-    });
+    return has_erased_range_ || std::ranges::any_of(all_shelves, [&](Shelf shelf) {
+             const auto index = static_cast<std::size_t>(shelf);
+             return erased_[index] >= min_reclaimed_entries &&
+                    erased_[index] >= property(index, rocksdb::DB::Properties::kEstimateNumKeys) / 2;
+           });
   }
 
   rocksdb::Status compact() {
@@ -204,7 +209,7 @@ class RocksStore final : public Store {
   }
 
   std::filesystem::path folder_;
-  bool durable_;
+  Durability durability_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
   rocksdb::ReadOptions checked_;
@@ -212,6 +217,7 @@ class RocksStore final : public Store {
   bool has_journal_ = false;
   /// Entries erased from each shelf since the last reclaim.
   std::array<std::uint64_t, all_shelves.size()> erased_{};
+  bool has_erased_range_ = false;
   std::atomic<bool> cancelled_{false};
   std::future<rocksdb::Status> reclaiming_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 
@@ -8,11 +9,16 @@
 
 namespace detoast {
 
+enum class Durability : std::uint8_t {
+  synced,    ///< A commit survives a power cut.
+  unsynced,  ///< A power cut may take the last commits, whole. For a state that a changelog backs.
+  none,      ///< For a store that no later run opens. It keeps no log.
+};
+
 struct RocksOptions {
   /// Bounds the caches, indexes and write buffers together.
   std::size_t cache_bytes = std::size_t{96} << 20U;
-  /// False for a store that no later run opens: it keeps no log and syncs nothing.
-  bool durable = true;
+  Durability durability = Durability::synced;
 };
 
 /// Opens or creates a RocksDB store in `folder`, and rolls back what a previous process spilled.

@@ -72,8 +72,11 @@ RocksTuning::RocksTuning(const RocksOptions& options) {
   database.avoid_flush_during_shutdown = true;
   database.stats_dump_period_sec = 0;
   database.stats_persist_period_sec = 0;
-  // A torn end of the log is a commit that never returned. Damage before the end must not pass for one.
-  database.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  // A torn end of the log is a commit that never returned. Damage before the end must not pass for one, unless the log
+  // is never synced and so can have holes.
+  database.wal_recovery_mode = options.durability == Durability::synced
+                                   ? rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords
+                                   : rocksdb::WALRecoveryMode::kPointInTimeRecovery;
 
   const rocksdb::ColumnFamilyOptions records = record_options(cache, buffers_bytes / 3);
   families = {{rocksdb::kDefaultColumnFamilyName, records},

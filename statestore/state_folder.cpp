@@ -9,7 +9,6 @@
 #include <cstdlib>
 
 #include "detoast/error.h"
-#include "statestore/rocks_store.h"
 
 namespace detoast {
 namespace {
@@ -78,7 +77,7 @@ std::string StateFolder::read_pipeline(const fs::path& path) {
   return manifest["pipeline"];
 }
 
-StateFolder::StateFolder(const fs::path& path, const std::string& pipeline, std::size_t cache_bytes) {
+StateFolder::StateFolder(const fs::path& path, const std::string& pipeline, const RocksOptions& options) {
   if (!has_manifest(path)) prepare_new(path);
   lock_ = lock_folder(path);
   const nlohmann::json manifest{{"format_version", state_format_version}, {"pipeline", pipeline}};
@@ -90,7 +89,7 @@ StateFolder::StateFolder(const fs::path& path, const std::string& pipeline, std:
                             owner, pipeline),
                 "Give each pipeline a folder of its own");
   }
-  store_ = open_rocks_store(path / "db", {.cache_bytes = cache_bytes});
+  store_ = open_rocks_store(path / "db", options);
 }
 
 TemporaryStore::TemporaryStore(std::size_t cache_bytes) : cache_bytes_(cache_bytes) {}
@@ -106,7 +105,7 @@ Store& TemporaryStore::store() {
         "Set TMPDIR to a folder that this user can write to");
   }
   path_ = name;
-  store_ = open_rocks_store(path_, {.cache_bytes = cache_bytes_, .durable = false});
+  store_ = open_rocks_store(path_, {.cache_bytes = cache_bytes_, .durability = Durability::none});
   return *store_;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "processor/file.h"
-#include "processor/store.h"
+#include "statestore/rocks_store.h"
 
 namespace detoast {
 
@@ -17,7 +17,7 @@ class StateFolder {
  public:
   /// Creates the folder if it is missing or empty. Refuses one that is locked, has a newer format, holds other files,
   /// or was made for another `pipeline`, which is a description such as "capture from slot detoast".
-  StateFolder(const std::filesystem::path& path, const std::string& pipeline, std::size_t cache_bytes);
+  StateFolder(const std::filesystem::path& path, const std::string& pipeline, const RocksOptions& options);
 
   Store& store() { return *store_; }
 

@@ -33,7 +33,7 @@ class LineSource final : public Source {
 
   void pause(const Item& item, std::string_view handoff) override { waiting_.pause(item, handoff); }
   void resume(std::string_view handoff) override { waiting_.resume(handoff); }
-  bool admit(const Item& item) override { return waiting_.admit(item); }
+  Admission admit(const Item& item) override { return waiting_.admit(item) ? Admission::now : Admission::later; }
 
  private:
   void add_waiting(Batch& batch);

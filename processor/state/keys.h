@@ -10,7 +10,7 @@
 
 namespace detoast {
 
-/// The first byte of a key.
+/// What follows the scope in a key.
 enum class KeyKind : char {
   position = 'p',
   note = 'n',
@@ -26,11 +26,16 @@ enum class RowSpace : std::uint64_t {};
 /// Numbers a column's values within a table. A column whose values stop being true gets a new one.
 enum class ColumnId : std::uint32_t {};
 
-inline std::string key_prefix(KeyKind kind) { return {static_cast<char>(kind)}; }
+/// Starts every key of the scope, on both shelves, and no other.
+inline std::string scope_prefix(std::string_view scope) {
+  std::string prefix;
+  put_text(prefix, scope);
+  return prefix;
+}
 
 inline std::string make_key(KeyKind kind, std::string_view scope, std::string_view rest = {}) {
-  std::string key = key_prefix(kind);
-  put_text(key, scope);
+  std::string key = scope_prefix(scope);
+  key += static_cast<char>(kind);
   return key.append(rest);
 }
 
@@ -38,13 +43,16 @@ inline std::string make_key(KeyKind kind, std::string_view scope, std::string_vi
 struct KeyParts {
   explicit KeyParts(std::string_view key) {
     ByteReader reader(key, "a key in the state");
-    kind = static_cast<KeyKind>(reader.u8());
     scope = reader.text();
+    local = reader.rest();
+    kind = static_cast<KeyKind>(reader.u8());
     rest = reader.rest();
   }
 
-  KeyKind kind;
   std::string_view scope;
+  /// The key without its scope.
+  std::string_view local;
+  KeyKind kind;
   std::string_view rest;
 };
 

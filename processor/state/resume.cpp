@@ -6,25 +6,22 @@ namespace detoast {
 
 Resume load_resume(StagedState& state) {
   Resume resume;
-  state.scan(key_prefix(KeyKind::position), {}, [&](std::string_view key, std::string_view value) {
-    ByteReader reader(value, "a position in the state");
-    Position& position = resume.checkpoint[std::string(KeyParts(key).scope)];
-    position.major = reader.varint();
-    position.minor = reader.varint();
-    return true;
-  });
-  state.scan(key_prefix(KeyKind::note), {}, [&](std::string_view key, std::string_view value) {
+  if (std::string stored; state.get(Shelf::records, make_key(KeyKind::position, {}), stored)) {
+    ByteReader reader(stored, "the position in the state");
+    resume.checkpoint = {reader.varint(), reader.varint()};
+  }
+  state.scan(make_key(KeyKind::note, {}), {}, [&](std::string_view key, std::string_view value) {
     resume.notes.emplace(KeyParts(key).rest, value);
     return true;
   });
   return resume;
 }
 
-void stage_position(StagedState& state, std::string_view scope, Position position) {
+void stage_position(StagedState& state, Position position) {
   std::string value;
   put_varint(value, position.major);
   put_varint(value, position.minor);
-  state.put(Shelf::records, make_key(KeyKind::position, scope), value);
+  state.put(Shelf::records, make_key(KeyKind::position, {}), value);
 }
 
 void stage_note(StagedState& state, const Note& note) {

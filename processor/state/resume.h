@@ -5,9 +5,9 @@
 
 namespace detoast {
 
-/// Reads the committed positions and notes.
+/// Reads the committed position and notes.
 Resume load_resume(StagedState& state);
-void stage_position(StagedState& state, std::string_view scope, Position position);
+void stage_position(StagedState& state, Position position);
 void stage_note(StagedState& state, const Note& note);
 
 }  // namespace detoast

@@ -30,7 +30,7 @@ class StagedState {
   }
 
   /// The changes held in memory.
-  const Changes& changes() const { return changes_; }
+  Changes& changes() { return changes_; }
   bool is_committed() const { return changes_.empty() && !spilled_; }
 
   /// Moves the changes from memory to disk without committing them.

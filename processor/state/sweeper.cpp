@@ -1,5 +1,6 @@
 #include "processor/state/sweeper.h"
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 
@@ -16,7 +17,7 @@ constexpr std::int64_t expiry_interval_s = 60;
 
 void Sweeper::restart() {
   cursor_.clear();
-  expiry_cursor_.clear();
+  expiry_cursors_.clear();
   next_expiry_s_ = 0;
 }
 
@@ -81,23 +82,30 @@ void Sweeper::prune(Table& table) {
 
 bool Sweeper::expire(std::int64_t now_s) {
   if (now_s < next_expiry_s_) return false;
+  if (std::ranges::all_of(tables_.scopes(), [&](const std::string& scope) { return expire_in(scope, now_s); })) {
+    next_expiry_s_ = now_s + expiry_interval_s;
+  }
+  return !state_.changes().empty();
+}
+
+bool Sweeper::expire_in(const std::string& scope, std::int64_t now_s) {
   bool more = false;
-  const std::string from = expiry_cursor_;
-  state_.scan(key_prefix(KeyKind::expiry), from, [&](std::string_view key, std::string_view) {
-    ByteReader reader(key.substr(1), "an expiry entry in the state");
+  std::string& cursor = expiry_cursors_[scope];
+  const std::string from = cursor;
+  state_.scan(make_key(KeyKind::expiry, scope), from, [&](std::string_view key, std::string_view) {
+    ByteReader reader(KeyParts(key).rest, "an expiry entry in the state");
     const auto deleted_at_s = static_cast<std::int64_t>(reader.u64());
     if (deleted_at_s + retention_s > now_s) return false;
-    expiry_cursor_ = key;
+    cursor = key;
     more = state_.changes().size_bytes() > step_bytes;
     if (more) return false;
-    row_.key = reader.rest();
+    row_.key = scope_prefix(scope).append(reader.rest());
     rows_.load(row_);
     if (row_.record.deleted_at_s == deleted_at_s) rows_.erase(row_);
     state_.erase(Shelf::records, key);
     return true;
   });
-  if (!more) next_expiry_s_ = now_s + expiry_interval_s;
-  return !state_.changes().empty();
+  return !more;
 }
 
 }  // namespace detoast

@@ -26,6 +26,8 @@ class Sweeper {
   void free_retired(Table& table);
   void prune(Table& table);
   bool expire(std::int64_t now_s);
+  /// Returns false if the step filled up before the scope was done.
+  bool expire_in(const std::string& scope, std::int64_t now_s);
 
   StagedState& state_;
   Tables& tables_;
@@ -36,8 +38,8 @@ class Sweeper {
   bool pruning_ = false;
   /// The revision of the table being pruned when its walk began.
   std::uint64_t walk_revision_ = 0;
-  /// No expiry entry lies below this one.
-  std::string expiry_cursor_;
+  /// By scope: no expiry entry lies below this one.
+  StringMap<std::string> expiry_cursors_;
   std::int64_t next_expiry_s_ = 0;
 };
 

@@ -14,17 +14,21 @@ std::pair<std::int64_t, Lsn> place_of(const Event& event) {
 
 }  // namespace
 
-void Tables::load() {
+void Tables::load(std::span<const std::string> scopes) {
   tables_.clear();
   recent_ = nullptr;
-  state_.scan(key_prefix(KeyKind::table), {}, [&](std::string_view key, std::string_view value) {
-    ByteReader reader(value, "a table record in the state");
-    TableRecord record;
-    record.read(reader);
-    last_space_ = std::max(last_space_, static_cast<std::uint64_t>(record.space));
-    add(key, std::move(record));
-    return true;
-  });
+  scopes_.assign(scopes.begin(), scopes.end());
+  scopes_.emplace_back();
+  for (const std::string& scope : scopes_) {
+    state_.scan(make_key(KeyKind::table, scope), {}, [&](std::string_view key, std::string_view value) {
+      ByteReader reader(value, "a table record in the state");
+      TableRecord record;
+      record.read(reader);
+      last_space_ = std::max(last_space_, static_cast<std::uint64_t>(record.space));
+      add(key, std::move(record));
+      return true;
+    });
+  }
 }
 
 Table& Tables::add(std::string_view key, TableRecord record) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,8 +25,9 @@ class Tables {
  public:
   Tables(StagedState& state, ColumnRules remembered) : state_(state), remembered_(std::move(remembered)) {}
 
-  /// Reads the records from the committed state.
-  void load();
+  /// Reads the committed records of these scopes and of the empty one. Other scopes are left alone from then on.
+  void load(std::span<const std::string> scopes);
+  const std::vector<std::string>& scopes() const { return scopes_; }
 
   Table* find(const Event& event);
   /// Creates the table if it is new.
@@ -51,6 +53,7 @@ class Tables {
 
   StagedState& state_;
   ColumnRules remembered_;
+  std::vector<std::string> scopes_;
   /// By the key of the table's record.
   StringMap<Table> tables_;
   Table* recent_ = nullptr;

@@ -12,7 +12,7 @@
 namespace detoast {
 namespace {
 
-std::uint64_t place(const Checkpoint& checkpoint) { return checkpoint.empty() ? 0 : checkpoint.begin()->second.major; }
+std::uint64_t place(const Checkpoint& checkpoint) { return checkpoint ? checkpoint->major : 0; }
 
 /// Updates of one row, all in one batch. The position of the nth is n.
 struct ListSource final : Source {

@@ -104,12 +104,12 @@ class History {
   std::int64_t time_ = 1;
 };
 
-struct Counts {
+struct Seen {
   int waits = 0;
   int drops = 0;
 };
 
-void run_history(unsigned seed, Counts& counts) {
+void run_history(unsigned seed, Seen& counts) {
   History history(seed);
   auto partitions = history.topic();
   MemoryStore store;
@@ -136,7 +136,7 @@ void run_history(unsigned seed, Counts& counts) {
 }
 
 TEST(ModelTest, RedeliveryAndKeyChangesGiveNoWrongValueMissOrDeadlock) {
-  Counts counts;
+  Seen counts;
   for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     run_history(seed, counts);

@@ -50,7 +50,8 @@ class StageFixture : public testing::Test {
 
   std::ptrdiff_t stored(Shelf shelf, KeyKind kind) {
     sweep();
-    return std::ranges::count_if(store_.on(shelf), [&](const auto& entry) { return KeyKind{entry.first[0]} == kind; });
+    return std::ranges::count_if(store_.on(shelf),
+                                 [&](const auto& entry) { return KeyParts(entry.first).kind == kind; });
   }
 
   MemoryStore store_;

@@ -171,6 +171,28 @@ TEST_F(StageTest, ATruncateThatComesTwiceFreesOnlyEarlierRows) {
   EXPECT_EQ(update("3", "a=?"), "a=C");
 }
 
+TEST_F(StageTest, AnEarlyHandOverFillsTheCreateAndLeavesTheRowUntilItsDelete) {
+  insert("1", "a=A");
+  const auto [remove, create] = key_change("1", "2", "a=?");
+  EXPECT_EQ(apply(create), "wait");
+  EXPECT_FALSE(stage_->hand_over(remove).empty());
+  EXPECT_EQ(apply(create), "a=A");
+  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 2);
+  apply(remove);
+  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 1);
+}
+
+TEST_F(StageTest, ForgettingOneScopeLeavesTheOthers) {
+  const auto in = [&](std::string_view scope, Event scoped) {
+    scoped.scope = scope;
+    return apply(std::move(scoped));
+  };
+  for (const char* scope : {"x", "y"}) in(scope, event(Op::create, "1", "a=A"));
+  in("x", event(Op::forget, {}));
+  EXPECT_NE(in("x", event(Op::update, "1", "a=?")), "a=A");
+  EXPECT_EQ(in("y", event(Op::update, "1", "a=?")), "a=A");
+}
+
 TEST_F(StageTest, ForgettingFreesEveryRowOverManySteps) {
   for (int i = 0; i < 9000; ++i) insert(std::to_string(i), "a=A");
   EXPECT_EQ(stage_->forget("ocs"), 0U);

@@ -52,6 +52,15 @@ class StoreTest : public testing::TestWithParam<std::string> {
   std::unique_ptr<Store> store_;
 };
 
+TEST_P(StoreTest, ErasesAPrefixOnBothShelvesAndNothingBesideIt) {
+  const Writes writes{{"a", "1"}, {"b", "2"}, {"b\xFF", "3"}, {"c", "4"}};
+  for (const Shelf shelf : all_shelves) store_->commit(changes(writes, shelf));
+  store_->erase_all("b");
+  reopen();
+  EXPECT_EQ(scan(""), "14");
+  EXPECT_EQ(get("b\xFF", Shelf::values) + get("c", Shelf::values), "absent4");
+}
+
 TEST_P(StoreTest, TellsEmptyFromAbsentAndShelfFromShelf) {
   const std::string binary("\0\xFF", 2);
   store_->commit(changes({{"a", ""}, {binary, binary}}));

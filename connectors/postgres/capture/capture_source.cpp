@@ -131,10 +131,9 @@ void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
 }
 
 void CaptureSource::acknowledge(const Checkpoint& checkpoint) {
-  const auto found = checkpoint.find(std::string_view());
-  if (!session_ || !session_->is_opened || found == checkpoint.end()) return;
+  if (!session_ || !session_->is_opened || !checkpoint) return;
   // In the middle of a transaction, everything before its commit is whole.
-  const Position position = found->second;
+  const Position position = *checkpoint;
   session_->acknowledged = Lsn{position.major - (position.minor > 0 ? 1 : 0)};
   if (session_->stream) session_->stream->acknowledge(session_->acknowledged);
 }

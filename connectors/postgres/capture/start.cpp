@@ -33,7 +33,7 @@ class Starter {
     start_.origin = Origin::identify(replication_);
     if (const auto note = resume.notes.find(Origin::note_name); note != resume.notes.end()) {
       earlier_ = Origin::parse(note->second);
-      start_.position = resume.checkpoint.at({});
+      start_.position = resume.checkpoint.value();
     }
   }
 
