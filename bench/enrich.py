@@ -18,6 +18,7 @@ from pathlib import Path
 
 DETOAST = Path(__file__).resolve().parent.parent / "build/detoast"
 MARKER = "__debezium_unavailable_value"
+SMALL_ROW_BYTES = 480
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ def run_case(case: Case, runs: int, folder: Path) -> None:
         for _ in range(runs):
             with tempfile.TemporaryDirectory(dir=folder) as state:
                 options = ["--state", state] if keeps_state else []
+                if case.withheld and case.value_bytes < SMALL_ROW_BYTES:
+                    options.append("--keep-small-rows")
                 results.append(measure([str(DETOAST), "enrich", str(source), *options], output))
             verify(output, case.events)
         cpu_s = statistics.median(cpu for cpu, _ in results)

@@ -22,10 +22,11 @@ bool is_repeated(const Option& option) {
 std::vector<po::option> parse(const Command& command, const std::vector<std::string>& words) {
   po::options_description description;
   for (const Option& option : command.options) {
+    const std::string names = option.letter == 0 ? option.name : fmt::format("{},{}", option.name, option.letter);
     if (option.value == nullptr) {
-      description.add_options()(option.name, "");
+      description.add_options()(names.c_str(), "");
     } else {
-      description.add_options()(option.name, po::value<std::string>(), "");
+      description.add_options()(names.c_str(), po::value<std::string>(), "");
     }
   }
   // An abbreviation that works today would break when an option is added.
@@ -57,8 +58,9 @@ std::string help_text(const Command& command) {
   std::string text =
       fmt::format("{}\n\nUsage: detoast {} {}\n\nOptions:\n", command.summary, command.name, command.synopsis);
   for (const Option& option : command.options) {
-    const std::string form = fmt::format("{} {}", option.name, option.value != nullptr ? option.value : "");
-    text += fmt::format("  --{:<{}}{}", form, std::max<std::size_t>(form.size() + 1, 32), option.help);
+    std::string form = fmt::format("--{} {}", option.name, option.value != nullptr ? option.value : "");
+    if (option.letter != 0) form = fmt::format("-{}, {}", option.letter, form);
+    text += fmt::format("  {:<{}}{}", form, std::max<std::size_t>(form.size() + 1, 34), option.help);
     if (is_repeated(option)) text += " (repeatable)";
     text += option.fallback != nullptr ? fmt::format(" (default: {})\n", option.fallback) : "\n";
   }

@@ -18,6 +18,8 @@ struct Option {
   const char* help;
   const char* fallback = nullptr;
   Count count = Count::optional;
+  /// Its short form, if it has one.
+  char letter = 0;
 };
 
 class Arguments;

@@ -6,6 +6,7 @@ namespace detoast::cli {
 
 Command enrich_command();
 Command capture_command();
+Command relay_command();
 Command state_forget_command();
 
 }  // namespace detoast::cli

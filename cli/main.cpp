@@ -17,7 +17,7 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int dispatch(std::vector<std::string> words) {
-  const std::vector<Command> commands{enrich_command(), capture_command(), state_forget_command()};
+  const std::vector<Command> commands{enrich_command(), capture_command(), relay_command(), state_forget_command()};
   const bool starts_with_help = !words.empty() && words[0] == "help";
   if (starts_with_help) words.erase(words.begin());
   const bool wants_help = std::erase(words, "--help") + std::erase(words, "-h") > 0 || starts_with_help;

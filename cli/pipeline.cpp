@@ -27,7 +27,7 @@ std::vector<Option> with_pipeline_options(std::vector<Option> own) {
   own.insert(own.end(),
              {{"no-lookup", nullptr, "never query the source for a value that is not stored"},
               {"on-miss", "keep|stop|dead-letter", "what happens to an event that cannot be filled", "keep"},
-              {"dead-letter", "PATH", "the file that --on-miss dead-letter appends to"},
+              {"dead-letter", "PATH|TOPIC", "where --on-miss dead-letter writes: a file or, for relay, a topic"},
               {"marker", "TEXT", "Debezium's placeholder, as text or hex:BYTES", default_placeholder.data()},
               {"columns", "[TABLE:]COL,...", "remember only these columns", nullptr, Option::Count::repeated},
               {"keep-small-rows", nullptr, "remember even rows too small to hold anything out of line"},
@@ -40,7 +40,7 @@ PipelineSettings::PipelineSettings(const Arguments& arguments)
     : markers(arguments.text("marker")), dead_letter(arguments.text("dead-letter")) {
   loop.on_miss = static_cast<OnMiss>(arguments.choice("on-miss", {"keep", "stop", "dead-letter"}));
   if ((loop.on_miss == OnMiss::dead_letter) == dead_letter.empty() || dead_letter == "-") {
-    throw Error(ErrorKind::usage, "--on-miss dead-letter and --dead-letter PATH go together, and PATH must be a file",
+    throw Error(ErrorKind::usage, "--on-miss dead-letter and --dead-letter PATH|TOPIC go together, and that cannot be -",
                 "Give both or neither");
   }
   loop.stage.columns = ColumnRules("--columns", arguments.texts("columns"));

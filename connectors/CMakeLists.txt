@@ -1,4 +1,31 @@
 add_library(detoast_connectors STATIC
+  kafka/client.cpp
+  kafka/cluster.cpp
+  kafka/consumer.cpp
+  kafka/handles.cpp
+  kafka/headers.cpp
+  kafka/producer.cpp
+  kafka/properties.cpp
+  kafka/relay/bookmark.cpp
+  kafka/relay/finish_line.cpp
+  kafka/relay/held_records.cpp
+  kafka/relay/lane.cpp
+  kafka/relay/lanes.cpp
+  kafka/relay/local_state.cpp
+  kafka/relay/membership.cpp
+  kafka/relay/record_decoder.cpp
+  kafka/relay/relay_sink.cpp
+  kafka/relay/relay_source.cpp
+  kafka/relay/restore.cpp
+  kafka/relay/routes.cpp
+  kafka/relay/session.cpp
+  kafka/relay/shared_topic.cpp
+  kafka/relay/start_plan.cpp
+  kafka/relay/state_records.cpp
+  kafka/relay/takeover.cpp
+  kafka/relay/topic_names.cpp
+  kafka/relay/wait_judge.cpp
+  kafka/remedies.cpp
   ndjson/enriched_line_sink.cpp
   ndjson/line_output.cpp
   ndjson/line_parser.cpp
@@ -35,4 +62,4 @@ add_library(detoast_connectors STATIC
 target_compile_definitions(detoast_connectors PUBLIC DETOAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(detoast_connectors
   PUBLIC detoast_processor
-  PRIVATE OpenSSL::Crypto PostgreSQL::PostgreSQL Threads::Threads)
+  PRIVATE OpenSSL::Crypto PkgConfig::rdkafka PostgreSQL::PostgreSQL Threads::Threads)

@@ -102,11 +102,15 @@ void File::fail(std::string_view action) const {
   }
 }
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) {
   const File file(path, O_RDONLY);
   std::string contents;
   std::array<char, 4096> buffer{};
-  while (const std::size_t count = file.read(buffer.data(), buffer.size())) contents.append(buffer.data(), count);
+  while (const std::size_t count = file.read(buffer.data(), buffer.size())) {
+    if (contents.append(buffer.data(), count).size() <= max_bytes) continue;
+    throw Error(ErrorKind::usage, fmt::format("{} is larger than {} bytes", path.string(), max_bytes),
+                "Check that it is the right file");
+  }
   return contents;
 }
 

@@ -43,7 +43,8 @@ class File {
   std::string name_;
 };
 
-std::string read_file(const std::filesystem::path& path);
+/// Throws ErrorKind::usage if the file is larger than `max_bytes`.
+std::string read_file(const std::filesystem::path& path, std::size_t max_bytes = std::size_t{1} << 20U);
 /// Gives the file these contents, whole or not at all, and durably. It goes through a file of its name plus ".tmp".
 void replace_file(const std::filesystem::path& path, std::string_view contents);
 /// Makes the creation of `path` durable.

@@ -3,6 +3,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <mutex>
+#include <set>
+
 namespace detoast::log {
 namespace {
 
@@ -19,6 +22,12 @@ spdlog::logger& logger() {
 
 void info(std::string_view message) { logger().info("{}", message); }
 void warn(std::string_view message) { logger().warn("warning: {}", message); }
+void warn_once(std::string_view message) {
+  static std::mutex mutex;
+  static std::set<std::string, std::less<>> said;
+  const std::lock_guard lock(mutex);
+  if (said.emplace(message).second) warn(message);
+}
 void error(std::string_view message) { logger().error("error: {}", message); }
 
 }  // namespace detoast::log

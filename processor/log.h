@@ -7,6 +7,8 @@ namespace detoast::log {
 
 void info(std::string_view message);
 void warn(std::string_view message);
+/// For a lasting condition that is checked again and again.
+void warn_once(std::string_view message);
 void error(std::string_view message);
 
 }  // namespace detoast::log

@@ -218,8 +218,10 @@ void Stage::update_record(Table& table, const Event& event, bool aligned) {
   const bool keeps_small = options_.keep_small_rows || table.keeps_small_rows ||
                            (event.stream != Stream::watched && !table.lists[event.partition].hidden.empty());
   if (!row_.exists && !keeps_small && is_small(event)) return;
-  for (std::size_t i = 0; i < ids_.size() && !table.remembered.empty(); ++i) {
-    if (std::ranges::find(table.remembered, event.cells[i].name) == table.remembered.end()) ids_[i] = {};
+  for (std::size_t i = 0; i < ids_.size(); ++i) {
+    const Cell& cell = event.cells[i];
+    const bool is_wanted = table.remembered.empty() || std::ranges::count(table.remembered, cell.name) > 0;
+    if (!is_wanted || cell.bytes.size() > options_.max_value_bytes) ids_[i] = {};
   }
   const bool changed = learn(event, {ids_, kept_}, record, learned_);
   const auto can_fill = [](const StoredValue& value) { return value.kind != StoredValue::Kind::never_withheld; };

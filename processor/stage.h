@@ -22,6 +22,8 @@ struct StageOptions {
   ColumnRules columns;
   /// Keep records even of rows too small to hold anything out of line.
   bool keep_small_rows = false;
+  /// Longer values are not remembered.
+  std::size_t max_value_bytes = SIZE_MAX;
   /// Drop a marker update that comes again after a later event of its row, and don't leave it unresolved.
   bool drop_superseded = false;
   /// Have an event wait for a lookup before it counts as a miss.

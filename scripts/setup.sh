@@ -2,9 +2,10 @@
 # What ./dev needs, and how it gets it.
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libfmt-dev
-  libgtest-dev liblz4-dev libpq-dev librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev
-  nlohmann-json3-dev)
+  libgtest-dev liblz4-dev libpq-dev librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev
+  libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
+kafka_packages=(curl default-jre-headless kcat maven openssl)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/detoast
@@ -24,6 +25,11 @@ need_packages() {
   echo "dev: installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+need_kafka() {
+  need_packages "${kafka_packages[@]}"
+  scripts/stack jars
 }
 
 need_python() {

@@ -29,7 +29,7 @@ def write_history(db, rng, done, versions):
             mark = "views = nextval('version')"
             value = rng.choice([f"big('{rng.random()}', {rng.choice([10, 600, 4000, 30000])})"] * 5 + ["NULL", "''"])
             choices = [
-                f"INSERT INTO docs (id, views, body) VALUES ({key}, nextval('version'), {value}) ON CONFLICT DO NOTHING",
+                f"INSERT INTO docs VALUES ({key}, nextval('version'), NULL, {value}) ON CONFLICT DO NOTHING",
                 f"UPDATE docs SET {mark}, body = {value} WHERE id = {key}",
                 f"UPDATE docs SET {mark} WHERE id BETWEEN {key} AND {key + 25}",
                 f"UPDATE docs SET {mark} WHERE id = {other}",

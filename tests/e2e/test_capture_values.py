@@ -2,6 +2,7 @@
 
 import base64
 import json
+import struct
 import subprocess
 from dataclasses import dataclass
 
@@ -229,6 +230,9 @@ def test_values_are_encoded_as_real_debezium_encodes_them(db, tmp_path):
                 got, wanted = after(line)[column], KEPT.get((row.get("id", 0) % 100, column), row[column])
                 if column == "c_hstore" and wanted:
                     got, wanted = json.loads(got), json.loads(wanted)
+                if column == "c_real" and isinstance(wanted, float):
+                    # Java writes the smallest real with a digit more than it needs.
+                    got, wanted = struct.pack("f", got), struct.pack("f", wanted)
                 assert got == wanted, (row.get("id"), column)
     first = after(ours[0])
     assert (first["c_composite"], first["c_pg_lsn"], first["c_numeric_neg"]) == ("(1,x)", "0/1", "DA==")

@@ -1,0 +1,79 @@
+#include "cli/commands.h"
+#include "cli/pipeline.h"
+#include "connectors/kafka/relay/relay_sink.h"
+#include "connectors/postgres/source_lookup.h"
+#include "statestore/request_folder.h"
+#include "statestore/state_folder.h"
+
+namespace detoast::cli {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+kafka::Properties kafka_properties(const Arguments& arguments) {
+  const std::string file = arguments.has("kafka-config") ? read_file(arguments.text("kafka-config")) : "";
+  kafka::Properties properties = kafka::read_properties(file, arguments.texts("kafka-property"));
+  if (arguments.has("brokers")) properties["bootstrap.servers"] = arguments.text("brokers");
+  if (properties["bootstrap.servers"].empty()) {
+    throw Error(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
+  }
+  return properties;
+}
+
+int run(const Arguments& arguments) {
+  PipelineSettings settings(arguments);
+  settings.loop.stage.drop_superseded = true;
+  // It must fit a changelog record, with its key.
+  settings.loop.stage.max_value_bytes = kafka::max_record_bytes - mebibyte;
+  settings.loop.commit_before_lookups = true;
+  kafka::RelayOptions options{
+      .properties = kafka_properties(arguments),
+      .names = {arguments.texts("topic"), arguments.text("group"), arguments.text("suffix"), settings.dead_letter},
+      .decoder = {.markers = settings.markers,
+                  .null_is_unchanged = ColumnRules("--null-is-unchanged", arguments.texts("null-is-unchanged"))},
+      .grace = arguments.duration("grace"),
+      .release_after = arguments.duration("release-after"),
+      .accept_gap = arguments.has("accept-gap"),
+      .exit_at_end = arguments.has("exit-at-end"),
+      .queue_bytes = settings.loop.batch_bytes};
+  const StopFlag& stop = stop_on_signals();
+
+  std::optional<postgres::SourceLookup> lookup;
+  if (arguments.has("source") && !arguments.has("no-lookup")) lookup.emplace(arguments.text("source"), "", stop).connect();
+  // librdkafka's queues take a part of the cache's share, and the changelog makes up for what a power cut loses.
+  StateFolder folder(arguments.text("state"), "relay in the group " + options.names.group(),
+                     {settings.cache_bytes * 2 / 3, Durability::unsynced});
+  RequestFolder requests(arguments.text("state"));
+  kafka::RelaySource source(std::move(options), folder.store(), requests, stop);
+  kafka::RelaySink sink(source);
+  return run_pipeline({source, sink, folder.store(), stop, lookup ? &*lookup : nullptr}, settings.loop);
+}
+
+}  // namespace
+
+Command relay_command() {
+  using Count = Option::Count;
+  return {
+      "relay",
+      "Copy Debezium topics to TOPIC.enriched with whole rows, exactly once.",
+      "--brokers LIST --topic NAME|^REGEX... --state DIR [OPTION...]",
+      "detoast relay --brokers localhost:9092 --topic '^shop\\.public\\.' --state ./state",
+      with_pipeline_options({
+          {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
+          {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
+          {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
+          {"group", "ID", "instances in one group share the partitions", "detoast"},
+          {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
+          {"kafka-property", "NAME=VALUE", "a librdkafka setting", nullptr, Count::repeated, 'X'},
+          {"kafka-config", "FILE", "librdkafka settings, in kcat's format", nullptr, Count::optional, 'F'},
+          {"null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Count::repeated},
+          {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
+          {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
+          {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
+          {"source", "DSN", "look up unknown values in this Postgres database"},
+      }),
+      nullptr,
+      run};
+}
+
+}  // namespace detoast::cli

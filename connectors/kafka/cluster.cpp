@@ -1,0 +1,159 @@
+#include "connectors/kafka/cluster.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "connectors/kafka/handles.h"
+#include "connectors/kafka/remedies.h"
+
+namespace detoast::kafka {
+namespace {
+
+int read_metadata(rd_kafka_t* client, bool all_topics, int timeout_ms, Owned<const rd_kafka_metadata_t>& metadata) {
+  const rd_kafka_metadata_t* answer = nullptr;
+  const int code = rd_kafka_metadata(client, all_topics ? 1 : 0, nullptr, &answer, timeout_ms);
+  metadata.reset(answer);
+  return code;
+}
+
+std::string_view text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+}  // namespace
+
+std::int64_t TopicSettings::number(std::string_view name, std::int64_t fallback) const {
+  const auto found = all.find(name);
+  return found == all.end() ? fallback : std::strtoll(found->second.c_str(), nullptr, 10);
+}
+
+bool TopicSettings::has_policy(std::string_view policy) const {
+  const auto found = all.find("cleanup.policy");
+  return std::string_view(found == all.end() ? "delete" : found->second.c_str()).find(policy) != std::string::npos;
+}
+
+Cluster::Cluster(const Access& access, const std::string& group)
+    : Client(access, Role::consumer,
+             {{"group.id", group}, {"enable.auto.commit", "false"}, {"isolation.level", "read_uncommitted"}}) {}
+
+void Cluster::connect(bool strict) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (int slice = slice_ms;; slice += slice_ms) {
+    Owned<const rd_kafka_metadata_t> metadata;
+    const int code = read_metadata(handle(), false, slice, metadata);
+    serve();
+    if (code == 0) return;
+    access().stop.check();
+    const int last = inbox().last_code;
+    const bool refused = last == RD_KAFKA_RESP_ERR__AUTHENTICATION || last == RD_KAFKA_RESP_ERR__SSL;
+    if (!refused && std::chrono::steady_clock::now() < deadline) continue;
+    throw Error(refused && strict ? ErrorKind::usage : ErrorKind::transient,
+                fmt::format("cannot connect to Kafka: {}", last == 0 ? "no broker answers" : inbox().last_error),
+                connection_fix(last, access().properties));
+  }
+}
+
+std::map<std::string, TopicShape> Cluster::topics() {
+  Owned<const rd_kafka_metadata_t> metadata;
+  persist("list the topics", [&] { return read_metadata(handle(), true, 10 * slice_ms, metadata); });
+  std::map<std::string, TopicShape> shapes;
+  for (const auto& topic : std::span(metadata->topics, static_cast<std::size_t>(metadata->topic_cnt))) {
+    if (topic.partition_cnt > 0) shapes[topic.topic] = {topic.partition_cnt, topic.partitions[0].replica_cnt};
+  }
+  return shapes;
+}
+
+Owned<rd_kafka_event_t> Cluster::ask(std::string_view action, const Request& send) {
+  const Owned<rd_kafka_queue_t> queue(rd_kafka_queue_new(handle()));
+  const Owned<rd_kafka_AdminOptions_t> options(rd_kafka_AdminOptions_new(handle(), RD_KAFKA_ADMIN_OP_ANY));
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), static_cast<int>(3 * patience.count()), nullptr, 0);
+  send(options.get(), queue.get());
+  for (;;) {
+    Owned<rd_kafka_event_t> answer(rd_kafka_queue_poll(queue.get(), slice_ms));
+    serve();
+    if (!answer) {
+      access().stop.check();
+    } else if (const int code = rd_kafka_event_error(answer.get()); code != 0) {
+      fail(action, code, text_or_empty(rd_kafka_event_error_string(answer.get())));
+    } else {
+      return answer;
+    }
+  }
+}
+
+TopicSettings Cluster::settings(const std::string& topic) {
+  const std::string action = "read the settings of " + topic;
+  TopicSettings settings;
+  persist(action, [&] {
+    const Owned<rd_kafka_ConfigResource_t> resource(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+    const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+      rd_kafka_ConfigResource_t* asked = resource.get();
+      rd_kafka_DescribeConfigs(handle(), &asked, 1, options, queue);
+    });
+    std::size_t count = 0;
+    const auto* const* results = rd_kafka_DescribeConfigs_result_resources(answer.get(), &count);
+    if (count != 1) return static_cast<int>(RD_KAFKA_RESP_ERR__BAD_MSG);
+    if (const int code = rd_kafka_ConfigResource_error(results[0]); code != 0) return code;
+    const auto* const* entries = rd_kafka_ConfigResource_configs(results[0], &count);
+    for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+      const char* const value = rd_kafka_ConfigEntry_value(entry);
+      if (value == nullptr) continue;
+      settings.all[rd_kafka_ConfigEntry_name(entry)] = value;
+      if (rd_kafka_ConfigEntry_source(entry) == RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG) {
+        settings.own[rd_kafka_ConfigEntry_name(entry)] = value;
+      }
+    }
+    return 0;
+  });
+  return settings;
+}
+
+std::int32_t Cluster::create(const std::string& topic, TopicShape shape, const Properties& settings) {
+  const std::string action = "create the topic " + topic;
+  const Owned<rd_kafka_NewTopic_t> order(
+      rd_kafka_NewTopic_new(topic.c_str(), shape.partitions, shape.replicas, nullptr, 0));
+  if (!order) fail(action, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
+  for (const auto& [name, value] : settings) rd_kafka_NewTopic_set_config(order.get(), name.c_str(), value.c_str());
+  const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+    rd_kafka_NewTopic_t* asked = order.get();
+    rd_kafka_CreateTopics(handle(), &asked, 1, options, queue);
+  });
+  std::size_t count = 0;
+  const auto* const* results = rd_kafka_CreateTopics_result_topics(answer.get(), &count);
+  for (const rd_kafka_topic_result_t* result : std::span(results, count)) {
+    const int code = rd_kafka_topic_result_error(result);
+    if (code == 0 || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
+    fail(action, code, text_or_empty(rd_kafka_topic_result_error_string(result)));
+  }
+  return await(topic, 1);
+}
+
+std::int32_t Cluster::grow(const std::string& topic, std::int32_t partitions) {
+  const std::string action = "add partitions to " + topic;
+  const Owned<rd_kafka_NewPartitions_t> order(
+      rd_kafka_NewPartitions_new(topic.c_str(), static_cast<std::size_t>(partitions), nullptr, 0));
+  if (!order) fail(action, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
+  const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+    rd_kafka_NewPartitions_t* asked = order.get();
+    rd_kafka_CreatePartitions(handle(), &asked, 1, options, queue);
+  });
+  std::size_t count = 0;
+  const auto* const* results = rd_kafka_CreatePartitions_result_topics(answer.get(), &count);
+  for (const rd_kafka_topic_result_t* result : std::span(results, count)) {
+    const int code = rd_kafka_topic_result_error(result);
+    if (code == 0 || code == RD_KAFKA_RESP_ERR_INVALID_PARTITIONS) continue;
+    fail(action, code, text_or_empty(rd_kafka_topic_result_error_string(result)));
+  }
+  return await(topic, partitions);
+}
+
+std::int32_t Cluster::await(const std::string& topic, std::int32_t at_least) {
+  std::int32_t partitions = 0;
+  persist("find the topic " + topic, [&] {
+    partitions = topics()[topic].partitions;
+    return partitions >= at_least ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+  });
+  ends(partitions_of(topic, partitions));
+  return partitions;
+}
+
+}  // namespace detoast::kafka

@@ -1,0 +1,41 @@
+#pragma once
+
+// librdkafka's own header, and what the sources that call it share. Headers do not include this one.
+
+#include <librdkafka/rdkafka.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "connectors/kafka/owned.h"
+#include "connectors/kafka/partition.h"
+
+namespace detoast::kafka {
+
+using PartitionList = Owned<rd_kafka_topic_partition_list_t>;
+
+PartitionList make_list(std::span<const Partition> partitions, std::int64_t offset = RD_KAFKA_OFFSET_INVALID);
+PartitionList make_list(std::span<const Offset> offsets);
+
+inline std::span<rd_kafka_topic_partition_t> entries(const rd_kafka_topic_partition_list_t& list) {
+  return {list.elems, static_cast<std::size_t>(list.cnt)};
+}
+
+/// What a client's callbacks leave for it. They run while it is polled, on the thread that polls.
+struct Inbox {
+  rd_kafka_resp_err_t last_code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  std::string last_error;
+  std::uint64_t error_count = 0;
+
+  rd_kafka_resp_err_t delivery_code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  std::string undelivered_to;
+  /// False once the places that deliveries are reported to may be gone.
+  bool tracks_deliveries = true;
+
+  std::optional<rd_kafka_resp_err_t> rebalance;
+  std::vector<Partition> assignment;
+};
+
+}  // namespace detoast::kafka

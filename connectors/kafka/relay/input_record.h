@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "connectors/kafka/headers.h"
+#include "processor/batch.h"
+
+namespace detoast::kafka {
+
+class Lane;
+
+/// What a relay's item was read from. Its key and value are padded for JsonIndex.
+struct InputRecord {
+  enum class Kind : std::uint8_t {
+    record,
+    skip,    ///< Stands for offsets up to this one that hold no record, such as a transaction's marker.
+    forget,  ///< Stands for the lane's first order to forget.
+  };
+
+  static InputRecord& of(const Item& item) { return *std::any_cast<InputRecord*>(item.detail); }
+
+  /// With what librdkafka and the relay need to keep track of it.
+  std::size_t size_bytes() const { return 400 + key.value_or("").size() + value.value_or("").size() + headers_bytes; }
+
+  Lane* lane = nullptr;
+  Kind kind = Kind::record;
+  std::int64_t offset = 0;
+  std::int64_t timestamp_ms = 0;
+  std::optional<std::string_view> key, value;
+  Headers headers;
+  std::size_t headers_bytes = 0;
+  /// It came with a flag, from another detoast.
+  bool has_flags = false;
+  bool is_held = false;
+};
+
+}  // namespace detoast::kafka

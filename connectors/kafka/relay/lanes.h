@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "connectors/kafka/producer.h"
+#include "connectors/kafka/relay/lane.h"
+
+namespace detoast::kafka {
+
+/// The partitions of one assignment.
+class Lanes {
+ public:
+  /// `held_bytes` is about how much the lanes may hold together before their fetching is paused.
+  Lanes(Consumer& consumer, std::size_t held_bytes) : consumer_(consumer), held_bytes_(held_bytes) {}
+
+  /// Starts an assignment, with no lanes yet.
+  void open() { generation_ = consumer_.generation(); }
+  Lane& add(const Partition& partition, std::shared_ptr<const Route> route, std::int64_t offset, Bookmark bookmark);
+  void start_fetching();
+  /// Ends the assignment. What is not committed is lost.
+  void close();
+
+  std::map<Partition, Lane>& all() { return lanes_; }
+  Lane* find(std::string_view topic, std::int32_t partition);
+  Lane* of_scope(std::string_view scope);
+  std::vector<std::string> scopes() const;
+
+  void wait(const Item& item, std::string_view handoff);
+  /// Ends the waits for this hand-off.
+  void resume(std::string_view handoff);
+  /// The lanes that hold records, as of the last call of pace().
+  const std::vector<Lane*>& holding() const { return holding_; }
+  /// Pauses the fetching of lanes that hold too much, and resumes that of lanes that have room again. Call it between
+  /// batches.
+  void pace();
+
+  /// Commits the producer's transaction with the offsets and bookmarks that have changed, if any have.
+  void commit(Producer& producer);
+
+ private:
+  void set_paused(Lane& lane, bool paused);
+
+  Consumer& consumer_;
+  std::size_t held_bytes_;
+  Generation generation_;
+  std::map<Partition, Lane> lanes_;
+  StringMap<Lane*> by_scope_;
+  std::vector<Lane*> holding_;
+  Lane* recent_ = nullptr;
+};
+
+}  // namespace detoast::kafka

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "connectors/kafka/properties.h"
+#include "connectors/kafka/relay/topic_names.h"
+#include "processor/debezium/json_decoder.h"
+
+namespace detoast::kafka {
+
+struct RelayOptions {
+  /// The user's settings, with bootstrap.servers.
+  Properties properties;
+  TopicNames names;
+  DecoderOptions decoder;
+  /// How much later than a key change's create its delete may reach Kafka.
+  std::chrono::milliseconds grace{};
+  /// How long the state of a partition that has moved away is kept, in case it comes back.
+  std::chrono::milliseconds release_after{};
+  bool accept_gap = false;
+  bool exit_at_end = false;
+  /// How much a consumer may fetch ahead. Waiting partitions hold about as much again.
+  std::size_t queue_bytes = 0;
+};
+
+}  // namespace detoast::kafka

@@ -1,0 +1,124 @@
+#include "connectors/kafka/relay/relay_sink.h"
+
+#include <algorithm>
+#include <set>
+
+#include "connectors/kafka/relay/state_records.h"
+#include "detoast/error.h"
+#include "processor/flags.h"
+#include "processor/state/keys.h"
+
+namespace detoast::kafka {
+namespace {
+
+bool changes_flags(const InputRecord& record, const Event& event) {
+  if (event.cells.empty()) return false;
+  return record.has_flags || std::ranges::any_of(event.cells, [](const Cell& cell) { return cell.fill > Fill::exact; });
+}
+
+Headers flagged_headers(const InputRecord& record, const Event& event) {
+  Headers headers = record.headers.copy();
+  if (!changes_flags(record, event)) return headers;
+  for (const Flag& flag : all_flags) {
+    const std::string columns = flagged_columns(event, flag);
+    headers.remove(flag.header);
+    if (!columns.empty()) headers.add(flag.header, columns);
+  }
+  return headers;
+}
+
+}  // namespace
+
+std::span<const std::string_view> RelaySink::splice(const InputRecord& record, const Event& event) {
+  pieces_.clear();
+  if (!record.value) return {};
+  const char* copied = record.value->data();
+  for (const Cell& cell : event.cells) {
+    if (cell.presence != Presence::withheld || !cell.has_value()) continue;
+    pieces_.emplace_back(copied, cell.marker.data());
+    pieces_.push_back(cell.bytes);
+    copied = cell.marker.data() + cell.marker.size();
+  }
+  pieces_.emplace_back(copied, record.value->data() + record.value->size());
+  return pieces_;
+}
+
+void RelaySink::write(const Item& item) {
+  InputRecord& record = InputRecord::of(item);
+  Lane& lane = *record.lane;
+  std::optional<Headers> flagged;
+  if (changes_flags(record, item.event)) flagged = flagged_headers(record, item.event);
+  source_.session().producer.send(lane.route->output, {.partition = lane.input.number,
+                                                       .key = record.key,
+                                                       .value = splice(record, item.event),
+                                                       .headers = flagged ? &*flagged : &record.headers,
+                                                       .timestamp_ms = record.timestamp_ms});
+  lane.finish(record);
+}
+
+void RelaySink::dead_letter(const Item& item, std::string_view reason) {
+  const InputRecord& record = InputRecord::of(item);
+  Session& session = source_.session();
+  // Returns why the topic does not take the record, filled as far as this event says.
+  const auto send = [&](const Event& event) -> std::optional<Error> {
+    Headers headers = flagged_headers(record, event);
+    headers.add("detoast.reason", reason);
+    headers.add("detoast.topic", record.lane->input.topic);
+    headers.add("detoast.partition", std::to_string(record.lane->input.number));
+    headers.add("detoast.offset", std::to_string(record.offset));
+    try {
+      session.producer.send(
+          session.routes.dead_letters(),
+          {.key = record.key, .value = splice(record, event), .headers = &headers, .timestamp_ms = record.timestamp_ms});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input) throw;
+      return error;
+    }
+    return std::nullopt;
+  };
+  if (send(item.event)) {
+    Event unfilled = item.event;
+    for (Cell& cell : unfilled.cells) {
+      if (cell.presence == Presence::withheld) cell.fill = Fill::unresolved;
+    }
+    if (const std::optional<Error> error = send(unfilled)) {
+      throw Error(ErrorKind::failed, source_.locate(item) + " cannot be dead-lettered: " + error->what());
+    }
+  }
+  record.lane->finish(record);
+}
+
+void RelaySink::drop(const Item& item) {
+  const InputRecord& record = InputRecord::of(item);
+  record.lane->finish(record);
+}
+
+bool RelaySink::commit(const Commit& commit) {
+  Session& session = source_.session();
+  std::set<Lane*> logged;
+  for (const Shelf shelf : all_shelves) {
+    for (const auto& change : commit.changes.on(shelf)) {
+      const std::string_view scope = KeyParts(change.first).scope;
+      if (scope.empty()) continue;
+      Lane* const lane = session.lanes.of_scope(scope);
+      if (lane == nullptr) throw std::logic_error("the state of a partition changed after it was given up");
+      send_change(session.producer, lane->route->changelog, shelf, change,
+                  {.partition = lane->input.number, .end = &lane->bookmark.changelog_end});
+      lane->is_dirty = true;
+      logged.insert(lane);
+    }
+  }
+  if (session.shared.send_handoffs(session.producer, commit.changes)) {
+    session.producer.flush();
+    for (auto& [partition, lane] : session.lanes.all()) {
+      if (lane.is_dirty) lane.bookmark.handoffs_end = session.shared.sent_end();
+    }
+  }
+  session.lanes.commit(session.producer);
+  for (const Lane* lane : logged) {
+    LocalMark{lane->bookmark.lineage, lane->bookmark.changelog_end, now_s()}.stage(commit.changes, lane->scope);
+  }
+  return true;
+}
+
+}  // namespace detoast::kafka

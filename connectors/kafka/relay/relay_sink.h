@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "connectors/kafka/relay/relay_source.h"
+#include "processor/sink.h"
+
+namespace detoast::kafka {
+
+/// Writes a RelaySource's records, filled, to their output topics. A commit is one Kafka transaction of the output, the
+/// dead letters, the changes to the state and the input's offsets.
+class RelaySink final : public Sink {
+ public:
+  explicit RelaySink(RelaySource& source) : source_(source) {}
+
+  /// The source's new session has aborted what was open, and resumes at the committed offsets.
+  Checkpoint recover() override { return std::nullopt; }
+  void write(const Item& item) override;
+  void dead_letter(const Item& item, std::string_view reason) override;
+  void drop(const Item& item) override;
+  bool commit(const Commit& commit) override;
+
+ private:
+  /// The record's value with the event's fills in it.
+  std::span<const std::string_view> splice(const InputRecord& record, const Event& event);
+
+  RelaySource& source_;
+  std::vector<std::string_view> pieces_;
+};
+
+}  // namespace detoast::kafka

@@ -1,0 +1,159 @@
+#include "connectors/kafka/relay/relay_source.h"
+
+#include <fmt/core.h>
+
+#include "detoast/error.h"
+#include "processor/log.h"
+
+namespace detoast::kafka {
+namespace {
+
+using std::chrono::milliseconds;
+
+// While a lane waits, the input may keep the shared topic from being read for this long.
+constexpr milliseconds handoff_interval{5};
+constexpr milliseconds requests_interval{100};
+constexpr std::size_t max_fences = 5;
+constexpr std::chrono::seconds fences_period{60};
+
+}  // namespace
+
+RelaySource::RelaySource(RelayOptions options, Store& store, Requests& requests, const StopFlag& stop)
+    : options_(std::move(options)), store_(store), requests_(requests), stop_(stop), decoder_(options_.decoder) {
+  refuse_above(options_.properties, Consumer::fetch_limits(options_.queue_bytes), "--memory bounds what is fetched");
+}
+
+void RelaySource::rewind(const Resume& /*resume*/) {
+  const bool was_fenced = run_ && (session().producer.is_fenced() || session().consumer.is_fenced());
+  records_.clear();
+  run_.reset();
+  if (was_fenced) count_fence();
+  stopped_ = false;
+  requests_.put_back();
+  requests_seen_at_ = {};
+  run_.emplace(options_, store_, stop_, !has_connected_);
+  has_connected_ = true;
+  if (options_.exit_at_end && !finish_line_) finish_line_.emplace(session());
+}
+
+// One fence can come from a timeout. Many in a row mean that two processes take the id from each other.
+void RelaySource::count_fence() {
+  fenced_at_.push_back(Clock::now());
+  while (Clock::now() - fenced_at_.front() > fences_period) fenced_at_.pop_front();
+  if (fenced_at_.size() < max_fences) return;
+  throw Error(ErrorKind::failed,
+              fmt::format("another process keeps taking this one's id, {}, so one state folder is a copy of the other",
+                          instance_id(store_)),
+              "Give this instance a new, empty --state; it restores from the changelog");
+}
+
+bool RelaySource::read(Batch& batch, milliseconds wait) {
+  records_.clear();
+  if (stopped_) return false;
+  Session& now = session();
+  if (!send_requests() || !run_->membership.step(batch, wait)) return true;
+
+  const bool is_behind = now.shared.position() < run_->requests_end;
+  for (const std::string& handoff : now.shared.read(is_behind ? wait : milliseconds(0))) now.lanes.resume(handoff);
+  if (batch.scopes) run_->ordered_end = 0;
+  if (add_forgets(batch) || is_behind || batch.scopes) return true;
+  if (finish_line_ && finish_line_->is_reached(now)) return false;
+
+  now.lanes.pace();
+  run_->judge.judge();
+  add_held(batch);
+  add_fetched(batch, now.lanes.holding().empty() ? wait : std::min(wait, handoff_interval));
+  return true;
+}
+
+// Returns false if the loop must commit first.
+bool RelaySource::send_requests() {
+  if (Clock::now() - requests_seen_at_ < requests_interval) return true;
+  Session& now = session();
+  const std::vector<ForgetRequest> requests = requests_.take();
+  if (!requests.empty()) {
+    if (now.producer.is_in_transaction()) {
+      requests_.put_back();
+      return false;
+    }
+    for (const ForgetRequest& request : requests) now.shared.send(now.producer, request);
+    now.producer.commit();
+    requests_.settle();
+    run_->requests_end = now.shared.sent_end();
+  }
+  requests_seen_at_ = Clock::now();
+  return true;
+}
+
+// Returns true if it added any. They go before all other items.
+bool RelaySource::add_forgets(Batch& batch) {
+  Session& now = session();
+  const auto& forgets = now.shared.forgets();
+  auto request = forgets.lower_bound(run_->ordered_end);
+  if (request == forgets.end() && !batch.scopes) return false;
+  for (; request != forgets.end(); ++request) {
+    const auto& [offset, order] = *request;
+    const std::vector<std::string> tables = order.tables.empty() ? std::vector<std::string>(1) : order.tables;
+    std::size_t lanes = 0;
+    for (auto& [partition, lane] : now.lanes.all()) {
+      if (lane.bookmark.forgets_end > offset) continue;
+      for (const std::string& table : tables) lane.forgets.push_back({table, offset});
+      lane.forgets.back().forgets_end = offset + 1;
+      ++lanes;
+    }
+    for (const std::string& table : lanes > 0 ? tables : std::vector<std::string>()) {
+      log::info(fmt::format("forgetting the values of {} on {} partitions", table.empty() ? "all tables" : table, lanes));
+    }
+    run_->ordered_end = offset + 1;
+  }
+  for (auto& [partition, lane] : now.lanes.all()) {
+    for (const Lane::Forget& forget : lane.forgets) {
+      InputRecord& record = records_.emplace_back(InputRecord{.lane = &lane, .kind = InputRecord::Kind::forget});
+      decoder_.add(batch, record).event.table.label = batch.arena().copy(forget.table);
+    }
+  }
+  return !batch.empty();
+}
+
+void RelaySource::add_held(Batch& batch) {
+  std::size_t bytes = 0;
+  for (Lane* lane : session().lanes.holding()) {
+    for (std::size_t i = 0, count = lane->next_offer(); i < count; ++i) {
+      if (i > 0 && (batch.is_full() || bytes >= Batch::max_bytes)) break;
+      Item& item = decoder_.add(batch, lane->held[i]);
+      item.event.wait_is_over = i == 0 && lane->wait_is_over;
+      bytes += item.size_bytes;
+    }
+  }
+}
+
+void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
+  Session& now = session();
+  while (!batch.is_full()) {
+    const std::optional<Message> message = now.consumer.poll(batch.empty() ? wait : milliseconds(0));
+    if (!message) return;
+    Lane* const lane = now.lanes.find(message->topic, message->partition);
+    if (lane == nullptr || message->next_offset() <= lane->read_offset) continue;
+    lane->read_offset = message->next_offset();
+    InputRecord& record = records_.emplace_back(InputRecord{.lane = lane, .offset = lane->read_offset - 1});
+    if (message->is_end) {
+      record.kind = InputRecord::Kind::skip;
+    } else {
+      record.timestamp_ms = message->timestamp_ms();
+      if (message->key) record.key = batch.arena().copy(*message->key);
+      if (message->value) record.value = batch.arena().copy(*message->value);
+      record.headers = message->take_headers();
+      record.headers_bytes = record.headers.size_bytes();
+      // Only so that they count towards a full batch.
+      batch.arena().allocate(record.headers_bytes);
+    }
+    decoder_.add(batch, record);
+  }
+}
+
+std::string RelaySource::locate(const Item& item) const {
+  const InputRecord& record = InputRecord::of(item);
+  return fmt::format("{} offset {}", to_string(record.lane->input), record.offset);
+}
+
+}  // namespace detoast::kafka

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <optional>
+
+#include "connectors/kafka/relay/finish_line.h"
+#include "connectors/kafka/relay/membership.h"
+#include "connectors/kafka/relay/record_decoder.h"
+#include "connectors/kafka/relay/wait_judge.h"
+#include "processor/requests.h"
+#include "processor/source.h"
+
+namespace detoast::kafka {
+
+/// Reads this instance's share of a group's input. It goes with a RelaySink, which commits the offsets.
+class RelaySource final : public Source {
+ public:
+  /// The store is the loop's. Requests go to the whole group from here, so the loop must not take them.
+  RelaySource(RelayOptions options, Store& store, Requests& requests, const StopFlag& stop);
+
+  /// There is one from the first rewind() on, unless that has thrown.
+  Session& session() { return run_->session; }
+
+  void rewind(const Resume& resume) override;
+  bool read(Batch& batch, std::chrono::milliseconds wait) override;
+  void acknowledge(const Checkpoint& /*checkpoint*/) override {}
+  void stop(const Item* /*failed*/) override { stopped_ = true; }
+  std::string locate(const Item& item) const override;
+
+  void pause(const Item& item, std::string_view handoff) override { session().lanes.wait(item, handoff); }
+  void resume(std::string_view handoff) override { session().lanes.resume(handoff); }
+  Admission admit(const Item& item) override { return InputRecord::of(item).lane->admit(item); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// What is made anew after an error.
+  struct Run {
+    Run(const RelayOptions& options, Store& store, const StopFlag& stop, bool is_first)
+        : session(options, store, stop, is_first) {}
+
+    Session session;
+    Membership membership{session};
+    WaitJudge judge{session};
+    /// The lanes have been given the forget requests before this offset.
+    std::int64_t ordered_end = 0;
+    /// No record is read until the shared topic has been, up to here.
+    std::int64_t requests_end = 0;
+  };
+
+  void count_fence();
+  bool send_requests();
+  bool add_forgets(Batch& batch);
+  void add_held(Batch& batch);
+  void add_fetched(Batch& batch, std::chrono::milliseconds wait);
+
+  RelayOptions options_;
+  Store& store_;
+  Requests& requests_;
+  const StopFlag& stop_;
+  RecordDecoder decoder_;
+  std::optional<Run> run_;
+  std::optional<FinishLine> finish_line_;
+  std::deque<InputRecord> records_;
+  std::deque<Clock::time_point> fenced_at_;
+  Clock::time_point requests_seen_at_;
+  bool has_connected_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace detoast::kafka

@@ -1,0 +1,67 @@
+#include "connectors/kafka/relay/restore.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "connectors/kafka/relay/state_records.h"
+#include "processor/log.h"
+
+namespace detoast::kafka {
+namespace {
+
+constexpr std::size_t step_bytes = std::size_t{2} << 20U;
+constexpr int step_records = 20'000;
+constexpr std::chrono::seconds report_interval{2};
+
+}  // namespace
+
+Restore::Restore(const Access& access, const ConsumerOptions& options, Store& store, std::map<Partition, Task> tasks)
+    : consumer_(access, options), store_(store), tasks_(std::move(tasks)), total_(remaining()) {
+  std::vector<Partition> partitions;
+  for (const auto& [partition, task] : tasks_) partitions.push_back(partition);
+  const std::vector<std::int64_t> starts = consumer_.starts(partitions);
+  std::vector<Offset> offsets;
+  for (const auto& [partition, task] : tasks_) {
+    offsets.push_back({partition, std::max(task.mark.changelog_end, starts[offsets.size()])});
+  }
+  consumer_.assign(offsets);
+  log::info(fmt::format("restoring {} partitions from up to {} changelog records", tasks_.size(), total_));
+}
+
+std::int64_t Restore::remaining() const {
+  std::int64_t offsets = 0;
+  for (const auto& [partition, task] : tasks_) offsets += task.end - task.mark.changelog_end;
+  return offsets;
+}
+
+// The end of a partition does not mean that all has been read: an open transaction hides what was committed after it.
+bool Restore::step(std::chrono::milliseconds wait) {
+  Changes changes;
+  std::set<const Task*> moved;
+  for (int count = 0; count < step_records && changes.size_bytes() < step_bytes; ++count) {
+    const std::optional<Message> message = consumer_.poll(count == 0 ? wait : std::chrono::milliseconds(0));
+    if (!message) break;
+    Task& task = tasks_.at({std::string(message->topic), message->partition});
+    if (!message->is_end && message->offset < task.end) stage_change(*message, task.scope, changes);
+    task.mark.changelog_end = std::clamp(message->next_offset(), task.mark.changelog_end, task.end);
+    bytes_ += message->value.value_or("").size();
+    moved.insert(&task);
+  }
+  for (const Task* task : moved) task->mark.stage(changes, task->scope);
+  if (!changes.empty()) store_.commit(changes);
+
+  const std::int64_t left = remaining();
+  const Clock::time_point now = Clock::now();
+  const double seconds = std::chrono::duration<double>(now - began_).count();
+  const double megabytes = static_cast<double>(bytes_) / 1e6;
+  if (left == 0) {
+    log::info(fmt::format("restored {} partitions: {:.1f} MB in {:.1f} s", tasks_.size(), megabytes, seconds));
+  } else if (now - reported_ >= report_interval) {
+    reported_ = now;
+    log::info(fmt::format("restoring: {}%, {:.1f} MB in {:.0f} s", 100 * (total_ - left) / total_, megabytes, seconds));
+  }
+  return left == 0;
+}
+
+}  // namespace detoast::kafka

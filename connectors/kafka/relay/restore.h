@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+
+#include "connectors/kafka/consumer.h"
+#include "connectors/kafka/relay/local_state.h"
+
+namespace detoast::kafka {
+
+/// Catches the store up with changelogs, a step at a time. It can be given up after any step.
+class Restore {
+ public:
+  struct Task {
+    std::string scope;
+    /// How far the store is.
+    LocalMark mark;
+    std::int64_t end = 0;
+  };
+
+  /// The tasks are by changelog partition.
+  Restore(const Access& access, const ConsumerOptions& options, Store& store, std::map<Partition, Task> tasks);
+
+  /// Returns true once the store has all. It logs its progress.
+  bool step(std::chrono::milliseconds wait);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::int64_t remaining() const;
+
+  Consumer consumer_;
+  Store& store_;
+  std::map<Partition, Task> tasks_;
+  std::int64_t total_;
+  std::uint64_t bytes_ = 0;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point reported_ = began_;
+};
+
+}  // namespace detoast::kafka

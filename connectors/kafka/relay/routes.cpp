@@ -1,0 +1,134 @@
+#include "connectors/kafka/relay/routes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "detoast/error.h"
+#include "processor/log.h"
+#include "processor/state/expiry.h"
+
+namespace detoast::kafka {
+namespace {
+
+const std::string week_ms = std::to_string(retention_s * 1000);
+
+/// The input's own settings, but for those that would change or refuse a copy of its records.
+Properties output_settings(const TopicSettings& input) {
+  Properties settings = input.own;
+  for (const char* name : {"follower.replication.throttled.replicas", "leader.replication.throttled.replicas",
+                           "message.timestamp.difference.max.ms"}) {
+    settings.erase(name);
+  }
+  if (input.all.contains("message.timestamp.before.max.ms") &&
+      input.number("message.timestamp.before.max.ms", 0) < INT64_MAX) {
+    settings["message.timestamp.before.max.ms"] = std::to_string(INT64_MAX);
+  }
+  const std::int64_t limit = std::max<std::int64_t>(input.number("max.message.bytes", 0), max_record_bytes);
+  settings["max.message.bytes"] = std::to_string(limit);
+  if (input.number("segment.bytes", limit) < limit) settings["segment.bytes"] = std::to_string(limit);
+  settings["message.timestamp.type"] = "CreateTime";
+  return settings;
+}
+
+}  // namespace
+
+void Routes::refresh() {
+  existing_ = cluster_.topics();
+  std::erase_if(routes_, [&](const auto& route) { return !existing_.contains(route.first); });
+  for (const auto& [topic, shape] : existing_) {
+    if (!options_.names.is_input(topic)) continue;
+    if (const auto known = routes_.find(topic); known == routes_.end()) {
+      routes_[topic] = std::make_shared<Route>(open_route(topic, shape));
+    } else if (known->second->partitions != shape.partitions) {
+      throw Error(ErrorKind::transient, fmt::format("the partition count of {} has changed", topic));
+    }
+  }
+  report_missing();
+  if (!shared_.topic.empty()) return;
+  const std::int32_t replicas = routes_.empty() ? -1 : existing_[routes_.begin()->first].replicas;
+  shared_ = open(options_.names.shared(), {1, replicas}, {{"cleanup.policy", "delete"}, {"retention.ms", week_ms},
+                                                          {"retention.bytes", "-1"}}).destination;
+  shared_.compress = false;
+  if (const std::string& topic = options_.names.dead_letters(); !topic.empty()) {
+    dead_letters_ = open(topic, {1, replicas}, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}}).destination;
+  }
+}
+
+void Routes::report_missing() {
+  const auto report = [&](const std::string& cause) {
+    if (options_.exit_at_end) throw Error(ErrorKind::usage, cause, "Check --topic, and that Debezium has created it");
+    log::warn_once(cause + "; waiting for it");
+  };
+  for (const std::string& topic : options_.names.named()) {
+    if (!existing_.contains(topic)) report(fmt::format("the topic {} does not exist, or may not be read", topic));
+  }
+  if (routes_.empty() && options_.names.named().empty()) report("no topic matches --topic");
+}
+
+Route Routes::open_route(const std::string& input, TopicShape shape) {
+  const TopicSettings settings = cluster_.settings(input);
+  const std::string output_name = options_.names.output(input);
+  const std::string changelog_name = options_.names.changelog(input);
+  const bool has_grown = existing_.contains(changelog_name) && existing_[changelog_name].partitions < shape.partitions;
+  if (has_grown && !options_.accept_gap) {
+    throw Error(ErrorKind::failed,
+                fmt::format("the partition count of {} has changed from {} to {}, so rows have moved away from their "
+                            "stored values",
+                            input, existing_[changelog_name].partitions, shape.partitions),
+                fmt::format("Give {} {} partitions too, then run once with --accept-gap, which forgets those values",
+                            output_name, shape.partitions));
+  }
+
+  const Opened output = open(output_name, shape, output_settings(settings));
+  if (output.partitions != shape.partitions) {
+    throw Error(ErrorKind::usage,
+                fmt::format("{} has {} partitions and {} has {}, so records could not keep their partition", input,
+                            shape.partitions, output_name, output.partitions),
+                "Give both the same partition count, or choose another --suffix");
+  }
+  if (const auto type = output.settings.all.find("message.timestamp.type");
+      type != output.settings.all.end() && type->second == "LogAppendTime") {
+    log::warn_once(output_name + " has message.timestamp.type=LogAppendTime, so records lose their timestamps");
+  }
+
+  // Only closed segments are compacted.
+  Opened changelog = open(changelog_name, shape,
+                          {{"cleanup.policy", "compact"},
+                           {"delete.retention.ms", week_ms},
+                           {"segment.bytes", std::to_string(4 * max_record_bytes)}});
+  if (changelog.partitions < shape.partitions && has_grown) cluster_.grow(changelog_name, shape.partitions);
+  changelog.destination.compress = false;
+  const bool changelog_expires = changelog.settings.has_policy("delete");
+  if (changelog_expires) log::warn_once(changelog_name + " can lose state to retention; set its cleanup.policy to compact");
+  return {.partitions = shape.partitions,
+          .output = output.destination,
+          .changelog = changelog.destination,
+          .input_expires = settings.has_policy("delete"),
+          .changelog_expires = changelog_expires,
+          .tombstones_kept_s = changelog.settings.number("delete.retention.ms", 0) / 1000};
+}
+
+Routes::Opened Routes::open(const std::string& topic, TopicShape shape, Properties settings) {
+  Opened opened{.destination = {topic}};
+  if (const auto found = existing_.find(topic); found != existing_.end()) {
+    opened.partitions = found->second.partitions;
+  } else {
+    settings.insert({"max.message.bytes", std::to_string(max_record_bytes)});
+    opened.partitions = cluster_.create(topic, shape, settings);
+    log::info(fmt::format("created the topic {}", topic));
+  }
+  opened.settings = cluster_.settings(topic);
+  const std::int64_t limit = opened.settings.number("max.message.bytes", max_record_bytes);
+  const auto max_bytes = static_cast<std::size_t>(std::min(limit, opened.settings.number("segment.bytes", limit)));
+  opened.destination.max_bytes = max_bytes;
+  opened.destination.needs_key = opened.settings.has_policy("compact");
+  if (max_bytes < max_record_bytes) {
+    log::warn_once(fmt::format("{} takes records of at most {} bytes; for larger rows, raise its max.message.bytes",
+                               topic, max_bytes));
+  }
+  batch_bytes_ = std::clamp<std::size_t>(max_bytes - max_bytes / 32, 1, batch_bytes_);
+  return opened;
+}
+
+}  // namespace detoast::kafka
