@@ -40,7 +40,8 @@ PipelineSettings::PipelineSettings(const Arguments& arguments)
     : markers(arguments.text("marker")), dead_letter(arguments.text("dead-letter")) {
   loop.on_miss = static_cast<OnMiss>(arguments.choice("on-miss", {"keep", "stop", "dead-letter"}));
   if ((loop.on_miss == OnMiss::dead_letter) == dead_letter.empty() || dead_letter == "-") {
-    throw Error(ErrorKind::usage, "--on-miss dead-letter and --dead-letter PATH|TOPIC go together, and that cannot be -",
+    throw Error(ErrorKind::usage,
+                "--on-miss dead-letter and --dead-letter PATH|TOPIC go together, and that cannot be -",
                 "Give both or neither");
   }
   loop.stage.columns = ColumnRules("--columns", arguments.texts("columns"));

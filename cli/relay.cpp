@@ -39,7 +39,8 @@ int run(const Arguments& arguments) {
   const StopFlag& stop = stop_on_signals();
 
   std::optional<postgres::SourceLookup> lookup;
-  if (arguments.has("source") && !arguments.has("no-lookup")) lookup.emplace(arguments.text("source"), "", stop).connect();
+  if (arguments.has("source") && !arguments.has("no-lookup"))
+    lookup.emplace(arguments.text("source"), "", stop).connect();
   // librdkafka's queues take a part of the cache's share, and the changelog makes up for what a power cut loses.
   StateFolder folder(arguments.text("state"), "relay in the group " + options.names.group(),
                      {settings.cache_bytes * 2 / 3, Durability::unsynced});
@@ -53,27 +54,26 @@ int run(const Arguments& arguments) {
 
 Command relay_command() {
   using Count = Option::Count;
-  return {
-      "relay",
-      "Copy Debezium topics to TOPIC.enriched with whole rows, exactly once.",
-      "--brokers LIST --topic NAME|^REGEX... --state DIR [OPTION...]",
-      "detoast relay --brokers localhost:9092 --topic '^shop\\.public\\.' --state ./state",
-      with_pipeline_options({
-          {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
-          {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
-          {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
-          {"group", "ID", "instances in one group share the partitions", "detoast"},
-          {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
-          {"kafka-property", "NAME=VALUE", "a librdkafka setting", nullptr, Count::repeated, 'X'},
-          {"kafka-config", "FILE", "librdkafka settings, in kcat's format", nullptr, Count::optional, 'F'},
-          {"null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Count::repeated},
-          {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
-          {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
-          {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
-          {"source", "DSN", "look up unknown values in this Postgres database"},
-      }),
-      nullptr,
-      run};
+  return {"relay",
+          "Copy Debezium topics to TOPIC.enriched with whole rows, exactly once.",
+          "--brokers LIST --topic NAME|^REGEX... --state DIR [OPTION...]",
+          "detoast relay --brokers localhost:9092 --topic '^shop\\.public\\.' --state ./state",
+          with_pipeline_options({
+              {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
+              {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
+              {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
+              {"group", "ID", "instances in one group share the partitions", "detoast"},
+              {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
+              {"kafka-property", "NAME=VALUE", "a librdkafka setting", nullptr, Count::repeated, 'X'},
+              {"kafka-config", "FILE", "librdkafka settings, in kcat's format", nullptr, Count::optional, 'F'},
+              {"null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Count::repeated},
+              {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
+              {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
+              {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
+              {"source", "DSN", "look up unknown values in this Postgres database"},
+          }),
+          nullptr,
+          run};
 }
 
 }  // namespace detoast::cli

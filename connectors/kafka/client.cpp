@@ -57,8 +57,8 @@ Client::Client(const Access& access, Role role, const Properties& defaults,
 
   std::array<char, 512> reason{};
   rd_kafka_conf_t* given = conf.release();
-  handle_ = rd_kafka_new(role == Role::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, given, reason.data(),
-                         reason.size());
+  handle_ =
+      rd_kafka_new(role == Role::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, given, reason.data(), reason.size());
   if (handle_ != nullptr) return;
   conf.reset(given);
   throw Error(ErrorKind::usage, fmt::format("cannot make a Kafka client: {}", reason.data()),
@@ -68,9 +68,8 @@ Client::Client(const Access& access, Role role, const Properties& defaults,
 // Destroying can hang after a lost partition or a deleted topic, so it gets a thread and a deadline. A static member
 // does not leave its group, so there is nothing to close.
 Client::~Client() {
-  std::packaged_task<void()> destroy([client = handle_, kept = inbox_] {
-    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-  });
+  std::packaged_task<void()> destroy(
+      [client = handle_, kept = inbox_] { rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE); });
   const std::future<void> done = destroy.get_future();
   std::thread(std::move(destroy)).detach();
   done.wait_for(std::chrono::seconds(2));

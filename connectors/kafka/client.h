@@ -34,7 +34,8 @@ class Client {
 
   /// The first offset that each partition still has.
   std::vector<std::int64_t> starts(std::span<const Partition> partitions);
-  /// The offset after each partition's last record or, for a client that reads only committed ones, its last stable one.
+  /// The offset after each partition's last record or, for a client that reads only committed ones, its last stable
+  /// one.
   std::vector<std::int64_t> ends(std::span<const Partition> partitions);
   /// The group's offsets, or nothing if they cannot be had in time. A client that reads only committed records waits
   /// for the outcome of any transaction that holds one.

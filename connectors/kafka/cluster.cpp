@@ -84,7 +84,8 @@ TopicSettings Cluster::settings(const std::string& topic) {
   const std::string action = "read the settings of " + topic;
   TopicSettings settings;
   persist(action, [&] {
-    const Owned<rd_kafka_ConfigResource_t> resource(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+    const Owned<rd_kafka_ConfigResource_t> resource(
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
     const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
       rd_kafka_ConfigResource_t* asked = resource.get();
       rd_kafka_DescribeConfigs(handle(), &asked, 1, options, queue);

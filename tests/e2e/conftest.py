@@ -2,6 +2,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.debezium import Connect  # noqa: E402
+from harness.kafka import Broker, Relay  # noqa: E402
 from harness.postgres import Capture, Database, Server  # noqa: E402
 
 
@@ -20,3 +22,22 @@ def db(server):
 @pytest.fixture
 def capture(db, tmp_path):
     return Capture(db, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def broker():
+    with Broker() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def connect(broker):
+    with Connect(broker) as started:
+        yield started
+
+
+@pytest.fixture
+def relay(broker, tmp_path):
+    made = Relay(broker, tmp_path)
+    yield made
+    made.watcher.close()

@@ -11,65 +11,26 @@ import threading
 import psycopg
 import pytest
 from harness.events import after, flags, fold, is_exact, witness
+from harness.history import TOUCH, RandomHistory, rows
 from harness.postgres import Capture, Database, Server
 from harness.program import Process, detoast, parse_lines, peak_mib, wait_until
 
-TOUCH = "UPDATE docs SET views = views + 1"
-
-
-def rows(count):
-    return f"INSERT INTO docs (id, body) SELECT n, big(n::text) FROM generate_series(1, {count}) n"
-
-
-def write_history(db, rng, done, versions):
-    """Each row version gets a number of its own in `views`; the committed ones are added to `versions`."""
-    with db.connect() as connection:
-        while not done.is_set():
-            key, other = rng.randrange(60), rng.randrange(60)
-            mark = "views = nextval('version')"
-            value = rng.choice([f"big('{rng.random()}', {rng.choice([10, 600, 4000, 30000])})"] * 5 + ["NULL", "''"])
-            choices = [
-                f"INSERT INTO docs VALUES ({key}, nextval('version'), NULL, {value}) ON CONFLICT DO NOTHING",
-                f"UPDATE docs SET {mark}, body = {value} WHERE id = {key}",
-                f"UPDATE docs SET {mark} WHERE id BETWEEN {key} AND {key + 25}",
-                f"UPDATE docs SET {mark} WHERE id = {other}",
-                f"UPDATE docs SET {mark}, id = {other} WHERE id = {key}",
-                f"DELETE FROM docs WHERE id = {other}",
-            ]
-            made = []
-            try:
-                with connection.transaction():
-                    for statement in rng.choices(choices, weights=[4, 2, 1, 3, 2, 1], k=rng.randint(1, 4)):
-                        returned = connection.execute(statement + " RETURNING views").fetchall()
-                        made += [row["views"] for row in returned if not statement.startswith("DELETE")]
-            except psycopg.errors.UniqueViolation:
-                continue
-            versions.update(made)
-
 
 def test_a_random_history_survives_ten_kills(db, capture):
-    seed = int(os.environ.get("SEED", 20261225))
-    print(f"SEED={seed}")
-    rng, done, versions = random.Random(seed), threading.Event(), set()
-    db.sql("CREATE SEQUENCE version", rows(30))
+    db.sql(rows(30))
     capture.run("--sink", capture.sink)
-    writer = threading.Thread(target=write_history, args=[db, random.Random(seed + 1), done, versions])
-    writer.start()
-    try:
+    with RandomHistory(db) as history:
         for _ in range(10):
-            goal = capture.sink.stat().st_size + rng.randrange(100_000, 8_000_000)
+            goal = capture.sink.stat().st_size + history.rng.randrange(100_000, 8_000_000)
             with capture.start("--no-lookup", "--memory", "64MiB") as running:
                 running.wait_until(lambda goal=goal: capture.sink.stat().st_size > goal, "more output")
                 running.kill()
-    finally:
-        done.set()
-        writer.join()
     capture.run("--no-lookup", "--sink", capture.sink)
     records = parse_lines(capture.sink.read_bytes())
     assert all(map(is_exact, records))
-    assert {after(line)["views"] for line in records if line["value"] and after(line)} == versions | {0}
+    assert {after(line)["views"] for line in records if line["value"] and after(line)} == history.versions | {0}
     assert fold(records) == db.docs()
-    assert len(versions) > 1000
+    assert len(history.versions) > 1000
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

@@ -209,6 +209,10 @@ KEPT = {
 
 def test_values_are_encoded_as_real_debezium_encodes_them(db, tmp_path):
     before, later = (SAMPLES / "mapping/changes.sql").read_text().split("-- STEP")
+    different = set(DIFFERENT)
+    if db.version < 15:
+        before = before.replace("numeric(4,-2)", "numeric")
+        different.add("c_numeric_neg")
     psql = ["psql", db.dsn, "--quiet", "--no-psqlrc", "--set", "ON_ERROR_STOP=1"]
     subprocess.run(psql, input=before, text=True, check=True)
     db.sql(f"ALTER DATABASE {db.name} SET TimeZone = 'Asia/Kolkata'; ALTER DATABASE {db.name} SET DateStyle = 'German'")
@@ -226,7 +230,7 @@ def test_values_are_encoded_as_real_debezium_encodes_them(db, tmp_path):
         for line, real in zip(topic(ours, name), topic(theirs, name), strict=True):
             assert list(line["key"].items()) == list(json.loads(real["key"])["payload"].items())
             row = real["payload"] and json.loads(real["payload"])["payload"]["after"]
-            for column in set(row or ()) - DIFFERENT:
+            for column in set(row or ()) - different:
                 got, wanted = after(line)[column], KEPT.get((row.get("id", 0) % 100, column), row[column])
                 if column == "c_hstore" and wanted:
                     got, wanted = json.loads(got), json.loads(wanted)

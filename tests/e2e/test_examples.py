@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness.program import ROOT, wait_until
+from harness.program import MARKER, ROOT, wait_until
 
 
 @pytest.fixture
@@ -18,9 +18,10 @@ def scratch():
         yield Path(folder)
 
 
-def start_demo(scratch):
+def start_demo(scratch, name="postgres"):
     environment = {**os.environ, "TMPDIR": str(scratch)}
-    return subprocess.Popen(ROOT / "scripts/demo", env=environment, stdout=subprocess.PIPE, start_new_session=True)
+    script = ROOT / f"scripts/demo-{name}"
+    return subprocess.Popen(script, env=environment, stdout=subprocess.PIPE, start_new_session=True)
 
 
 def left_nothing(scratch):
@@ -36,9 +37,19 @@ def test_the_demo_fits_one_screen_and_cleans_up(scratch):
     wait_until(lambda: left_nothing(scratch), "the server to go")
 
 
-@pytest.mark.parametrize("moment", ["*/postgres/data", "*/state"])
-def test_the_demo_cleans_up_after_ctrl_c(scratch, moment):
-    demo = start_demo(scratch)
+def test_the_kafka_demo_shows_both_records_and_cleans_up(scratch):
+    demo = start_demo(scratch, "kafka")
+    output = demo.communicate()[0].decode()
+    assert demo.returncode == 0 and output.count("\n") <= 24
+    assert f'"manual":"{MARKER}"' in output and '"manual":"Kettle manual: ' in output
+    wait_until(lambda: left_nothing(scratch), "the servers to go")
+
+
+@pytest.mark.parametrize(
+    ("name", "moment"), [("postgres", "*/postgres/data"), ("postgres", "*/state"), ("kafka", "*/state")]
+)
+def test_the_demo_cleans_up_after_ctrl_c(scratch, name, moment):
+    demo = start_demo(scratch, name)
     wait_until(lambda: list(scratch.glob(moment)), moment)
     os.killpg(demo.pid, signal.SIGINT)
     demo.communicate()

@@ -35,7 +35,8 @@ std::string Membership::wanted_subscription() const {
 
 void Membership::subscribe() {
   subscription_ = wanted_subscription();
-  if (load_note(session_.store, subscription_note) != subscription_) save_note(session_.store, subscription_note, unsettled);
+  if (load_note(session_.store, subscription_note) != subscription_)
+    save_note(session_.store, subscription_note, unsettled);
   std::vector<std::string> topics;
   for (const auto& [topic, route] : session_.routes.all()) topics.push_back(topic);
   session_.consumer.subscribe(topics);
@@ -55,7 +56,8 @@ bool Membership::step(Batch& batch, std::chrono::milliseconds wait) {
     takeover_.reset();
     batch.scopes = session_.lanes.scopes();
     phase_ = Phase::working;
-    log::info(fmt::format("relaying {} partitions in the group {}", batch.scopes->size(), session_.options.names.group()));
+    log::info(
+        fmt::format("relaying {} partitions in the group {}", batch.scopes->size(), session_.options.names.group()));
   } else if (subscription_ && Clock::now() - last_rounds_ >= rounds_interval) {
     do_rounds();
   }

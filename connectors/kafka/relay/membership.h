@@ -16,8 +16,8 @@ class Membership {
  public:
   explicit Membership(Session& session);
 
-  /// Does what is due, waiting at most about `wait`. Returns true if the lanes are running. When they change, it says so
-  /// in `batch.scopes`; they are given up only at the next call, so that the loop can commit in between.
+  /// Does what is due, waiting at most about `wait`. Returns true if the lanes are running. When they change, it says
+  /// so in `batch.scopes`; they are given up only at the next call, so that the loop can commit in between.
   bool step(Batch& batch, std::chrono::milliseconds wait);
 
  private:

@@ -67,9 +67,10 @@ void RelaySink::dead_letter(const Item& item, std::string_view reason) {
     headers.add("detoast.partition", std::to_string(record.lane->input.number));
     headers.add("detoast.offset", std::to_string(record.offset));
     try {
-      session.producer.send(
-          session.routes.dead_letters(),
-          {.key = record.key, .value = splice(record, event), .headers = &headers, .timestamp_ms = record.timestamp_ms});
+      session.producer.send(session.routes.dead_letters(), {.key = record.key,
+                                                            .value = splice(record, event),
+                                                            .headers = &headers,
+                                                            .timestamp_ms = record.timestamp_ms});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::input) throw;
       return error;

@@ -102,7 +102,8 @@ bool RelaySource::add_forgets(Batch& batch) {
       ++lanes;
     }
     for (const std::string& table : lanes > 0 ? tables : std::vector<std::string>()) {
-      log::info(fmt::format("forgetting the values of {} on {} partitions", table.empty() ? "all tables" : table, lanes));
+      log::info(
+          fmt::format("forgetting the values of {} on {} partitions", table.empty() ? "all tables" : table, lanes));
     }
     run_->ordered_end = offset + 1;
   }

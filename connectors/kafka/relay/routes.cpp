@@ -47,8 +47,9 @@ void Routes::refresh() {
   report_missing();
   if (!shared_.topic.empty()) return;
   const std::int32_t replicas = routes_.empty() ? -1 : existing_[routes_.begin()->first].replicas;
-  shared_ = open(options_.names.shared(), {1, replicas}, {{"cleanup.policy", "delete"}, {"retention.ms", week_ms},
-                                                          {"retention.bytes", "-1"}}).destination;
+  shared_ = open(options_.names.shared(), {1, replicas},
+                 {{"cleanup.policy", "delete"}, {"retention.ms", week_ms}, {"retention.bytes", "-1"}})
+                .destination;
   shared_.compress = false;
   if (const std::string& topic = options_.names.dead_letters(); !topic.empty()) {
     dead_letters_ = open(topic, {1, replicas}, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}}).destination;
@@ -100,7 +101,8 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
   if (changelog.partitions < shape.partitions && has_grown) cluster_.grow(changelog_name, shape.partitions);
   changelog.destination.compress = false;
   const bool changelog_expires = changelog.settings.has_policy("delete");
-  if (changelog_expires) log::warn_once(changelog_name + " can lose state to retention; set its cleanup.policy to compact");
+  if (changelog_expires)
+    log::warn_once(changelog_name + " can lose state to retention; set its cleanup.policy to compact");
   return {.partitions = shape.partitions,
           .output = output.destination,
           .changelog = changelog.destination,

@@ -29,7 +29,8 @@ Session::Session(const RelayOptions& relay, Store& state, const StopFlag& stop, 
       batch_bytes(open_topics(*this, is_first)),
       producer(access, id, batch_bytes),
       consumer(access, {options.names.group(), id, options.queue_bytes}),
-      shared(access, {.group = options.names.group(), .queue_bytes = shared_queue_bytes}, cluster, routes.shared(), store),
+      shared(access, {.group = options.names.group(), .queue_bytes = shared_queue_bytes}, cluster, routes.shared(),
+             store),
       lanes(consumer, options.queue_bytes) {
   producer.prepare(routes.shared());
 }

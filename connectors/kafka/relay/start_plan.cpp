@@ -39,12 +39,13 @@ StartPlan plan_start(const Route& route, const Findings& found) {
   if (bookmark && is_whole(*bookmark, route, found.changelog)) {
     plan.bookmark = *bookmark;
     if (found.local && can_catch_up(*found.local, *bookmark, route, found.now_s)) plan.kept = found.local;
-    plan.gap = bookmark->partitions == route.partitions
-                   ? input_gap(route, found)
-                   : fmt::format("the partition count has changed from {} to {}", bookmark->partitions, route.partitions);
+    plan.gap = bookmark->partitions == route.partitions ? input_gap(route, found)
+                                                        : fmt::format("the partition count has changed from {} to {}",
+                                                                      bookmark->partitions, route.partitions);
   } else {
     plan.is_new = true;
-    plan.bookmark = {.lineage = random_id(), .changelog_start = found.changelog.end, .changelog_end = found.changelog.end};
+    plan.bookmark = {
+        .lineage = random_id(), .changelog_start = found.changelog.end, .changelog_end = found.changelog.end};
     if (bookmark) {
       plan.gap = fmt::format("{} has lost records", route.changelog.topic);
     } else if (found.local || found.changelog.end > 0) {

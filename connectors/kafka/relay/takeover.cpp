@@ -41,7 +41,8 @@ bool Takeover::open_lanes() {
   std::optional<std::vector<Offset>> committed = session_.consumer.committed(partitions_, offsets_wait);
   if (!committed) {
     if (std::chrono::steady_clock::now() - began_ > offsets_patience) {
-      throw Error(ErrorKind::transient, "cannot read the group's offsets: another instance's transaction is still open");
+      throw Error(ErrorKind::transient,
+                  "cannot read the group's offsets: another instance's transaction is still open");
     }
     session_.access.stop.sleep(std::chrono::milliseconds(10));
     return false;
@@ -58,7 +59,8 @@ bool Takeover::open_lanes() {
 
 std::vector<Findings> Takeover::inspect(std::vector<Offset> committed) {
   std::vector<Partition> both = partitions_;
-  for (const Partition& input : partitions_) both.push_back({session_.options.names.changelog(input.topic), input.number});
+  for (const Partition& input : partitions_)
+    both.push_back({session_.options.names.changelog(input.topic), input.number});
   const std::vector<std::int64_t> starts = session_.cluster.starts(both);
   const std::vector<std::int64_t> ends = session_.cluster.ends(both);
   std::vector<Findings> findings;

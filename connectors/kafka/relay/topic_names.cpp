@@ -23,9 +23,9 @@ bool is_legal(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 
 
 void check_name(const std::string& name, std::string_view option, const std::string& fix = {}) {
   if (name.size() <= max_name_bytes && std::ranges::all_of(name, is_legal)) return;
-  throw Error(ErrorKind::usage,
-              fmt::format("{} must be at most {} letters, digits, dots, dashes and underscores", option, max_name_bytes),
-              fix);
+  throw Error(
+      ErrorKind::usage,
+      fmt::format("{} must be at most {} letters, digits, dots, dashes and underscores", option, max_name_bytes), fix);
 }
 
 std::string short_hash(std::string_view text) {

@@ -17,7 +17,8 @@ constexpr std::chrono::milliseconds question_wait{1000};
 constexpr std::chrono::seconds long_wait{60};
 
 bool is_before(const Wait& wait, std::int32_t partition, const Wait& other, std::int32_t other_partition) {
-  return std::tie(wait.commit_time_us, wait.lsn, partition) < std::tie(other.commit_time_us, other.lsn, other_partition);
+  return std::tie(wait.commit_time_us, wait.lsn, partition) <
+         std::tie(other.commit_time_us, other.lsn, other_partition);
 }
 
 }  // namespace
@@ -38,9 +39,10 @@ void WaitJudge::judge() {
       lane->end_wait(true);
     } else if (Clock::now() - std::max(lane->waiting_since, warned_at_) > long_wait + session_.options.grace) {
       warned_at_ = Clock::now();
-      log::warn(fmt::format("{} offset {} waits for the other half of a key change, until the topic's other partitions "
-                            "have caught up",
-                            to_string(lane->input), lane->held[0].offset));
+      log::warn(
+          fmt::format("{} offset {} waits for the other half of a key change, until the topic's other partitions "
+                      "have caught up",
+                      to_string(lane->input), lane->held[0].offset));
     }
   }
 }

@@ -92,6 +92,11 @@ class Process:
         self.child.send_signal(number)
         return self.wait(code)
 
+    def peak_mib(self):
+        """Its peak resident memory so far."""
+        status = Path(f"/proc/{self.child.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
     def kill(self):
         self.stop(signal.SIGKILL, -signal.SIGKILL)
 
@@ -106,4 +111,5 @@ def peak_mib(folder, *arguments, **options):
 
 
 def folder_bytes(path):
-    return sum(file.stat().st_size for file in Path(path).rglob("*") if file.is_file())
+    """It allows for files that go meanwhile."""
+    return int(subprocess.run(["du", "--summarize", "--bytes", path], capture_output=True).stdout.split()[0])

@@ -1,0 +1,88 @@
+"""Kafka Connect with Debezium's Postgres connector."""
+
+import json
+import subprocess
+import urllib.request
+
+from harness.kafka import Jvm
+from harness.postgres import STACK
+from harness.program import wait_until
+
+PLAIN_JSON = {
+    f"{side}.converter{name}": value
+    for side in ("key", "value")
+    for name, value in (("", "org.apache.kafka.connect.json.JsonConverter"), (".schemas.enable", "false"))
+}
+
+
+class Connect(Jvm):
+    def __init__(self, broker):
+        super().__init__()
+        self.broker = broker
+
+    def start(self):
+        # Offsets are saved only at a clean stop, so that a kill makes old events come again.
+        settings = ["offset.flush.interval.ms=3600000"]
+        subprocess.run([STACK, "connect", self.folder, str(self.port), self.broker.address, *settings], check=True)
+
+    def call(self, method, path, body=None):
+        data = body and json.dumps(body).encode()
+        url = f"http://127.0.0.1:{self.port}/connectors/{path}"
+        request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return json.loads(response.read() or "null")
+
+
+class Connector:
+    """A context manager that streams a database into topics of four partitions, whose names start with `prefix`."""
+
+    def __init__(self, connect, db, prefix, settings=None):
+        self.connect, self.db, self.prefix = connect, db, prefix
+        self.settings = {
+            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+            "database.hostname": "127.0.0.1",
+            "database.port": db.server.port,
+            "database.user": "postgres",
+            "database.dbname": db.name,
+            "plugin.name": "pgoutput",
+            "slot.name": prefix,
+            "topic.prefix": prefix,
+            "poll.interval.ms": 20,
+            "topic.creation.default.partitions": 4,
+            "topic.creation.default.replication.factor": 1,
+            **PLAIN_JSON,
+            **(settings or {}),
+        }
+        self.marks = 0
+        db.sql("CREATE TABLE marks (id int PRIMARY KEY)")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.connect.call("DELETE", self.prefix)
+
+    def start(self):
+        self.connect.call("PUT", f"{self.prefix}/config", self.settings)
+        streaming = f"SELECT FROM pg_stat_replication WHERE state <> 'startup' AND pid IN ({self.walsender()})"
+        wait_until(lambda: self.db.sql(streaming), "Debezium to stream")
+
+    def walsender(self):
+        return f"SELECT active_pid FROM pg_replication_slots WHERE slot_name = '{self.prefix}'"
+
+    def catch_up(self):
+        """Waits until all that has been committed is in Kafka.
+
+        A row in another table says that Debezium has come that far. The producer may still hold records for other
+        partitions then, but not once a row that was written after that has arrived too.
+        """
+        topic = f"{self.prefix}.public.marks"
+        for _ in range(2):
+            self.marks += 1
+            self.db.sql(f"INSERT INTO marks VALUES ({self.marks})")
+            wait_until(lambda: self.has_mark(topic), "Debezium to catch up", 180)
+
+    def has_mark(self, topic):
+        broker = self.connect.broker
+        return topic in broker.topics() and any(m.line["key"]["id"] == self.marks for m in broker.read(topic))

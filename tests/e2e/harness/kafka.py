@@ -1,0 +1,227 @@
+"""A real Kafka broker, and `relay` instances on it."""
+
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
+
+from harness.events import compact
+from harness.postgres import STACK, free_port
+from harness.program import Process, detoast, wait_until
+
+# So that dead members, dead transactions and old segments go within seconds.
+QUICK = [
+    "group.min.session.timeout.ms=1000",
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms=500",
+    "log.initial.task.delay.ms=500",
+    "log.retention.check.interval.ms=500",
+]
+IMPATIENT = ["-X", "session.timeout.ms=3000", "-X", "transaction.timeout.ms=4000"]
+
+
+class Jvm:
+    """A context manager for a server that scripts/stack starts in a folder of its own."""
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="detoast-test-"))
+        self.port = free_port()
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        raise NotImplementedError
+
+    def stop(self):
+        subprocess.run([STACK, "stop", self.folder], check=True)
+
+    def kill(self):
+        if (self.folder / "pid").exists():
+            subprocess.run(["kill", "-KILL", (self.folder / "pid").read_text().strip()])
+        self.stop()
+
+
+@dataclass
+class Message:
+    """A record. Two are equal if all but their offsets are."""
+
+    key: bytes | None = None
+    value: bytes | None = None
+    headers: list[tuple[str, bytes | None]] = field(default_factory=list)
+    partition: int = 0
+    timestamp: int = 1_700_000_000_000
+    offset: int = field(default=-1, compare=False)
+
+    @property
+    def line(self):
+        """As a record line, without schemas."""
+
+        def plain(data):
+            value = json.loads(data or "null")
+            return value["payload"] if value and set(value) == {"schema", "payload"} else value
+
+        headers = {name: value and value.decode() for name, value in self.headers}
+        return {"topic": "", "key": plain(self.key), "headers": headers, "value": plain(self.value)}
+
+
+def message(line, partition=0):
+    """The record of a record line."""
+    headers = [(name, value.encode()) for name, value in line["headers"].items()]
+    return Message(compact(line["key"]).encode(), compact(line["value"]).encode(), headers, partition)
+
+
+class Broker(Jvm):
+    def __init__(self, *settings):
+        super().__init__()
+        self.controller_port = free_port()
+        self.settings = [*QUICK, *settings]
+        self.address = f"127.0.0.1:{self.port}"
+        self.client = {"bootstrap.servers": self.address, "log_level": 0}
+        self.numbers = itertools.count()
+
+    def start(self):
+        ports = [str(self.port), str(self.controller_port)]
+        subprocess.run([STACK, "kafka", self.folder, *ports, *self.settings], check=True)
+        self.admin = AdminClient(self.client)
+
+    def topics(self):
+        return {name: len(topic.partitions) for name, topic in self.admin.list_topics(timeout=30).topics.items()}
+
+    def create(self, topic, partitions=1, settings=None):
+        self.admin.create_topics([NewTopic(topic, partitions, 1, config=settings or {})])[topic].result()
+        wait_until(lambda: self.topics().get(topic), f"the topic {topic}")
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        wait_until(lambda: topic not in self.topics(), f"the topic {topic} to go")
+
+    def settings_of(self, topic):
+        (answer,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {name: entry.value for name, entry in answer.result().items()}
+
+    def producer(self, settings=None):
+        quick = {"enable.idempotence": True, "retry.backoff.ms": 10, "topic.metadata.refresh.fast.interval.ms": 20}
+        return Producer({**self.client, **quick, "message.max.bytes": 100_000_000, **(settings or {})})
+
+    def send(self, topic, messages, producer=None):
+        producer, errors = self.producer() if producer is None else producer, []
+        for m in messages:
+            where = {"partition": m.partition, "timestamp": m.timestamp, "headers": m.headers}
+            producer.produce(topic, m.value, m.key, on_delivery=lambda error, _: errors.append(error), **where)
+            while len(producer) > 200:
+                producer.poll(0.01)
+        assert producer.flush(60) == 0 and not any(errors), errors
+
+    def consumer(self, group="reader", settings=None):
+        quiet = {"group.id": group, "enable.auto.commit": False, "fetch.wait.max.ms": 20, "retry.backoff.ms": 10}
+        return Consumer({**self.client, **quiet, "fetch.queue.backoff.ms": 5, **(settings or {})})
+
+    def stream(self, topic):
+        """Yields all committed records, once no transaction on the topic is open."""
+        consumer = self.consumer(settings={"enable.partition.eof": True})
+        ends = self.ends(topic)
+        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in ends])
+        try:
+            while ends:
+                m = consumer.poll(60)
+                assert m is not None, f"timed out reading {topic}"
+                if not m.error():
+                    yield Message(m.key(), m.value(), m.headers() or [], m.partition(), m.timestamp()[1], m.offset())
+                    continue
+                assert m.error().code() == KafkaError._PARTITION_EOF, m.error()
+                if m.offset() >= ends.get(m.partition(), 0):
+                    ends.pop(m.partition(), None)
+        finally:
+            consumer.close()
+
+    def read(self, topic):
+        """All committed records, partition after partition."""
+        return sorted(self.stream(topic), key=lambda m: m.partition)
+
+    def watermarks(self, topic):
+        consumer = self.consumer(settings={"isolation.level": "read_uncommitted"})
+        numbers = range(self.topics().get(topic, 0))
+        marks = {number: consumer.get_watermark_offsets(TopicPartition(topic, number), 30) for number in numbers}
+        consumer.close()
+        return marks
+
+    def ends(self, topic):
+        return {number: end for number, (_, end) in self.watermarks(topic).items()}
+
+
+class Relay:
+    """A group that relays one topic. Each instance has a name, and a state folder of that name."""
+
+    def __init__(self, broker, folder, topic=None):
+        self.broker = broker
+        self.folder = Path(folder)
+        self.group = f"group{next(broker.numbers)}"
+        self.topic = topic or f"{self.group}.public.docs"
+        self.output = self.topic + ".enriched"
+        self.changelog = f"detoast-internal.{self.group}.changelog.{self.topic}"
+        self.inputs = [self.topic]
+        self.watcher = broker.consumer(self.group, {"isolation.level": "read_uncommitted"})
+
+    def arguments(self, *more, instance="a"):
+        topics = [word for topic in self.inputs for word in ("--topic", topic)]
+        group = ["--group", self.group, "--state", self.folder / instance]
+        return ["relay", "--brokers", self.broker.address, *topics, *group, *more]
+
+    def run(self, *more, instance="a", code=0):
+        """Runs until the group has caught up."""
+        return detoast(*self.arguments("--exit-at-end", *IMPATIENT, *more, instance=instance), code=code)
+
+    def start(self, *more, instance="a"):
+        return Process(self.folder, *self.arguments(*IMPATIENT, *more, instance=instance))
+
+    def send(self, *messages):
+        self.broker.send(self.topic, messages)
+
+    def read(self):
+        return self.broker.read(self.output)
+
+    def lines(self):
+        return [m.line for m in self.read()]
+
+    def committed(self):
+        partitions = [TopicPartition(self.topic, number) for number in range(self.broker.topics().get(self.topic, 0))]
+        return {p.partition: p for p in self.watcher.committed(partitions, 60)} if partitions else {}
+
+    def handled(self):
+        """How many input offsets the group has committed."""
+        return sum(max(p.offset, 0) for p in self.committed().values())
+
+    def catch_up(self, running, seconds=60):
+        total = sum(self.broker.ends(self.topic).values())
+        running.wait_until(lambda: self.handled() >= total, "the group to catch up", seconds)
+
+
+def share(*instances):
+    """Waits until the instances have split four partitions between them."""
+    for running in instances:
+
+        def has_half(running=running):
+            return running.log.read_text().rpartition("relaying ")[2].startswith("2 partitions")
+
+        running.wait_until(has_half, "half of the partitions")
+
+
+def freeze(running, frozen=True):
+    os.kill(running.child.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
