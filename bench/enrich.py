@@ -1,33 +1,20 @@
 """Measures `detoast enrich` in events per CPU-second, beside `cat` on the same file.
 
-The work is 20% inserts, 70% updates of a small column and 10% new values, on word-like text. Every output event of
-every run is checked against its witness, the md5 of its large value.
+Every output event of every run is checked against its witness.
 """
 
 import argparse
-import hashlib
 import json
-import random
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from bench.workload import Case, events, is_exact
+
 DETOAST = Path(__file__).resolve().parent.parent / "build/detoast"
-MARKER = "__debezium_unavailable_value"
 SMALL_ROW_BYTES = 480
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    value_bytes: int
-    events: int
-    # Postgres keeps a narrow row's values inline and sends them every time.
-    withheld: bool = True
 
 
 CASES = [
@@ -36,41 +23,6 @@ CASES = [
     Case("8 KB", 8 * 1024, 200_000),
     Case("64 KB", 64 * 1024, 30_000),
 ]
-
-
-def word_text(rng: random.Random) -> str:
-    words = ["".join(rng.choices("etaoinshrdlucmfwypvbg", k=rng.randint(2, 10))) for _ in range(5000)]
-    return " ".join(rng.choices(words, weights=[1 / rank for rank in range(1, 5001)], k=1_000_000))
-
-
-def record_lines(case: Case) -> Iterator[str]:
-    rng = random.Random(1)
-    text = word_text(rng)
-    starts: list[int] = []
-    witnesses: list[str] = []
-    for n in range(case.events):
-        draw = rng.random()
-        is_insert = draw < 0.2 or not starts
-        if is_insert:
-            starts.append(0)
-            witnesses.append("")
-        row = len(starts) - 1 if is_insert else rng.randrange(len(starts))
-        is_new = is_insert or draw < 0.3
-        if is_new:
-            starts[row] = rng.randrange(len(text) - case.value_bytes)
-        body = text[starts[row] : starts[row] + case.value_bytes] if is_new or not case.withheld else MARKER
-        if is_new:
-            witnesses[row] = hashlib.md5(body.encode()).hexdigest()
-        us, lsn = 1_800_000_000_000_000 + n * 100, 100_000_000 + n * 200
-        yield (
-            f'{{"topic":"bench.public.docs","key":{{"id":{row}}},"headers":{{}},"value":{{"before":null,'
-            f'"after":{{"id":{row},"views":{n},"witness":"{witnesses[row]}","body":"{body}"}},'
-            f'"source":{{"version":"3.7.1.Final","connector":"postgresql","name":"bench","ts_ms":{us // 1000},'
-            f'"snapshot":"false","db":"bench","sequence":"[null,\\"{lsn}\\"]","ts_us":{us},"ts_ns":{us}000,'
-            f'"schema":"public","table":"docs","txId":{1000 + n},"lsn":{lsn},"xmin":null,"origin":null,'
-            f'"origin_lsn":null}},"transaction":null,"op":"{"c" if is_insert else "u"}",'
-            f'"ts_ms":{us // 1000},"ts_us":{us},"ts_ns":{us}000}}}}\n'
-        )
 
 
 def measure(command: list[str], output: Path) -> tuple[float, float]:
@@ -82,18 +34,18 @@ def measure(command: list[str], output: Path) -> tuple[float, float]:
     return user + system, peak_kib / 1024
 
 
-def verify(output: Path, events: int) -> None:
+def verify(output: Path, count: int) -> None:
     with output.open() as lines:
-        rows = (json.loads(line)["value"]["after"] for line in lines)
-        exact = sum(hashlib.md5(row["body"].encode()).hexdigest() == row["witness"] for row in rows)
-    if exact != events:
-        sys.exit(f"only {exact} of {events} events are exact")
+        exact = sum(is_exact(json.loads(line)["value"]) for line in lines)
+    if exact != count:
+        sys.exit(f"only {exact} of {count} events are exact")
 
 
 def run_case(case: Case, runs: int, folder: Path) -> None:
     source, output = folder / "input", folder / "output"
     with source.open("w") as file:
-        file.writelines(record_lines(case))
+        for row, value in events(case):
+            file.write(f'{{"topic":"bench.public.docs","key":{{"id":{row}}},"headers":{{}},"value":{value}}}\n')
     cat_s = statistics.median(measure(["cat", str(source)], output)[0] for _ in range(runs))
     for keeps_state in (False, True):
         results = []

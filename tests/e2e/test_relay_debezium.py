@@ -1,7 +1,6 @@
 """`relay` behind real Debezium, with the witness column as the oracle."""
 
 import shutil
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -123,10 +122,8 @@ def test_twenty_thousand_key_changes_in_one_statement(db, relay, debezium, names
         if len(running) == 2:
             share(*running)
         relay.catch_up(running[0])
-        began = time.monotonic()
         db.sql("UPDATE docs SET id = id + 1000000")
         running[0].wait_until(lambda: relay.handled() >= 80_000, "the key changes", 300)
-        print(f"{len(names)} instances: {time.monotonic() - began:.1f} s from the UPDATE")
     assert sum(MARKER.encode() in (m.value or b"") for m in relay.broker.stream(relay.topic)) == 20_000
     assert len(assert_exact_copy(relay)) == 80_000
 

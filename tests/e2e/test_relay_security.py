@@ -59,9 +59,12 @@ def run(secure, folder, protocol, *settings, code=0):
     return done
 
 
-@pytest.mark.parametrize("settings", [[], ["debug=conf,security"]])
-def test_plain_over_tls(secure, tmp_path, settings):
-    assert run(secure, tmp_path, "SASL_SSL", *settings).summary == (2, 1, 0, 0)
+def test_plain_over_tls(secure, tmp_path):
+    assert run(secure, tmp_path, "SASL_SSL").summary == (2, 1, 0, 0)
+
+
+def test_librdkafkas_debug_lines_are_shown_without_the_password(secure, tmp_path):
+    assert "sasl.password = [redacted]" in run(secure, tmp_path, "SASL_SSL", "debug=conf,security").err
 
 
 def test_a_client_certificate(secure, tmp_path):

@@ -64,7 +64,7 @@ def test_output_is_lz4_unless_the_user_says_otherwise(broker, relay, options, co
     broker.create(relay.topic)
     relay.send(message(record("c", {"id": 1, "body": "a" * 5000})))
     relay.run(*options)
-    (segment,) = (broker.folder / f"data/{relay.output}-0").glob("*.log")
+    segment = min((broker.folder / f"data/{relay.output}-0").glob("*.log"))
     attributes_at = 22
     assert segment.read_bytes()[attributes_at] & 7 == codec
 

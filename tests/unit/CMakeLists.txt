@@ -8,6 +8,7 @@ add_executable(detoast_tests
   json_test.cpp
   model_test.cpp
   postgres_text_test.cpp
+  relay_test.cpp
   stage_test.cpp
   store_test.cpp)
 target_link_libraries(detoast_tests PRIVATE detoast::detoast detoast_connectors detoast_statestore GTest::gtest_main)

@@ -65,7 +65,7 @@ class Connector:
 
     def start(self):
         self.connect.call("PUT", f"{self.prefix}/config", self.settings)
-        streaming = f"SELECT FROM pg_stat_replication WHERE state <> 'startup' AND pid IN ({self.walsender()})"
+        streaming = f"SELECT 1 FROM pg_stat_replication WHERE state <> 'startup' AND pid IN ({self.walsender()})"
         wait_until(lambda: self.db.sql(streaming), "Debezium to stream")
 
     def walsender(self):

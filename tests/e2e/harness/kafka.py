@@ -7,22 +7,25 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
 from harness.events import compact
 from harness.postgres import STACK, free_port
 from harness.program import Process, detoast, wait_until
 
-# So that dead members, dead transactions and old segments go within seconds.
+# Dead members and transactions go within seconds, and so do old records where a topic has a retention of its own.
 QUICK = [
     "group.min.session.timeout.ms=1000",
     "transaction.abort.timed.out.transaction.cleanup.interval.ms=500",
     "log.initial.task.delay.ms=500",
     "log.retention.check.interval.ms=500",
+    "log.retention.ms=-1",
 ]
 IMPATIENT = ["-X", "session.timeout.ms=3000", "-X", "transaction.timeout.ms=4000"]
 
@@ -106,7 +109,7 @@ class Broker(Jvm):
 
     def create(self, topic, partitions=1, settings=None):
         self.admin.create_topics([NewTopic(topic, partitions, 1, config=settings or {})])[topic].result()
-        wait_until(lambda: self.topics().get(topic), f"the topic {topic}")
+        wait_until(lambda: self.watermarks(topic), f"the topic {topic}")
 
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
@@ -158,7 +161,13 @@ class Broker(Jvm):
     def watermarks(self, topic):
         consumer = self.consumer(settings={"isolation.level": "read_uncommitted"})
         numbers = range(self.topics().get(topic, 0))
-        marks = {number: consumer.get_watermark_offsets(TopicPartition(topic, number), 30) for number in numbers}
+
+        def ask(number):
+            # A new partition has no leader for a moment.
+            with suppress(KafkaException):
+                return consumer.get_watermark_offsets(TopicPartition(topic, number), 30)
+
+        marks = {number: wait_until(partial(ask, number), f"a leader for {topic}") for number in numbers}
         consumer.close()
         return marks
 

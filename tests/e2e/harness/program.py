@@ -46,7 +46,7 @@ class Run:
 
     def says(self, *phrases):
         """Asserts that there is exactly one error, with all these phrases in it."""
-        errors = [line for line in self.err.splitlines() if "error:" in line]
+        errors = [line for line in self.err.splitlines() if line.startswith("detoast: error:")]
         assert len(errors) == 1 and all(phrase in errors[0] for phrase in phrases), self.err
 
 
@@ -96,6 +96,11 @@ class Process:
         """Its peak resident memory so far."""
         status = Path(f"/proc/{self.child.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    def cpu_seconds(self):
+        """What all its threads have used so far."""
+        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def kill(self):
         self.stop(signal.SIGKILL, -signal.SIGKILL)
