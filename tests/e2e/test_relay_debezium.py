@@ -165,7 +165,8 @@ def test_a_marker_event_adds_nothing_to_the_changelog(db, relay, debezium):
     assert relay.run().summary == (200, 200, 0, 0)
     added = [m for m in relay.broker.read(relay.changelog) if m not in before]
     assert sum(len(m.value or b"") for m in before) > 1_000_000
-    assert sum(len(m.value or b"") for m in added) < 2000
+    # A row's first change after the snapshot notes its position.
+    assert len(added) < 30 and all(len(m.value or b"") < 200 for m in added)
     assert_exact_copy(relay)
 
 
