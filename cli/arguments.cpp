@@ -91,12 +91,12 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
     }
   }
   for (const Option& option : command.options) {
-    const std::size_t count = texts(option.name).size();
+    const std::size_t times = texts(option.name).size();
     const bool is_required =
         option.count == Option::Count::required || option.count == Option::Count::required_repeated;
-    if (count == 0 && is_required) refuse(fmt::format("--{} {} is missing", option.name, option.value));
-    if (count > 1 && !is_repeated(option)) refuse(fmt::format("--{} is given more than once", option.name));
-    if (count == 0 && option.fallback != nullptr) values_[option.name] = {option.fallback};
+    if (times == 0 && is_required) refuse(fmt::format("--{} {} is missing", option.name, option.value));
+    if (times > 1 && !is_repeated(option)) refuse(fmt::format("--{} is given more than once", option.name));
+    if (times == 0 && option.fallback != nullptr) values_[option.name] = {option.fallback};
   }
 }
 
@@ -110,6 +110,14 @@ std::size_t Arguments::choice(const std::string& name, std::initializer_list<con
   std::string list;
   for (const char* choice : choices) list += fmt::format("{}{}", list.empty() ? "" : ", ", choice);
   throw Error(ErrorKind::usage, fmt::format("--{} must be one of {}", name, list));
+}
+
+std::size_t Arguments::count(const std::string& name, std::size_t max) const {
+  const std::string digits = text(name);
+  std::size_t number = 0;
+  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error == std::errc{} && stop == digits.data() + digits.size() && number <= max) return number;
+  throw Error(ErrorKind::usage, fmt::format("--{} must be a number from 0 to {}", name, max));
 }
 
 std::size_t Arguments::size_bytes(const std::string& name, std::size_t min_bytes, std::size_t max_bytes) const {

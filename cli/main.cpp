@@ -17,7 +17,9 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int dispatch(std::vector<std::string> words) {
-  const std::vector<Command> commands{enrich_command(), capture_command(), relay_command(), state_forget_command()};
+  std::vector<Command> commands = guard_commands();
+  commands.insert(commands.begin(), {enrich_command(), capture_command(), relay_command()});
+  commands.insert(commands.end(), {audit_command(), state_forget_command()});
   const bool starts_with_help = !words.empty() && words[0] == "help";
   if (starts_with_help) words.erase(words.begin());
   const bool wants_help = std::erase(words, "--help") + std::erase(words, "-h") > 0 || starts_with_help;

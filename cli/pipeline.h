@@ -12,6 +12,9 @@
 
 namespace detoast::cli {
 
+inline constexpr Option marker_option{"marker", "TEXT", "Debezium's placeholder, as text or hex:BYTES",
+                                      default_placeholder.data()};
+
 /// `own`, followed by the options that every pipeline has.
 std::vector<Option> with_pipeline_options(std::vector<Option> own);
 

@@ -26,6 +26,8 @@ add_library(detoast_connectors STATIC
   kafka/relay/topic_names.cpp
   kafka/relay/wait_judge.cpp
   kafka/remedies.cpp
+  mysql/address.cpp
+  mysql/connection.cpp
   ndjson/enriched_line_sink.cpp
   ndjson/line_output.cpp
   ndjson/line_parser.cpp
@@ -62,4 +64,4 @@ add_library(detoast_connectors STATIC
 target_compile_definitions(detoast_connectors PUBLIC DETOAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(detoast_connectors
   PUBLIC detoast_processor
-  PRIVATE OpenSSL::Crypto PkgConfig::rdkafka PostgreSQL::PostgreSQL Threads::Threads)
+  PRIVATE OpenSSL::Crypto PkgConfig::mariadb PkgConfig::rdkafka PostgreSQL::PostgreSQL Threads::Threads)

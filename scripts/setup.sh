@@ -2,9 +2,10 @@
 # What ./dev needs, and how it gets it.
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libfmt-dev
-  libgtest-dev liblz4-dev libpq-dev librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev
-  libxxhash-dev nlohmann-json3-dev)
+  libgtest-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev
+  libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
+mariadb_packages=(mariadb-server)
 kafka_packages=(curl default-jre-headless kcat maven openssl)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 

@@ -79,6 +79,7 @@ ServerError::ServerError(const std::string& message, std::string_view sqlstate)
 
 Result::Result(pg_result* result) : result_(result, PQclear) {}
 int Result::rows() const { return PQntuples(get()); }
+int Result::columns() const { return PQnfields(get()); }
 bool Result::is_null(int row, int column) const { return PQgetisnull(get(), row, column) != 0; }
 Oid Result::type(int column) const { return Oid{PQftype(get(), column)}; }
 

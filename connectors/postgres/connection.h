@@ -43,6 +43,7 @@ class Result {
   explicit Result(pg_result* result);
 
   int rows() const;
+  int columns() const;
   bool is_null(int row, int column) const;
   /// Empty for NULL.
   std::string_view text(int row, int column) const;

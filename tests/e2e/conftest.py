@@ -5,6 +5,7 @@ pytest.register_assert_rewrite("harness")
 from harness.debezium import Connect  # noqa: E402
 from harness.kafka import Broker, Relay  # noqa: E402
 from harness.postgres import Capture, Database, Server  # noqa: E402
+from harness.sinks import MysqlServer, MysqlSink, PostgresSink  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +42,26 @@ def relay(broker, tmp_path):
     made = Relay(broker, tmp_path)
     yield made
     made.watcher.close()
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with MysqlServer() as started:
+        yield started
+
+
+@pytest.fixture
+def pg(server):
+    with PostgresSink(server) as made:
+        yield made
+
+
+@pytest.fixture
+def my(mysql_server):
+    with MysqlSink(mysql_server) as made:
+        yield made
+
+
+@pytest.fixture(params=["pg", "my"])
+def sink(request):
+    return request.getfixturevalue(request.param)

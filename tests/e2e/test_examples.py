@@ -37,6 +37,14 @@ def test_the_demo_fits_one_screen_and_cleans_up(scratch):
     wait_until(lambda: left_nothing(scratch), "the server to go")
 
 
+def test_the_guard_demo_fits_one_screen_and_cleans_up(scratch):
+    demo = start_demo(scratch, "guard")
+    output = demo.communicate()[0].decode()
+    assert demo.returncode == 0 and output.count("\n") <= 24 and max(map(len, output.splitlines())) <= 120
+    assert "3 damaged values" in output and "3 repaired, 0 left" in output and "0 damaged values" in output
+    wait_until(lambda: left_nothing(scratch), "the server to go")
+
+
 def test_the_kafka_demo_shows_both_records_and_cleans_up(scratch):
     demo = start_demo(scratch, "kafka")
     output = demo.communicate()[0].decode()

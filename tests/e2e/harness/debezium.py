@@ -4,7 +4,7 @@ import json
 import subprocess
 import urllib.request
 
-from harness.kafka import Jvm
+from harness.daemon import Daemon
 from harness.postgres import STACK
 from harness.program import wait_until
 
@@ -15,7 +15,7 @@ PLAIN_JSON = {
 }
 
 
-class Connect(Jvm):
+class Connect(Daemon):
     def __init__(self, broker):
         super().__init__()
         self.broker = broker

@@ -3,10 +3,8 @@
 import itertools
 import json
 import os
-import shutil
 import signal
 import subprocess
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +13,7 @@ from pathlib import Path
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
+from harness.daemon import Daemon
 from harness.events import compact
 from harness.postgres import STACK, free_port
 from harness.program import Process, detoast, wait_until
@@ -28,37 +27,6 @@ QUICK = [
     "log.retention.ms=-1",
 ]
 IMPATIENT = ["-X", "session.timeout.ms=3000", "-X", "transaction.timeout.ms=4000"]
-
-
-class Jvm:
-    """A context manager for a server that scripts/stack starts in a folder of its own."""
-
-    def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="detoast-test-"))
-        self.port = free_port()
-
-    def __enter__(self):
-        try:
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-        shutil.rmtree(self.folder)
-
-    def start(self):
-        raise NotImplementedError
-
-    def stop(self):
-        subprocess.run([STACK, "stop", self.folder], check=True)
-
-    def kill(self):
-        if (self.folder / "pid").exists():
-            subprocess.run(["kill", "-KILL", (self.folder / "pid").read_text().strip()])
-        self.stop()
 
 
 @dataclass
@@ -90,7 +58,7 @@ def message(line, partition=0):
     return Message(compact(line["key"]).encode(), compact(line["value"]).encode(), headers, partition)
 
 
-class Broker(Jvm):
+class Broker(Daemon):
     def __init__(self, *settings):
         super().__init__()
         self.controller_port = free_port()

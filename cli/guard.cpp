@@ -1,0 +1,129 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/pipeline.h"
+#include "cli/report.h"
+#include "cli/sink_options.h"
+#include "processor/log.h"
+#include "sql/guard_plan.h"
+
+namespace detoast::cli {
+namespace {
+
+using sql::GuardState;
+
+constexpr Option lock_option{"lock-timeout", "TIME", "how long writers may be kept waiting for a lock", "2s"};
+
+/// The sink's guards as they are and as they should be.
+struct Survey {
+  explicit Survey(const Arguments& arguments)
+      : selection(selection_of(arguments)),
+        sink(sql::connect(arguments.text("sink"), dialect_options(arguments))),
+        selected(sql::select_tables(*sink, selection)),
+        plan(*sink, selected, selection.markers),
+        warnings(sql::guard_warnings(*sink, selected, selection.markers)) {}
+
+  sql::Selection selection;
+  std::unique_ptr<sql::Dialect> sink;
+  sql::SelectedTables selected;
+  sql::GuardPlan plan;
+  std::vector<sql::Warning> warnings;
+};
+
+int install(const Arguments& arguments) {
+  const Survey survey(arguments);
+  survey.sink->apply(survey.plan.changes());
+  log_warnings(survey.warnings);
+  std::size_t columns = 0;
+  std::size_t tables = 0;
+  for (const sql::Table& table : survey.selected.tables) {
+    const auto count = static_cast<std::size_t>(std::ranges::count_if(table.columns, &sql::Column::can_hold_marker));
+    columns += count;
+    tables += count > 0 ? 1 : 0;
+  }
+  const std::size_t changed = survey.plan.changes().size();
+  log::info(fmt::format("{} columns of {} tables are guarded; {}", columns, tables,
+                        changed == 0 ? "nothing had to change" : fmt::format("{} tables changed", changed)));
+  return 0;
+}
+
+int status(const Arguments& arguments) {
+  const Survey survey(arguments);
+  const bool is_ok = survey.plan.changes().empty();
+  std::vector<std::vector<std::string>> rows{{"TABLE", "COLUMN", "TYPE", "GUARD"}};
+  nlohmann::ordered_json columns = nlohmann::ordered_json::array();
+  for (const auto& [table, column, type, state] : survey.plan.status()) {
+    const bool is_weak =
+        std::ranges::any_of(survey.warnings, [&, &table = table, &column = column](const sql::Warning& warning) {
+          return warning.table == table && warning.column == column;
+        });
+    rows.push_back({table, column, type, fmt::format("{}{}", to_string(state), is_weak ? " (see the warning)" : "")});
+    columns.push_back({{"table", table}, {"column", column}, {"type", type}, {"guard", to_string(state)}});
+  }
+  if (arguments.has("json")) {
+    print_json({{"ok", is_ok}, {"columns", columns}}, survey.warnings);
+  } else {
+    print(format_table(rows));
+    log_warnings(survey.warnings);
+  }
+  if (!is_ok) {
+    log::info(fmt::format(
+        "the guards of {} tables are not as they should be; run detoast guard install with the same options",
+        survey.plan.changes().size()));
+  }
+  return is_ok ? 0 : 1;
+}
+
+int remove(const Arguments& arguments) {
+  const auto sink = sql::connect(arguments.text("sink"), dialect_options(arguments));
+  const std::vector<sql::GuardChange> changes = plan_removal(*sink, select_relations(*sink, arguments.texts("table")));
+  sink->apply(changes);
+  log::info(fmt::format("removed the guards of {} tables", changes.size()));
+  return 0;
+}
+
+int print_sql(const Arguments& arguments) {
+  const Survey survey(arguments);
+  print(survey.sink->script(survey.plan.statements()));
+  log_warnings(survey.warnings);
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> guard_commands() {
+  const char* const synopsis = "--sink URL [--table SCHEMA.TABLE...] [OPTION...]";
+  return {{"guard install",
+           "Add triggers to a sink database that keep a value when a marker is written over it.",
+           synopsis,
+           "detoast guard install --sink postgresql://app@localhost/warehouse",
+           {sink_option, table_option, columns_option, marker_option, lock_option},
+           nullptr,
+           install},
+          {"guard status",
+           "Show each column's guard, and exit 1 unless all are as install would leave them.",
+           synopsis,
+           "detoast guard status --sink mysql://app@localhost:3306/warehouse --json",
+           {sink_option, table_option, columns_option, marker_option, json_option},
+           nullptr,
+           status},
+          {"guard remove",
+           "Take away what guard install made.",
+           synopsis,
+           "detoast guard remove --sink postgresql://app@localhost/warehouse --table public.products",
+           {sink_option, table_option, lock_option},
+           nullptr,
+           remove},
+          {"guard sql",
+           "Print the statements of guard install, for a migration tool.",
+           synopsis,
+           "detoast guard sql --sink postgresql://app@localhost/warehouse > guards.sql",
+           {sink_option, table_option, columns_option, marker_option},
+           nullptr,
+           print_sql}};
+}
+
+}  // namespace detoast::cli

@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "processor/bytes.h"
+#include "sql/joined.h"
+#include "sql/mysql/mysql_dialect.h"
+
+namespace detoast::sql {
+namespace {
+
+std::string literal(const Column& column, std::string_view text) {
+  if (std::string bytes;
+      column.form == ValueForm::bytes && text.starts_with("\\x") && decode_hex(text.substr(2), bytes)) {
+    return "_binary" + mysql::quote_text(bytes);
+  }
+  // A number is compared with a string as a double, which loses digits.
+  const bool is_number = column.cast.ends_with("int") || column.cast == "decimal" || column.cast == "bit";
+  const bool looks_it =
+      !text.empty() && text.find_first_not_of("0123456789.", text[0] == '-' ? 1 : 0) == std::string::npos;
+  return is_number && looks_it ? std::string(text) : mysql::quote_text(text);
+}
+
+std::string has_key(const Table& table, const Key& key) {
+  std::string condition;
+  for (std::size_t i = 0; i < key.size(); ++i) {
+    condition += fmt::format("{}{} = {}", i == 0 ? "" : " AND ", table.key[i].sql, literal(table.key[i], key[i]));
+  }
+  return condition;
+}
+
+}  // namespace
+
+Rows MysqlDialect::select(const Table& table, const std::string& sql) { return run(table, "SELECT", sql); }
+
+std::string MysqlDialect::key_text(const Column& column) const {
+  if (column.form == ValueForm::bytes) return fmt::format(R"(CONCAT('\\x', LOWER(HEX({}))))", column.sql);
+  return column.cast == "bit" ? column.sql + " + 0" : column.sql;
+}
+
+// MariaDB uses no index for (a, b) > (x, y).
+std::string MysqlDialect::key_bound(const Table& table, const Key& key, bool after) const {
+  std::string condition;
+  for (std::size_t i = key.size(); i-- > 0;) {
+    const std::string& name = table.key[i].sql;
+    const std::string value = literal(table.key[i], key[i]);
+    condition = condition.empty()
+                    ? fmt::format("{} {} {}", name, after ? ">" : "<=", value)
+                    : fmt::format("({0} {1} {2} OR {0} = {2} AND {3})", name, after ? ">" : "<", value, condition);
+  }
+  return condition;
+}
+
+bool MysqlDialect::replace_markers(const Table& table, const Column& column, std::span<const Replacement> cells) {
+  Statements statements{"BEGIN"};
+  if (cells.size() > 1) {
+    const std::string keys = joined(cells, " OR ", [&](const Replacement& cell) { return has_key(table, cell.key); });
+    statements.push_back(fmt::format("SELECT 1 FROM {} WHERE {} FOR UPDATE NOWAIT", table.sql, keys));
+  }
+  for (const Replacement& cell : cells) {
+    statements.push_back(fmt::format("UPDATE {} SET {} = {} WHERE {} AND {}", table.sql, column.sql,
+                                     cell.value ? literal(column, *cell.value) : "NULL", has_key(table, cell.key),
+                                     column.marker_test()));
+  }
+  statements.emplace_back("COMMIT");
+  // The server would close the connection.
+  if (std::ranges::any_of(statements, [&](const std::string& sql) { return sql.size() > max_statement_bytes_; }))
+    return false;
+  try {
+    for (const std::string& statement : statements) connection_.query(statement);
+    return true;
+  } catch (const mysql::ServerError& error) {
+    if (!error.is_bad_value() && (!error.is_lock_timeout() || cells.size() == 1))
+      fail_on(table, "SELECT, UPDATE", error);
+    connection_.query("ROLLBACK");
+    return false;
+  }
+}
+
+}  // namespace detoast::sql

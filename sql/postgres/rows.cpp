@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sql/joined.h"
+#include "sql/postgres/key_arrays.h"
+#include "sql/postgres/literals.h"
+#include "sql/postgres/postgres_dialect.h"
+
+namespace detoast::sql {
+namespace {
+
+// Far below deadlock_timeout, so that we give way before a writer is chosen as the victim.
+constexpr std::chrono::milliseconds batch_lock_timeout{20};
+
+std::string values_array(std::span<const Replacement> cells) {
+  return '{' +
+         joined(cells, ",",
+                [](const Replacement& cell) {
+                  if (!cell.value) return std::string("NULL");
+                  const std::string alone = postgres::array_literal({*cell.value});
+                  return alone.substr(1, alone.size() - 2);
+                }) +
+         '}';
+}
+
+}  // namespace
+
+Rows PostgresDialect::select(const Table& table, const std::string& sql) {
+  try {
+    set_lock_timeout(lock_timeout_);
+    const postgres::Result result = connection_.query(sql);
+    Rows rows(static_cast<std::size_t>(result.rows()));
+    for (int row = 0; row < result.rows(); ++row) {
+      for (int i = 0; i < result.columns(); ++i) rows[static_cast<std::size_t>(row)].push_back(result.string(row, i));
+    }
+    return rows;
+  } catch (const postgres::ServerError& error) {
+    fail_on(table, "SELECT", error);
+  }
+}
+
+void PostgresDialect::stream(const Table& table, const std::string& sql, const std::vector<std::string>& parameters,
+                             const std::function<void(const postgres::Result&)>& visit) {
+  try {
+    connection_.stream(sql, parameters);
+    while (const std::optional<postgres::Result> row = connection_.next_row()) visit(*row);
+  } catch (const postgres::ServerError& error) {
+    if (error.is("22")) throw;
+    fail_on(table, "SELECT", error);
+  }
+}
+
+std::string PostgresDialect::key_bound(const Table& table, const Key& key, bool after) const {
+  std::vector<std::string> values;
+  values.reserve(key.size());
+  for (std::size_t i = 0; i < key.size(); ++i) values.push_back(postgres_literal(key[i]) + "::" + table.key[i].cast);
+  return fmt::format("({}) {} ({})", joined(table.key, ", ", &Column::sql), after ? ">" : "<=", joined(values, ", "));
+}
+
+bool PostgresDialect::replace_markers(const Table& table, const Column& column, std::span<const Replacement> cells) {
+  std::vector<Key> keys;
+  keys.reserve(cells.size());
+  for (const Replacement& cell : cells) keys.push_back(cell.key);
+  KeyArrays arrays(table.key, keys);
+  arrays.parameters.push_back(values_array(cells));
+  try {
+    set_lock_timeout(cells.size() == 1 ? lock_timeout_ : batch_lock_timeout);
+    connection_.query(
+        fmt::format("UPDATE {} t SET {} = given.v::{} FROM unnest({}, ${}::text[]) given({}, v) WHERE {} AND {}",
+                    table.from_sql, column.sql, column.cast, arrays.arguments, arrays.parameters.size(), arrays.names,
+                    arrays.condition, column.marker_test("t.")),
+        arrays.parameters);
+    return true;
+  } catch (const postgres::ServerError& error) {
+    const bool is_refused =
+        error.is("22") || error.is("23") || error.is("42601") || error.is("54000") || error.is("P0");
+    if (is_refused || error.is("40001") || (cells.size() > 1 && (error.is("55P03") || error.is("40P01")))) return false;
+    fail_on(table, "SELECT, UPDATE", error);
+  }
+}
+
+}  // namespace detoast::sql
