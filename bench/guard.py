@@ -94,7 +94,7 @@ def audit_case(sink: AnySink, table: str, folder: Path) -> None:
     )
     scan_s, audit_s = (statistics.median(times) for times in zip(*pairs, strict=True))
     print(
-        f"  audit, {table}: {audit_s:.2f} s, {audit_s / scan_s:.2f} times the scan's {scan_s:.2f} s, in {max(peaks):.0f} MiB"
+        f"  audit, {table}: {audit_s:.2f} s, {audit_s / scan_s:.2f} of the scan's {scan_s:.2f} s, {max(peaks):.0f} MiB"
     )
 
 

@@ -7,6 +7,7 @@
 
 #include "cli/report.h"
 #include "cli/sink_options.h"
+#include "processor/counted.h"
 #include "processor/log.h"
 #include "sql/joined.h"
 
@@ -106,8 +107,8 @@ bool report_audit(const std::vector<TableDamage>& tables, const std::vector<sql:
     log_warnings(warnings);
   }
 
-  std::string summary =
-      fmt::format("{} damaged values in {} rows of {} tables", all.damaged.count, read, tables.size());
+  std::string summary = fmt::format("{} in {} of {}", counted(all.damaged.count, "damaged value"), counted(read, "row"),
+                                    counted(tables.size(), "table"));
   if (mode == AuditMode::repair) summary += fmt::format("; {} repaired, {} left", repaired(all), all.left);
   if (mode == AuditMode::dry_run)
     summary += fmt::format("; {} could be repaired, and nothing was written", all.repairable);

@@ -7,6 +7,7 @@
 #include "cli/pipeline.h"
 #include "cli/report.h"
 #include "cli/sink_options.h"
+#include "processor/counted.h"
 #include "processor/log.h"
 #include "sql/guard_plan.h"
 
@@ -45,8 +46,8 @@ int install(const Arguments& arguments) {
     tables += count > 0 ? 1 : 0;
   }
   const std::size_t changed = survey.plan.changes().size();
-  log::info(fmt::format("{} columns of {} tables are guarded; {}", columns, tables,
-                        changed == 0 ? "nothing had to change" : fmt::format("{} tables changed", changed)));
+  log::info(fmt::format("guarding {} of {}; {}", counted(columns, "column"), counted(tables, "table"),
+                        changed == 0 ? "nothing had to change" : counted(changed, "table") + " changed"));
   return 0;
 }
 
@@ -70,9 +71,8 @@ int status(const Arguments& arguments) {
     log_warnings(survey.warnings);
   }
   if (!is_ok) {
-    log::info(fmt::format(
-        "the guards of {} tables are not as they should be; run detoast guard install with the same options",
-        survey.plan.changes().size()));
+    log::info(fmt::format("the guards of {} are not as they should be; run detoast guard install with the same options",
+                          counted(survey.plan.changes().size(), "table")));
   }
   return is_ok ? 0 : 1;
 }
@@ -81,7 +81,7 @@ int remove(const Arguments& arguments) {
   const auto sink = sql::connect(arguments.text("sink"), dialect_options(arguments));
   const std::vector<sql::GuardChange> changes = plan_removal(*sink, select_relations(*sink, arguments.texts("table")));
   sink->apply(changes);
-  log::info(fmt::format("removed the guards of {} tables", changes.size()));
+  log::info(fmt::format("removed the guards of {}", counted(changes.size(), "table")));
   return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "processor/counted.h"
 #include "processor/flags.h"
 #include "processor/log.h"
 #include "processor/lookup_round.h"
@@ -223,7 +224,7 @@ void BatchLoop::carry_out_requests() {
   if (parts_.requests == nullptr) return;
   for (const ForgetRequest& request : parts_.requests->take()) {
     if (!opened_at_) opened_at_ = Clock::now();
-    if (request.tables.empty()) log::info(fmt::format("forgot the values of {} tables", stage_.forget({})));
+    if (request.tables.empty()) log::info(fmt::format("forgot the values of {}", counted(stage_.forget({}), "table")));
     for (const std::string& name : request.tables) {
       if (stage_.forget(name) > 0) {
         log::info(fmt::format("forgot the values of {}", name));

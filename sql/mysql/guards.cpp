@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "processor/counted.h"
 #include "sql/joined.h"
 #include "sql/mysql/mysql_dialect.h"
 
@@ -108,7 +109,7 @@ void MysqlDialect::apply(std::span<const GuardChange> changes) {
       for (; !undo.empty(); undo.pop_back()) connection_.query(undo.back());
     } catch (const mysql::ServerError&) {
       throw Error(error.kind(), error.what(),
-                  fmt::format("The guards of {} other tables are whole, and stay", undo.size()));
+                  fmt::format("The guards of {} are whole, and stay", counted(undo.size(), "other table")));
     }
     throw;
   }

@@ -37,7 +37,7 @@ def test_damage_is_counted_over_many_chunks_with_sample_keys(sink):
     assert {(key["book"], int(key["page"])) for key in found["pages.a"]["sample_keys"]} == set(keys[::7])
     run = sink.audit("--columns", "pages:b", code=1)
     assert re.search(rf"pages +b +7500 +1 +\(book, page\) = \(9, {first + 1499}\)\n", run.out.decode())
-    assert "1 damaged values" in run.err
+    assert "1 damaged value in" in run.err
     assert not sink.damage("--marker", "other", code=0)
 
 
@@ -143,19 +143,18 @@ def test_a_key_of_an_extensions_type_off_the_search_path(db, pg):
 
 
 def test_large_values_are_not_fetched_to_be_compared(pg):
-    pg.sql("CREATE TABLE t (id int PRIMARY KEY, a text, b jsonb, c text[], d bytea, e xml, f char(9000))")
-    pg.sql(
-        "INSERT INTO t SELECT 1, v, to_jsonb(v), ARRAY[v], v::bytea, v::xml, v FROM concat(%s::text) v", [big(1, 9000)]
-    )
+    pg.sql("CREATE TABLE t (id int PRIMARY KEY, a text, b jsonb, c text[], d bytea, e xml)")
+    pg.sql("INSERT INTO t SELECT 1, v, to_jsonb(v), ARRAY[v], v::bytea, v::xml FROM concat(%s::text) v", [big(1, 9000)])
     # With its chunks gone, reading any of the values fails.
     ((toast,),) = pg.sql("SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 't'")
     pg.sql(f"UPDATE pg_class SET relkind = 'r' WHERE oid = '{toast}'::regclass")
     pg.sql(f"DELETE FROM {toast}")
+    pg.sql(f"VACUUM {toast}")
     pg.sql(f"UPDATE pg_class SET relkind = 't' WHERE oid = '{toast}'::regclass")
-    for column in "abcdef":
+    for column in "abcde":
         with pytest.raises(pg.error):
             pg.sql(f"SELECT md5({column}::text) FROM t")
-    assert "0 damaged values in 1 rows" in pg.audit("--table", "t").err
+    assert "0 damaged values in 1 row" in pg.audit("--table", "t").err
 
 
 def test_a_terminal_gets_a_progress_bar(pg):

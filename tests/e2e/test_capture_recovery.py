@@ -2,13 +2,11 @@
 
 import json
 import os
-import random
 import resource
 import signal
 import subprocess
 import threading
 
-import psycopg
 import pytest
 from harness.events import after, flags, fold, is_exact, witness
 from harness.history import TOUCH, RandomHistory, rows

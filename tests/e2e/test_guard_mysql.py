@@ -80,4 +80,4 @@ def test_the_password_may_come_from_the_environment(my):
 
 def test_guards_of_format_one_are_known(my):
     my.guard("install")
-    assert my.objects()[0][0] == "@@MYNAME@@"
+    assert my.objects()[0][0] == "detoast_guard1_docs_b31c69_1cf749_c7e227"

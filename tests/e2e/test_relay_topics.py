@@ -89,7 +89,7 @@ def test_a_pattern_picks_up_new_topics_and_never_our_own(broker, relay):
         for count, topic in enumerate((relay.topic, f"{relay.group}.public.later"), 1):
             broker.create(topic)
             broker.send(topic, [insert(), touch()])
-            running.wait_for_log(f"relaying {count} partitions")
+            running.wait_for_log(f"relaying {count} partition")
         running.wait_until(lambda: len(broker.read(topic + ".enriched")) == 2, "the later topic")
         running.stop()
 

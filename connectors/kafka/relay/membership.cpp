@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
+#include "processor/counted.h"
 #include "processor/log.h"
 #include "processor/state/keys.h"
 
@@ -56,8 +57,8 @@ bool Membership::step(Batch& batch, std::chrono::milliseconds wait) {
     takeover_.reset();
     batch.scopes = session_.lanes.scopes();
     phase_ = Phase::working;
-    log::info(
-        fmt::format("relaying {} partitions in the group {}", batch.scopes->size(), session_.options.names.group()));
+    log::info(fmt::format("relaying {} in the group {}", counted(batch.scopes->size(), "partition"),
+                          session_.options.names.group()));
   } else if (subscription_ && Clock::now() - last_rounds_ >= rounds_interval) {
     do_rounds();
   }
@@ -107,7 +108,7 @@ void Membership::release_moved_state() {
     }
     away_since_.erase(scope);
   }
-  if (released > 0) log::info(fmt::format("freed the state of {} partitions that have moved away", released));
+  if (released > 0) log::info(fmt::format("freed the state of {} that moved away", counted(released, "partition")));
 }
 
 }  // namespace detoast::kafka

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
+#include "processor/counted.h"
 #include "processor/log.h"
 
 namespace detoast::kafka {
@@ -102,8 +103,8 @@ bool RelaySource::add_forgets(Batch& batch) {
       ++lanes;
     }
     for (const std::string& table : lanes > 0 ? tables : std::vector<std::string>()) {
-      log::info(
-          fmt::format("forgetting the values of {} on {} partitions", table.empty() ? "all tables" : table, lanes));
+      log::info(fmt::format("forgetting the values of {} on {}", table.empty() ? "all tables" : table,
+                            counted(lanes, "partition")));
     }
     run_->ordered_end = offset + 1;
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "connectors/kafka/relay/state_records.h"
+#include "processor/counted.h"
 #include "processor/log.h"
 
 namespace detoast::kafka {
@@ -26,7 +27,8 @@ Restore::Restore(const Access& access, const ConsumerOptions& options, Store& st
     offsets.push_back({partition, std::max(task.mark.changelog_end, starts[offsets.size()])});
   }
   consumer_.assign(offsets);
-  log::info(fmt::format("restoring {} partitions from up to {} changelog records", tasks_.size(), total_));
+  log::info(fmt::format("restoring {} from up to {}", counted(tasks_.size(), "partition"),
+                        counted(total_, "changelog record")));
 }
 
 std::int64_t Restore::remaining() const {
@@ -56,7 +58,8 @@ bool Restore::step(std::chrono::milliseconds wait) {
   const double seconds = std::chrono::duration<double>(now - began_).count();
   const double megabytes = static_cast<double>(bytes_) / 1e6;
   if (left == 0) {
-    log::info(fmt::format("restored {} partitions: {:.1f} MB in {:.1f} s", tasks_.size(), megabytes, seconds));
+    log::info(
+        fmt::format("restored {}: {:.1f} MB in {:.1f} s", counted(tasks_.size(), "partition"), megabytes, seconds));
   } else if (now - reported_ >= report_interval) {
     reported_ = now;
     log::info(fmt::format("restoring: {}%, {:.1f} MB in {:.0f} s", 100 * (total_ - left) / total_, megabytes, seconds));
