@@ -43,11 +43,11 @@ rocksdb::ColumnFamilyOptions record_options(const std::shared_ptr<rocksdb::Cache
   return options;
 }
 
-/// Long values go to blob files, which compaction does not rewrite. They arrive compressed.
-rocksdb::ColumnFamilyOptions with_blobs(rocksdb::ColumnFamilyOptions options, std::shared_ptr<rocksdb::Cache> cache) {
+/// Long values go to blob files, which compaction does not rewrite. They arrive compressed, and only the system
+/// caches them: in our cache they would push the records out.
+rocksdb::ColumnFamilyOptions with_blobs(rocksdb::ColumnFamilyOptions options) {
   options.enable_blob_files = true;
   options.min_blob_size = 1024;
-  options.blob_cache = std::move(cache);
   options.enable_blob_garbage_collection = true;
   options.blob_garbage_collection_age_cutoff = 0.25;
   options.blob_garbage_collection_force_threshold = 0.5;
@@ -80,8 +80,8 @@ RocksTuning::RocksTuning(const RocksOptions& options) {
 
   const rocksdb::ColumnFamilyOptions records = record_options(cache, buffers_bytes / 3);
   families = {{rocksdb::kDefaultColumnFamilyName, records},
-              {"values", with_blobs(records, cache)},
-              {"journal", with_blobs(record_options(cache, buffers_bytes / 8), nullptr)}};
+              {"values", with_blobs(records)},
+              {"journal", with_blobs(record_options(cache, buffers_bytes / 8))}};
 }
 
 }  // namespace detoast

@@ -36,6 +36,13 @@ off_t start_of_last_line(const File& file, off_t end) {
 
 }  // namespace
 
+LineOutput::LineOutput(File file) : file_(std::move(file)) {
+#ifdef F_SETPIPE_SZ
+  // With less room than a flush needs, writer and reader take turns for every 64 KiB. The system may refuse.
+  if (file_.is_pipe()) fcntl(file_.descriptor(), F_SETPIPE_SZ, static_cast<int>(2 * flush_bytes));
+#endif
+}
+
 LineOutput LineOutput::open(const std::filesystem::path& path) {
   if (path == "-") return LineOutput(File::standard(STDOUT_FILENO, "stdout"));
   File file(path, O_WRONLY | O_CREAT | O_APPEND, 0666);

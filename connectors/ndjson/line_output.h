@@ -33,7 +33,7 @@ class LineOutput {
  private:
   static constexpr std::size_t flush_bytes = std::size_t{128} << 10U;
 
-  explicit LineOutput(File file) : file_(std::move(file)) {}
+  explicit LineOutput(File file);
   bool wait_until_read();
 
   File file_;
