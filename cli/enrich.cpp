@@ -13,8 +13,7 @@ namespace detoast::cli {
 namespace {
 
 LineSourceOptions source_options(const Arguments& arguments, const PipelineSettings& settings) {
-  return {.decoder = {settings.markers, ColumnRules("--key", arguments.texts("key")),
-                      ColumnRules("--null-is-unchanged", arguments.texts("null-is-unchanged"))},
+  return {.decoder = settings.decoder_options(arguments),
           .max_line_bytes = arguments.size_bytes("max-line", 1024, std::size_t{1} << 30U),
           .grace = arguments.duration("grace"),
           .needs_flags = arguments.has("source") && !arguments.has("no-lookup")};
@@ -29,6 +28,12 @@ int run(const Arguments& arguments) {
   PipelineSettings settings(arguments);
   LineSourceOptions options = source_options(arguments, settings);
   const bool reads_stdin = arguments.operand().empty() || arguments.operand() == "-";
+  // The error of a missing file would quote it, and with it a password.
+  const std::string& path = arguments.operand();
+  if ((path.find("://") != std::string::npos || path.find("password=") != std::string::npos) &&
+      access(path.c_str(), F_OK) != 0) {
+    throw Error(ErrorKind::usage, "FILE is a connection string", "Give it after --source");
+  }
   const File input = reads_stdin ? File::standard(STDIN_FILENO, "stdin") : File(arguments.operand(), O_RDONLY);
   const StopFlag& stop = stop_on_signals();
 

@@ -14,8 +14,6 @@
 namespace detoast::cli {
 namespace {
 
-using sql::GuardState;
-
 constexpr Option lock_option{"lock-timeout", "TIME", "how long writers may be kept waiting for a lock", "2s"};
 
 /// The sink's guards as they are and as they should be.
@@ -56,11 +54,11 @@ int status(const Arguments& arguments) {
   const bool is_ok = survey.plan.changes().empty();
   std::vector<std::vector<std::string>> rows{{"TABLE", "COLUMN", "TYPE", "GUARD"}};
   nlohmann::ordered_json columns = nlohmann::ordered_json::array();
-  for (const auto& [table, column, type, state] : survey.plan.status()) {
-    const bool is_weak =
-        std::ranges::any_of(survey.warnings, [&, &table = table, &column = column](const sql::Warning& warning) {
-          return warning.table == table && warning.column == column;
-        });
+  for (const sql::ColumnStatus& entry : survey.plan.status()) {
+    const bool is_weak = std::ranges::any_of(survey.warnings, [&](const sql::Warning& warning) {
+      return warning.table == entry.table && warning.column == entry.column;
+    });
+    const auto& [table, column, type, state] = entry;
     rows.push_back({table, column, type, fmt::format("{}{}", to_string(state), is_weak ? " (see the warning)" : "")});
     columns.push_back({{"table", table}, {"column", column}, {"type", type}, {"guard", to_string(state)}});
   }

@@ -57,6 +57,11 @@ PipelineSettings::PipelineSettings(const Arguments& arguments)
 #endif
 }
 
+DecoderOptions PipelineSettings::decoder_options(const Arguments& arguments) const {
+  return {markers, ColumnRules("--key", arguments.texts("key")),
+          ColumnRules("--null-is-unchanged", arguments.texts("null-is-unchanged"))};
+}
+
 std::optional<LineOutput> PipelineSettings::open_dead_letters() const {
   return dead_letter.empty() ? std::nullopt : std::optional(LineOutput::open(dead_letter));
 }

@@ -8,7 +8,7 @@
 #include "cli/arguments.h"
 #include "connectors/ndjson/line_output.h"
 #include "processor/batch_loop.h"
-#include "processor/debezium/markers.h"
+#include "processor/debezium/json_decoder.h"
 
 namespace detoast::cli {
 
@@ -21,6 +21,9 @@ std::vector<Option> with_pipeline_options(std::vector<Option> own);
 struct PipelineSettings {
   explicit PipelineSettings(const Arguments& arguments);
 
+  /// For the commands that read Debezium's records. An aggregate that is nested in braces is destroyed twice by g++ 12
+  /// if a later member throws, so it is made here.
+  DecoderOptions decoder_options(const Arguments& arguments) const;
   /// Opens the --dead-letter file, if there is one.
   std::optional<LineOutput> open_dead_letters() const;
 

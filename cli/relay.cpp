@@ -26,16 +26,15 @@ int run(const Arguments& arguments) {
   // It must fit a changelog record, with its key.
   settings.loop.stage.max_value_bytes = kafka::max_record_bytes - mebibyte;
   settings.loop.commit_before_lookups = true;
-  kafka::RelayOptions options{
-      .properties = kafka_properties(arguments),
-      .names = {arguments.texts("topic"), arguments.text("group"), arguments.text("suffix"), settings.dead_letter},
-      .decoder = {.markers = settings.markers,
-                  .null_is_unchanged = ColumnRules("--null-is-unchanged", arguments.texts("null-is-unchanged"))},
-      .grace = arguments.duration("grace"),
-      .release_after = arguments.duration("release-after"),
-      .accept_gap = arguments.has("accept-gap"),
-      .exit_at_end = arguments.has("exit-at-end"),
-      .queue_bytes = settings.loop.batch_bytes};
+  kafka::RelayOptions options{.properties = kafka_properties(arguments),
+                              .names = kafka::TopicNames(arguments.texts("topic"), arguments.text("group"),
+                                                         arguments.text("suffix"), settings.dead_letter),
+                              .decoder = settings.decoder_options(arguments),
+                              .grace = arguments.duration("grace"),
+                              .release_after = arguments.duration("release-after"),
+                              .accept_gap = arguments.has("accept-gap"),
+                              .exit_at_end = arguments.has("exit-at-end"),
+                              .queue_bytes = settings.loop.batch_bytes};
   const StopFlag& stop = stop_on_signals();
 
   std::optional<postgres::SourceLookup> lookup;

@@ -11,6 +11,7 @@ int run(const Arguments& arguments) {
   const std::string pipeline = StateFolder::read_pipeline(folder);
   RequestFolder(folder).leave({arguments.texts("table")});
   log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
+  if (pipeline.starts_with("relay")) log::info("the rest of the group hears of it only once this instance runs");
   return 0;
 }
 

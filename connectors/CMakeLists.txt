@@ -35,6 +35,7 @@ add_library(detoast_connectors STATIC
   ndjson/line_source.cpp
   ndjson/line_splicer.cpp
   ndjson/record_line_sink.cpp
+  ndjson/salvage.cpp
   ndjson/waiting_lines.cpp
   postgres/capture/capture_source.cpp
   postgres/capture/change_reader.cpp

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view position_note = "position";
 constexpr std::size_t min_memory_bytes = std::size_t{16} << 20U;
 
-const EnricherOptions& checked(const EnricherOptions& options) {
+EnricherOptions checked(EnricherOptions options) {
   if (options.state_folder.empty()) throw Error(ErrorKind::usage, "state_folder is empty", "Name a folder");
   if (options.memory_bytes < min_memory_bytes)
     throw Error(ErrorKind::usage, "memory_bytes is under 16 MiB", "Raise it");

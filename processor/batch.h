@@ -25,7 +25,7 @@ struct Item {
   /// True if the source transaction has more changes after this one.
   bool within_transaction = false;
   std::optional<Note> note;
-  /// Why the record could not be decoded; empty if it could.
+  /// Why the record could not be decoded; empty if it could. The event then has only a scope and, if known, a key.
   std::string_view unreadable;
   /// The options are at fault, not the record, so it stops the run under every policy.
   bool is_misuse = false;

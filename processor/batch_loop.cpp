@@ -216,7 +216,16 @@ bool BatchLoop::reject(const Item& item, const std::string& reason, const std::s
   parts_.sink.dead_letter(item, reason);
   if (item.is_remainder) return true;
   constexpr std::uint64_t max_warnings = 100;
-  if (++tally_.dead_letters <= max_warnings && !item.unreadable.empty()) log::warn(cause + "; it is dead-lettered");
+  ++tally_.dead_letters;
+  const char* consequence = "";
+  if (!item.unreadable.empty()) {
+    stage_.distrust(item.event);
+    consequence = item.event.key ? ", and the values stored under its key are forgotten"
+                                 : ". If it changed a row, run detoast state forget";
+  }
+  // A miss has had its warning.
+  const bool is_miss = std::ranges::count(item.event.cells, Fill::unresolved, &Cell::fill) > 0;
+  if (tally_.dead_letters <= max_warnings && !is_miss) log::warn(cause + "; it is dead-lettered" + consequence);
   return true;
 }
 
@@ -275,6 +284,7 @@ void BatchLoop::save_progress() {
 }
 
 void BatchLoop::back_off(const Error& error) {
+  parts_.stop.check();
   retry_delay_ = std::clamp(retry_delay_ * 2, first_retry_delay, max_retry_delay);
   log::warn(fmt::format("{}; trying again in {:.1f} s", error.what(), static_cast<double>(retry_delay_.count()) / 1e3));
   parts_.stop.sleep(retry_delay_);

@@ -57,6 +57,14 @@ ColumnRules::ColumnRules(std::string_view option, const std::vector<std::string>
   }
 }
 
+std::vector<std::string> ColumnRules::tables() const {
+  std::vector<std::string> names;
+  for (const Rule& rule : rules_) {
+    if (!rule.table.empty()) names.push_back(rule.table);
+  }
+  return names;
+}
+
 std::vector<std::string> ColumnRules::collect(std::string_view label, bool named, bool unnamed) const {
   std::vector<std::string> columns;
   for (const Rule& rule : rules_) {

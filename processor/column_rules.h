@@ -20,6 +20,8 @@ class ColumnRules {
   bool empty() const { return rules_.empty(); }
   /// The columns of the rules that name the table or, if none does, of those that name no table.
   std::vector<std::string> most_specific(std::string_view label) const;
+  /// The table names that the rules give.
+  std::vector<std::string> tables() const;
   /// The columns of all rules that apply to the table.
   std::vector<std::string> all(std::string_view label) const;
 

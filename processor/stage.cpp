@@ -18,6 +18,26 @@ bool fits(Encoding stored, Encoding wanted) {
   return stored == wanted || (wanted == Encoding::json_any && stored >= Encoding::json_string);
 }
 
+bool carries_listed_column(const Table& table, const Event& event) {
+  for (const auto& [partition, list] : table.lists) {
+    for (const Cell& cell : event.cells) {
+      const bool is_carried = cell.presence != Presence::withheld && cell.can_be_withheld;
+      if (is_carried && std::ranges::count(list.columns, cell.name, &ListedColumn::name) > 0) return true;
+    }
+  }
+  return false;
+}
+
+/// Forgetting too much costs misses, and too little wrong values. So the name's case does not count.
+bool may_name(std::string_view name, std::string_view label) {
+  const auto lower = [](std::string_view text) {
+    std::string lowered(text);
+    for (char& c : lowered) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return lowered;
+  };
+  return name.empty() || names_table(lower(name), lower(label));
+}
+
 void fill_from_lookup(Event& event) {
   for (const LookedUp::Value& value : event.looked_up.values) {
     Cell& cell = event.cells[value.cell];
@@ -84,7 +104,9 @@ Outcome Stage::apply(Event& event) {
 
 Outcome Stage::write(Event& event) {
   if (!event.key) {
-    // A row without a key cannot be told from others.
+    // A row without a key cannot be told from others, so it may be any that was stored while the table had one.
+    if (Table* table = tables_.find(event); table != nullptr && carries_listed_column(*table, event))
+      tables_.forget(*table);
     give_up(event);
     return {};
   }
@@ -264,6 +286,16 @@ std::string_view Stage::hand_over(const Event& event) {
   return event.key ? write_handoff(load_deleted(event), event) : std::string_view();
 }
 
+void Stage::distrust(const Event& event) {
+  for (auto& [key, table] : tables_.all()) {
+    if (!event.key || table.scope != event.scope) continue;
+    load(row_, table, event, *event.key);
+    if (row_.record.values.empty()) continue;
+    row_.record.values.clear();
+    rows_.save(row_);
+  }
+}
+
 Outcome Stage::remove(const Event& event) {
   if (!event.key) return {};
   Table* table = load_deleted(event);
@@ -283,7 +315,7 @@ Outcome Stage::remove(const Event& event) {
 std::size_t Stage::forget(std::string_view name, std::string_view scope) {
   std::size_t count = 0;
   for (auto& [key, table] : tables_.all()) {
-    if (table.scope != scope || (!name.empty() && !names_table(name, table.label))) continue;
+    if (table.scope != scope || !may_name(name, table.label)) continue;
     tables_.forget(table);
     ++count;
   }

@@ -62,6 +62,10 @@ class Stage {
   /// delete may concern its row or change its table's columns. The delete must still be applied in its turn.
   std::string_view hand_over(const Event& event);
 
+  /// Takes away the values under the event's key, in every table of its scope: a record that may have changed them
+  /// could not be read.
+  void distrust(const Event& event);
+
   /// The cells that apply() would want looked up if the event came next. Changes nothing.
   std::vector<std::size_t> missing_cells(const Event& event);
 

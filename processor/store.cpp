@@ -1,12 +1,6 @@
 #include "processor/store.h"
 
 namespace detoast {
-namespace {
-
-// A hash node, its bucket, and the allocator's overhead for it and its two strings.
-constexpr std::size_t entry_overhead_bytes = 144;
-
-}  // namespace
 
 void Changes::set(Shelf shelf, std::string_view key, std::optional<std::string> value) {
   Entries& entries = shelves_[static_cast<std::size_t>(shelf)];

@@ -24,6 +24,8 @@ struct StringHash {
 };
 template <class Value>
 using StringMap = std::unordered_map<std::string, Value, StringHash, std::equal_to<>>;
+/// An entry's node and bucket, and the allocator's overhead for the node and two strings.
+inline constexpr std::size_t entry_overhead_bytes = 144;
 
 /// A set of writes: the last value of each key, or nothing if the key is erased.
 class Changes {

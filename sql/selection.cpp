@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "detoast/error.h"
 #include "sql/joined.h"
@@ -43,6 +42,28 @@ void add_with_heirs(const std::vector<Relation>& relations, const Relation& tabl
     if (heir.kind == Relation::Kind::table && std::ranges::count(heir.parents, table.id) > 0) {
       add_with_heirs(relations, heir, selected);
     }
+  }
+}
+
+/// A rule that applies to no table would leave all of that table's columns selected.
+void check_rule_tables(Dialect& sink, const ColumnRules& columns) {
+  for (const std::string& name : columns.tables()) {
+    if (std::ranges::any_of(sink.relations(), [&](const Relation& table) { return names_table(name, table.label()); }))
+      continue;
+    throw Error(ErrorKind::usage, fmt::format("--columns names the table {}, which the sink does not have", name),
+                "Check its spelling and case");
+  }
+}
+
+/// A table inherits columns, but not the key on them.
+void inherit_key(Dialect& sink, Table& table, const std::vector<Relation>& relations, const Markers& markers) {
+  for (const Relation& relation : relations) {
+    if (!table.key.empty() || std::ranges::count(table.parents, relation.id) == 0) continue;
+    Table parent = sink.describe(relation, markers);
+    inherit_key(sink, parent, relations, markers);
+    table.key = parent.key;
+    std::erase_if(table.columns,
+                  [&](const Column& column) { return std::ranges::count(table.key, column.name, &Column::name) > 0; });
   }
 }
 
@@ -106,14 +127,15 @@ std::vector<Relation> select_relations(Dialect& sink, const std::vector<std::str
 }
 
 SelectedTables select_tables(Dialect& sink, const Selection& selection) {
+  check_rule_tables(sink, selection.columns);
   SelectedTables selected;
   const std::vector<Relation> relations = select_relations(sink, selection.tables);
-  std::set<std::string> ids;
-  for (const Relation& relation : relations) ids.insert(relation.id);
+
   // For each name in --columns, whether some table has it.
   std::map<std::string, bool> listed;
   for (const Relation& relation : relations) {
     Table table = sink.describe(relation, selection.markers);
+    if (table.key.empty() && !table.parents.empty()) inherit_key(sink, table, sink.relations(), selection.markers);
     const std::vector<std::string> wanted = selection.columns.all(table.label());
     for (const std::string& name : wanted) {
       listed[name] |= std::ranges::count(table.columns, name, &Column::name) > 0;
@@ -121,10 +143,10 @@ SelectedTables select_tables(Dialect& sink, const Selection& selection) {
     std::erase_if(table.columns, [&](const Column& column) {
       return !is_of_interest(column) || (!wanted.empty() && std::ranges::count(wanted, column.name) == 0);
     });
-    const bool is_heir = std::ranges::any_of(table.parents, [&](const std::string& id) { return ids.contains(id); });
+
     if (!table.key.empty()) {
       selected.tables.push_back(std::move(table));
-    } else if (!selection.tables.empty() && !is_heir) {
+    } else if (!selection.tables.empty()) {
       throw Error(ErrorKind::usage, fmt::format("{} has no key, so its rows cannot be told apart", table.label()),
                   "Give it a primary key, or a unique index on NOT NULL columns");
     } else if (!table.columns.empty()) {

@@ -11,6 +11,7 @@
 #include <future>
 
 #include "detoast/error.h"
+#include "statestore/record_cache.h"
 #include "statestore/rocks_tuning.h"
 
 namespace detoast {
@@ -30,9 +31,9 @@ constexpr std::uint64_t max_rewritten_blob_bytes = std::uint64_t{1} << 30U;
 class RocksStore final : public Store {
  public:
   RocksStore(std::filesystem::path folder, const RocksOptions& options)
-      : folder_(std::move(folder)), durability_(options.durability) {
+      : folder_(std::move(folder)), durability_(options.durability), recent_(options.cache_bytes / 3) {
     rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);
-    const RocksTuning tuning(options);
+    const RocksTuning tuning({options.cache_bytes - options.cache_bytes / 3, options.durability});
     rocksdb::DB* opened = nullptr;
     check(rocksdb::DB::Open(tuning.database, folder_.string(), tuning.families, &families_, &opened));
     db_.reset(opened);
@@ -47,7 +48,11 @@ class RocksStore final : public Store {
   }
 
   bool get(Shelf shelf, std::string_view key, std::string& value) override {
-    return read(shelf == Shelf::values ? unchecked_ : checked_, family(shelf), key, value);
+    if (shelf == Shelf::values) return read(unchecked_, family(shelf), key, value);
+    if (recent_.get(key, value)) return true;
+    if (!read(checked_, family(shelf), key, value)) return false;
+    recent_.put(key, value);
+    return true;
   }
 
   void scan(std::string_view prefix, std::string_view from, const Visitor& visit) override {
@@ -85,6 +90,7 @@ class RocksStore final : public Store {
   }
 
   void roll_back() override {
+    recent_.clear();
     rocksdb::WriteBatch batch;
     iterate(families_[journal_family], {}, journal_end, [&](std::string_view key, std::string_view old) {
       has_journal_ = true;
@@ -98,6 +104,7 @@ class RocksStore final : public Store {
   }
 
   void erase_all(std::string_view prefix) override {
+    recent_.clear();
     rocksdb::WriteBatch batch;
     for (const Shelf shelf : all_shelves) check(batch.DeleteRange(family(shelf), prefix, prefix_end(prefix)));
     write(batch, true);
@@ -160,6 +167,7 @@ class RocksStore final : public Store {
     const auto& [key, value] = entry;
     check(value ? batch.Put(family(shelf), key, *value) : batch.Delete(family(shelf), key));
     if (!value) ++erased_[static_cast<std::size_t>(shelf)];
+    if (shelf == Shelf::records) value ? recent_.put(key, *value) : recent_.erase(key);
   }
 
   /// Writes the batch durably and, in the same write, empties the journal.
@@ -210,6 +218,7 @@ class RocksStore final : public Store {
 
   std::filesystem::path folder_;
   Durability durability_;
+  RecordCache recent_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
   rocksdb::ReadOptions checked_;

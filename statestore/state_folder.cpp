@@ -83,7 +83,8 @@ StateFolder::StateFolder(const fs::path& path, const std::string& pipeline, cons
   const nlohmann::json manifest{{"format_version", state_format_version}, {"pipeline", pipeline}};
   const std::string text = manifest.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
   if (!has_manifest(path)) replace_file(path / manifest_name, text + "\n");
-  if (const std::string owner = read_pipeline(path); owner != nlohmann::json::parse(text)["pipeline"]) {
+  if (const std::string owner = read_pipeline(path);
+      owner != nlohmann::json::parse(text)["pipeline"].get<std::string>()) {
     throw Error(ErrorKind::usage,
                 fmt::format("the state folder {} belongs to another pipeline ({}), not to this one ({})", path.string(),
                             owner, pipeline),

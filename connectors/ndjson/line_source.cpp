@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "connectors/ndjson/salvage.h"
 #include "detoast/error.h"
 
 namespace detoast {
@@ -53,6 +54,7 @@ void LineSource::add_new(Batch& batch) {
     item.size_bytes = line.text.size();
     item.is_remainder = in_long_line_;
     in_long_line_ = line.continues;
+    if (!item.is_remainder) find_key(line.text, item, batch.arena());
     item.unreadable = batch.arena().copy(
         fmt::format("longer than {} bytes, the limit that --max-line sets{}", reader_.max_text_bytes(),
                     line.text.starts_with('[') ? "; if it is a top-level JSON array, split it with jq -c '.[]'" : ""));
@@ -70,9 +72,33 @@ Item& LineSource::add(Batch& batch, const Line& line) {
     item.event.clear();
     item.unreadable = batch.arena().copy(error.what());
     item.is_misuse = error.kind() == ErrorKind::usage;
+    find_key(line.text, item, batch.arena());
   }
   batch.account(item);
   return item;
+}
+
+void LineSource::find_key(std::string_view broken, Item& item, Arena& arena) {
+  Arena scratch;
+  for (const std::string& start : salvaged_starts(broken)) {
+    Line line{.text = scratch.copy(start)};
+    Event event;
+    try {
+      const JsonRecord record = parser_.parse(line, scratch);
+      // A start that ends within the key would give only a part of it.
+      const std::string_view key = record.key.raw();
+      if (record.key.is(JsonType::object) && start.find(key) != std::string::npos &&
+          broken.find(key) == std::string::npos) {
+        continue;
+      }
+      decoder_.decode(record, scratch, event);
+    } catch (const Error&) {
+      continue;
+    }
+    if (!event.key) continue;
+    item.event.key = arena.copy(*event.key);
+    return;
+  }
 }
 
 void LineSource::decode(Line& line, Item& item, Arena& arena) {

@@ -39,6 +39,7 @@ class LineSource final : public Source {
   void add_waiting(Batch& batch);
   void add_new(Batch& batch);
   Item& add(Batch& batch, const Line& line);
+  void find_key(std::string_view broken, Item& item, Arena& arena);
   void decode(Line& line, Item& item, Arena& arena);
 
   LineReader reader_;

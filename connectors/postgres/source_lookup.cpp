@@ -29,7 +29,11 @@ void SourceLookup::connect() {
 }
 
 const LookupTarget* SourceLookup::target_of(const TableName& name) {
-  if (!name.database.empty() && name.database != connection_->database()) return nullptr;
+  if (!name.database.empty() && name.database != connection_->database()) {
+    log::warn_once(fmt::format("events of the database {} are not looked up, since --source is {}", name.database,
+                               connection_->database()));
+    return nullptr;
+  }
   const auto known = targets_.find(name.id);
   if (known != targets_.end() && Clock::now() - known->second.read_at < catalog_lifetime) return &known->second;
 

@@ -38,14 +38,18 @@ static_assert(simdjson::SIMDJSON_PADDING <= json_padding_bytes);
 }
 
 template <class Value>
-Value checked(simdjson::simdjson_result<Value>&& result) {
+Value checked(simdjson::simdjson_result<Value> result) {
   if (result.error() != simdjson::SUCCESS) refuse(result.error());
   return std::move(result).value_unsafe();
 }
 
 bool is_number(std::string_view text) {
   std::size_t at = 0;
-  const auto take = [&](char a, char b) { return at < text.size() && (text[at] == a || text[at] == b) && ++at > 0; };
+  const auto take = [&](char a, char b) {
+    const bool found = at < text.size() && (text[at] == a || text[at] == b);
+    at += found ? 1 : 0;
+    return found;
+  };
   const auto take_digits = [&] {
     const std::size_t start = at;
     while (at < text.size() && text[at] >= '0' && text[at] <= '9') ++at;
@@ -122,7 +126,7 @@ struct JsonIndex::Parser {
     ++arrays_open;
     for (auto element : array) {
       if (indexed) nodes.emplace_back();
-      visit(checked(std::move(element)), depth, indexed ? nodes.size() - 1 : unindexed);
+      visit(checked(element), depth, indexed ? nodes.size() - 1 : unindexed);
     }
     --arrays_open;
   }

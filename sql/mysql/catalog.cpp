@@ -116,6 +116,8 @@ std::vector<std::string> MysqlDialect::json_forms(const Markers& markers) {
 
 Table MysqlDialect::describe(const Relation& relation, const Markers& markers) {
   stop_.check();
+  // The catalog hides the columns that this user has no right to.
+  run(relation, "SELECT", fmt::format("SELECT * FROM {} LIMIT 0", relation.sql));
   Table table{relation};
   table.from_sql = relation.sql;
   for (const auto& row :

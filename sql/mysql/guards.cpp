@@ -45,17 +45,15 @@ std::vector<Guard> MysqlDialect::design_guards(const Table& table, std::span<con
                                   }) +
                            "END";
 
-  // A renamed table keeps its trigger, and with it the name that a new table of its old name would get.
+  // The name may be taken: by the trigger that a table of this name kept when it was renamed, or by a broken one.
   GuardName name;
   for (std::string place = table.name;; place += '+') {
     name = GuardName::make(table.name, place, markers, body);
-    if (connection_
-            .query(fmt::format("SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} AND "
-                               "TRIGGER_NAME = '{}' AND CAST(EVENT_OBJECT_TABLE AS BINARY) <> {}",
-                               mysql::quote_text(table.schema), name.text(), mysql::quote_text(table.name)))
-            .empty()) {
-      break;
-    }
+    const Rows taken =
+        connection_.query(fmt::format("SELECT EVENT_OBJECT_TABLE, DEFINER FROM information_schema.TRIGGERS WHERE "
+                                      "EVENT_OBJECT_SCHEMA = {} AND TRIGGER_NAME = '{}'",
+                                      mysql::quote_text(table.schema), name.text()));
+    if (taken.empty() || (taken[0][0] == table.name && may_exist(taken[0][1]))) break;
   }
   // The table's own triggers should see the real value.
   std::string order;
@@ -69,19 +67,35 @@ std::vector<Guard> MysqlDialect::design_guards(const Table& table, std::span<con
 
   Guard guard = named_guard(table, name);
   for (const Column& column : columns) guard.columns.push_back(column.name);
-  guard.create = {fmt::format(trigger_template, fmt::arg("trigger", trigger_sql(table, name)),
-                              fmt::arg("table", table.sql), fmt::arg("order", order), fmt::arg("body", body))};
+  // A dump repeats the statement as it was given, and must restore into a database of any name.
+  guard.create = {
+      "USE " + quote_name(table.schema),
+      fmt::format(trigger_template, fmt::arg("trigger", quote_name(name.text())),
+                  fmt::arg("table", quote_name(table.name)), fmt::arg("order", order), fmt::arg("body", body))};
   return {guard};
 }
 
 std::vector<Guard> MysqlDialect::installed_guards(const Relation& table) {
   std::vector<Guard> guards;
   for (const auto& row :
-       connection_.query("SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE " +
+       connection_.query("SELECT TRIGGER_NAME, DEFINER FROM information_schema.TRIGGERS WHERE " +
                          is_table(table, "EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE") + " ORDER BY 1")) {
-    if (const std::optional<GuardName> name = GuardName::parse(row[0])) guards.push_back(named_guard(table, *name));
+    const std::optional<GuardName> name = GuardName::parse(row[0]);
+    if (name) guards.emplace_back(named_guard(table, *name)).is_enabled = may_exist(row[1]);
   }
   return guards;
+}
+
+bool MysqlDialect::may_exist(const std::string& account) {
+  try {
+    return !connection_
+                .query("SELECT 1 FROM mysql.user WHERE CAST(CONCAT(User, '@', Host) AS BINARY) = " +
+                       mysql::quote_text(account))
+                .empty();
+  } catch (const mysql::ServerError& error) {
+    if (!error.is_access_denied()) throw;
+    return true;
+  }
 }
 
 // A trigger runs with its maker's rights. The server lets one be made without them, and every update then fails.
@@ -100,7 +114,7 @@ void MysqlDialect::apply(std::span<const GuardChange> changes) {
     for (const GuardChange& change : changes) {
       for (const Guard& guard : change.added) {
         stop_.check();
-        run(change.table, guard_rights, guard.create.at(0));
+        for (const std::string& statement : guard.create) run(change.table, guard_rights, statement);
         undo.push_back(guard.drop.at(0));
       }
     }

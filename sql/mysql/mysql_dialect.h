@@ -37,6 +37,8 @@ class MysqlDialect final : public Dialect {
   std::vector<std::string> key_of(const Relation& table);
   std::vector<std::string> checks_of(const Relation& table);
   std::vector<std::string> json_forms(const Markers& markers);
+  /// False only if this user can see that the account is gone.
+  bool may_exist(const std::string& account);
   void check_rights(const GuardChange& change);
   /// Runs a statement on the table. `rights` are what it needs, as GRANT takes them.
   Rows run(const Relation& table, std::string_view rights, const std::string& sql);

@@ -35,6 +35,8 @@ Rows MysqlDialect::select(const Table& table, const std::string& sql) { return r
 
 std::string MysqlDialect::key_text(const Column& column) const {
   if (column.form == ValueForm::bytes) return fmt::format(R"(CONCAT('\\x', LOWER(HEX({}))))", column.sql);
+  // A float prints with six digits.
+  if (column.cast == "float") return column.sql + " + 0e0";
   return column.cast == "bit" ? column.sql + " + 0" : column.sql;
 }
 

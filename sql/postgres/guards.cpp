@@ -22,6 +22,8 @@ constexpr const char* body_template = R"(
 BEGIN
   IF {test} THEN
     NEW.{column} := OLD.{column};
+  ELSE
+    RAISE 'a guarded column of % was renamed', TG_TABLE_NAME USING HINT = 'Run detoast guard install.';
   END IF;
   RETURN NEW;
 END
@@ -99,12 +101,14 @@ std::vector<Guard> PostgresDialect::installed_guards(const Relation& table) {
 void PostgresDialect::check_rights(const GuardChange& change) {
   const postgres::Result row = connection_.query(
       "SELECT pg_has_role(relowner, 'USAGE'), relowner::regrole, has_schema_privilege(relnamespace, 'CREATE'),"
-      " relnamespace::regnamespace FROM pg_class WHERE oid = $1",
+      " relnamespace::regnamespace, (SELECT rolsuper FROM pg_roles WHERE oid = relowner) FROM pg_class WHERE oid = $1",
       {change.table.id});
   const std::string user = quote_name(connection_.user());
   if (row.rows() > 0 && !row.flag(0, 0)) {
-    throw Error(ErrorKind::usage, fmt::format("only the owner of {} may change its guards", change.table.label()),
-                fmt::format("Connect as {0}, or run GRANT {0} TO {1}", row.text(0, 1), user));
+    throw Error(
+        ErrorKind::usage, fmt::format("only the owner of {} may change its guards", change.table.label()),
+        fmt::format("Connect as {}, or run {} TO {}", row.text(0, 1),
+                    row.flag(0, 4) ? "ALTER TABLE " + change.table.sql + " OWNER" : "GRANT " + row.string(0, 1), user));
   }
   if (row.rows() > 0 && !row.flag(0, 2) && !change.added.empty()) {
     throw Error(ErrorKind::usage, fmt::format("a guard of {} needs a function in that schema", change.table.label()),

@@ -174,3 +174,13 @@ def test_another_cluster_is_a_gap(tmp_path):
                 check_gap(db, Capture(db, tmp_path), "another Postgres cluster")
             else:
                 Capture(db, tmp_path).run()
+
+
+def test_a_table_that_is_no_longer_published_is_warned_of(db, capture):
+    with capture.start() as running:
+        running.wait_for_log("following")
+        db.sql("DROP TABLE docs; CREATE TABLE docs (id int PRIMARY KEY)")
+        running.wait_for_log("public.docs was dropped, replaced or taken out")
+        running.stop()
+    assert "Its changes are lost" in capture.run().err
+    assert "lost" not in capture.run().err

@@ -141,3 +141,37 @@ def test_records_that_are_not_row_changes_pass_through():
         7,
     )
     assert detoast("enrich", stdin=others).out == others
+
+
+def pair(op, body, part=1):
+    return record(op, {"id": 1, "part": part, "body": body}) | {"key": {"id": 1, "part": part}}
+
+
+SHAPES = {
+    "record": compact,
+    "kcat": lambda r: compact({"topic": "t", "partition": 0, "key": compact(r["key"]), "payload": compact(r["value"])}),
+    "tab": lambda r: compact(r["key"]) + "\t" + compact(r["value"]),
+    "bare": lambda r: compact(r["value"]),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("damage", ["cut short", "too long"])
+def test_a_dead_lettered_line_that_may_have_changed_its_row_leaves_no_stale_value(tmp_path, shape, damage):
+    records = [pair("c", big("old")), pair("c", big("other"), 2), pair("u", big("new", 9000))]
+    texts = [SHAPES[shape](line) for line in (*records, pair("u", MARKER), pair("u", MARKER, 2))]
+    if damage == "cut short":
+        texts[2] = texts[2][:500]
+    options = ["--key", "id,part", "--max-line", "8KiB", "--on-miss", "dead-letter", "--dead-letter", tmp_path / "dead"]
+    run = detoast("enrich", *options, stdin="\n".join(texts).encode())
+    assert (run.out.count(big("old").encode()), run.out.count(big("other").encode())) == (1, 2)
+    assert "forgotten" in run.err
+
+
+def test_a_change_without_a_key_leaves_no_stale_value():
+    source = lines(pair("c", big("old")), pair("u", big("new")) | {"key": None}, pair("u", MARKER))
+    assert after(detoast("enrich", stdin=source).records[2])["body"] == MARKER
+
+
+def test_a_connection_string_in_place_of_the_file_is_not_quoted():
+    assert "secret" not in detoast("enrich", "postgresql://app:secret@localhost/shop", code=2).err

@@ -147,6 +147,7 @@ def test_only_the_named_tables_and_columns_are_guarded(sink):
     assert sink.states("--table", f"{sink.schema}.other", "--columns", "notes") == {"other.notes": "ok"}
     assert not is_guarded(sink) and not is_guarded(sink, table="other")
     sink.guard("install", "--columns", "bdy", code=2).says("--columns", "bdy")
+    sink.audit("--columns", "others:notes", code=2).says("--columns", "others")
 
 
 def test_the_tables_own_triggers_see_the_real_value_and_outlive_a_removal(sink):
@@ -205,7 +206,7 @@ def test_a_wrong_table_is_named_and_nothing_is_installed(sink, command):
 
 def test_a_missing_right_is_named_and_nothing_is_installed(sink):
     user = sink.add_user()
-    sink.guard("install", user=user, code=2).says("docs", "GRANT")
+    sink.guard("install", user=user, code=2).says("docs", user)
     sink.audit(user=user, code=2).says("docs", "GRANT SELECT")
     assert not sink.objects()
 

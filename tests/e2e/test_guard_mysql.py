@@ -1,6 +1,7 @@
 """What is particular to guards on MariaDB and MySQL."""
 
 import os
+import subprocess
 
 import pytest
 from harness.program import MARKER, detoast
@@ -41,7 +42,7 @@ def test_every_type_is_guarded_and_audited_in_its_own_form(my):
 
 def test_a_maker_whose_guard_would_fail_every_update_is_refused(my):
     user = my.add_user()
-    my.sql(f"GRANT TRIGGER ON docs TO {user}@localhost")
+    my.sql(f"GRANT TRIGGER, SELECT ON docs TO {user}@localhost")
     run = my.guard("install", user=user, code=2)
     assert not my.objects()
     my.sql(run.err[run.err.index("GRANT") :])
@@ -50,6 +51,35 @@ def test_a_maker_whose_guard_would_fail_every_update_is_refused(my):
     my.insert("docs", [1, 0, "real"])
     my.sql(f"UPDATE docs SET body = '{MARKER}'")
     assert my.bodies() == ["real"]
+
+    my.sql(f"DROP USER {user}@localhost")
+    assert my.states(code=1) == {"docs.body": "disabled"}
+    my.guard("install")
+    my.sql(f"UPDATE docs SET body = '{MARKER}'")
+    assert my.states() == {"docs.body": "ok"} and len(my.objects()) == 1
+
+
+def test_a_user_who_sees_only_some_columns_is_refused(my):
+    user = my.add_user()
+    my.sql(f"REVOKE INSERT ON {my.name}.* FROM {user}@localhost")
+    my.sql(f"GRANT SELECT (id, views) ON docs TO {user}@localhost")
+    my.audit(user=user, code=2).says("GRANT SELECT")
+
+
+def test_a_dump_restores_with_its_guards_under_another_name(my):
+    my.guard("install")
+    where = ["--no-defaults", "--host=127.0.0.1", f"--port={my.server.port}", "--user=root"]
+    dump = subprocess.run(["mariadb-dump", *where, my.name], capture_output=True, check=True).stdout
+    my.run_script(f"CREATE DATABASE {my.name}c; USE {my.name}c;\n".encode() + dump)
+    assert my.states("--table", f"{my.name}c.docs") == {"docs.body": "ok"}
+
+
+def test_a_float_key_is_repaired(db, my):
+    db.sql("CREATE TABLE t (id real PRIMARY KEY, body text); INSERT INTO t VALUES (0.225, 'a'), (1000001, 'b')")
+    my.sql("CREATE TABLE t (id float PRIMARY KEY, body text)")
+    my.insert("t", [0.225, MARKER], [1000001, MARKER])
+    my.audit("--repair", "--source", db.dsn)
+    assert my.bodies("t") == ["a", "b"]
 
 
 def test_a_dropped_column_fails_every_update_until_the_guard_is_brought_up_to_date(my):
@@ -73,6 +103,7 @@ def test_only_the_urls_database_is_guarded_unless_a_table_is_named(my):
 
 def test_the_password_may_come_from_the_environment(my):
     user = my.add_user()
+    my.sql(f"GRANT SELECT ON docs TO {user}@localhost")
     command = ["guard", "sql", "--sink", f"mysql://{user}@127.0.0.1:{my.server.port}/{my.name}"]
     detoast(*command, code=1).says("Access denied")
     detoast(*command, env={**os.environ, "MYSQL_PWD": "p@ss/word"})

@@ -107,7 +107,7 @@ def test_merge_replica_role_and_partitions_added_later(pg):
 
 
 def test_a_named_table_covers_those_that_inherit_from_it(pg):
-    pg.sql("CREATE TABLE heir (PRIMARY KEY (id)) INHERITS (docs); INSERT INTO heir VALUES (1, 0, 'a')")
+    pg.sql("CREATE TABLE heir () INHERITS (docs); INSERT INTO heir VALUES (1, 0, 'a')")
     pg.guard("install", "--table", "docs")
     pg.sql(f"UPDATE docs SET body = '{MARKER}'; INSERT INTO heir VALUES (2, 0, '{MARKER}')")
     assert pg.bodies()[0] == "a" and list(pg.damage("--table", "docs")) == ["heir.body"]
@@ -124,6 +124,15 @@ def test_a_guard_that_no_longer_always_fires_is_reported_and_mended(pg, change):
     assert pg.states(code=1) == {"docs.body": "ok", "parts.body": "disabled"}
     pg.guard("install")
     assert set(pg.states().values()) == {"ok"}
+
+
+def test_a_marker_for_a_renamed_column_whose_old_name_is_in_use_again_fails(pg):
+    pg.guard("install")
+    pg.sql(
+        "INSERT INTO docs VALUES (1, 0, 'real'); ALTER TABLE docs RENAME body TO old; ALTER TABLE docs ADD body text"
+    )
+    with pytest.raises(pg.error, match="was renamed"):
+        pg.sql(f"UPDATE docs SET old = '{MARKER}'")
 
 
 def test_a_guard_whose_function_was_edited_is_outdated(pg):

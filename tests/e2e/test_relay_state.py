@@ -80,7 +80,7 @@ def test_forget_reaches_every_instance_and_the_changelog(relay):
         share(first, second)
         detoast("state", "forget", "--state", relay.folder / "b", "--table", "public.docs")
         for running in (first, second):
-            running.wait_for_log("forgetting the values of public.docs on 2 partitions")
+            running.wait_for_log("forgetting any values of public.docs on 2 partitions")
         relay.send(write(0, "new", op="u"), *map(touch, range(4)))
         relay.catch_up(first)
     wanted = {0: big("new"), 1: MARKER, 2: MARKER, 3: MARKER}
@@ -208,6 +208,11 @@ def test_offsets_that_were_moved_by_hand_stop_the_run(relay):
 
     wait_until(move, "the group to be empty")
     assert_gap(relay, "set by another program")
+
+
+def test_a_deleted_output_is_made_again_with_a_warning(broker, relay):
+    broker.delete(relay.output)
+    assert "only the records from here on" in relay.run().err
 
 
 def test_a_folder_belongs_to_one_group(relay):

@@ -51,7 +51,7 @@ def test_an_output_topic_gets_its_inputs_partitions_and_settings(broker, relay):
     kept = {"cleanup.policy": "compact", "min.compaction.lag.ms": "123456"}
     broker.create(relay.topic, 3, kept | {"message.timestamp.type": "LogAppendTime", "segment.bytes": "2000000"})
     relay.send(message(record("c", {"id": 1, "body": "a" * 500_000}), 2))
-    relay.run()
+    assert "is compacted" in relay.run().err
     assert broker.topics()[relay.output] == broker.topics()[relay.changelog] == 3
     wanted = kept | {"message.timestamp.type": "CreateTime", "max.message.bytes": str(64 << 20)}
     assert broker.settings_of(relay.output).items() >= wanted.items()
@@ -141,6 +141,13 @@ def test_an_unreadable_record_stops_the_run_or_is_dead_lettered(broker, relay, b
     assert phrase.encode() in dict(dead.headers)["detoast.reason"]
 
 
+def test_an_unreadable_record_under_a_rows_key_leaves_no_stale_value(broker, relay):
+    broker.create(relay.topic)
+    relay.send(insert(), insert(2), Message(insert().key, b"{"), touch(2), touch())
+    relay.run(*dead_letters(relay))
+    assert [line["key"]["id"] for line in relay.lines()] == [1, 2, 2]
+
+
 def test_a_record_too_large_once_filled_stops_the_run_or_is_dead_lettered(broker, relay):
     broker.create(relay.topic)
     for topic in (relay.output, f"{relay.group}.dead"):
@@ -185,9 +192,11 @@ def test_the_miss_policies(broker, relay):
         (["--topic", "^(a"], "not a regular expression"),
         (["--topic", "a", "--topic", "a.enriched"], "relay itself writes"),
         (["--topic", "a", "--suffix", "/x"], "--suffix"),
+        (["--topic", "a", "--grace", "soon"], "--grace"),
+        (["--topic", "a", "--release-after", "-1s"], "--release-after"),
         (["--topic", "a", "--on-miss", "dead-letter", "--dead-letter", "./dead"], "names a topic"),
     ],
 )
-def test_wrong_topic_names_are_refused_before_anything_is_made(tmp_path, options, phrase):
+def test_wrong_options_are_refused_before_anything_is_made(tmp_path, options, phrase):
     detoast("relay", "--brokers", "127.0.0.1:1", "--state", tmp_path / "state", *options, code=2).says(phrase)
     assert not (tmp_path / "state").exists()

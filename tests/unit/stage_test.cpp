@@ -196,7 +196,7 @@ TEST_F(StageTest, ForgettingOneScopeLeavesTheOthers) {
 TEST_F(StageTest, ForgettingFreesEveryRowOverManySteps) {
   for (int i = 0; i < 9000; ++i) insert(std::to_string(i), "a=A");
   EXPECT_EQ(stage_->forget("ocs"), 0U);
-  EXPECT_EQ(stage_->forget("docs"), 1U);
+  EXPECT_EQ(stage_->forget("Docs"), 1U);
   at_ = 0;
   insert("1", "a=B");
   state_.commit();

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "statestore/memory_store.h"
 #include "statestore/rocks_store.h"
 #include "tests/unit/scratch_folder.h"
@@ -51,6 +53,34 @@ class StoreTest : public testing::TestWithParam<std::string> {
   ScratchFolder folder_;
   std::unique_ptr<Store> store_;
 };
+
+TEST(RocksStoreTest, AgreesWithTheStoreInMemoryWhileItsCacheTurnsOver) {
+  const ScratchFolder folder;
+  const std::unique_ptr<Store> rocks = open_rocks_store(folder.path, {std::size_t{1} << 20U, Durability::unsynced});
+  MemoryStore memory;
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    Changes writes;
+    for (int i = 0; i < 50; ++i) {
+      const std::string key = std::to_string(random() % 2000);
+      const std::string value(random() % 600, static_cast<char>(round));
+      random() % 5 == 0 ? writes.erase(Shelf::records, key) : writes.put(Shelf::records, key, value);
+    }
+    for (Store* store : {rocks.get(), static_cast<Store*>(&memory)}) {
+      round % 20 < 17 ? store->commit(writes) : store->spill(writes);
+      if (round % 40 == 19) store->roll_back();
+      if (round % 100 == 50) store->erase_all("1");
+    }
+    for (int i = 0; i < 200; ++i) {
+      const std::string key = std::to_string(random() % 2000);
+      std::string got;
+      std::string wanted;
+      const bool exists = memory.get(Shelf::records, key, wanted);
+      ASSERT_EQ(rocks->get(Shelf::records, key, got), exists) << round;
+      ASSERT_TRUE(!exists || got == wanted) << round;
+    }
+  }
+}
 
 TEST_P(StoreTest, ErasesAPrefixOnBothShelvesAndNothingBesideIt) {
   const Writes writes{{"a", "1"}, {"b", "2"}, {"b\xFF", "3"}, {"c", "4"}};

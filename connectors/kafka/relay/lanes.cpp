@@ -4,9 +4,9 @@
 
 namespace detoast::kafka {
 
-Lane& Lanes::add(const Partition& partition, std::shared_ptr<const Route> route, std::int64_t offset,
-                 Bookmark bookmark) {
-  Lane& lane = lanes_.try_emplace(partition, partition, std::move(route), offset, std::move(bookmark)).first->second;
+Lane& Lanes::add(const Partition& partition, const std::shared_ptr<const Route>& route, std::int64_t offset,
+                 const Bookmark& bookmark) {
+  Lane& lane = lanes_.try_emplace(partition, partition, route, offset, bookmark).first->second;
   by_scope_[lane.scope] = &lane;
   return lane;
 }

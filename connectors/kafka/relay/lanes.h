@@ -17,7 +17,8 @@ class Lanes {
 
   /// Starts an assignment, with no lanes yet.
   void open() { generation_ = consumer_.generation(); }
-  Lane& add(const Partition& partition, std::shared_ptr<const Route> route, std::int64_t offset, Bookmark bookmark);
+  Lane& add(const Partition& partition, const std::shared_ptr<const Route>& route, std::int64_t offset,
+            const Bookmark& bookmark);
   void start_fetching();
   /// Ends the assignment. What is not committed is lost.
   void close();

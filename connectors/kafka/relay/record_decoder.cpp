@@ -16,7 +16,10 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
       item.event.op = record.kind == InputRecord::Kind::forget ? Op::forget : Op::progress;
     }
   } catch (const Error& error) {
+    Event tombstone;
+    decoder_.decode(with_key(record), batch.arena(), tombstone);
     item.event.clear();
+    item.event.key = tombstone.key;
     item.unreadable = batch.arena().copy(error.what());
   }
   item.event.scope = record.lane->scope;
@@ -25,11 +28,22 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
   return item;
 }
 
-void RecordDecoder::decode(InputRecord& record, Arena& arena, Event& event) {
+JsonRecord RecordDecoder::with_key(const InputRecord& record) {
   JsonRecord json{.topic = record.lane->input.topic,
                   .partition = record.lane->input.number,
                   .timestamp_ms = std::max<std::int64_t>(record.timestamp_ms, 0),
                   .key_change = KeyChange::no};
+  try {
+    if (record.key) json.key = key_index_.parse(*record.key);
+  } catch (const Error&) {
+    // StringConverter writes Struct{id=1}.
+    json.opaque_key = *record.key;
+  }
+  return json;
+}
+
+void RecordDecoder::decode(InputRecord& record, Arena& arena, Event& event) {
+  JsonRecord json = with_key(record);
   bool has_schema_id = false;
   for (std::size_t i = 0, count = record.headers.size(); i < count; ++i) {
     const auto [name, text] = record.headers[i];
@@ -46,12 +60,6 @@ void RecordDecoder::decode(InputRecord& record, Arena& arena, Event& event) {
     }
     throw Error(ErrorKind::input, "the value is framed for a schema registry, as Avro is, and relay reads only JSON",
                 "Give the connector JsonConverter, or leave the topic out");
-  }
-  try {
-    if (record.key) json.key = key_index_.parse(*record.key);
-  } catch (const Error&) {
-    // StringConverter writes Struct{id=1}.
-    json.opaque_key = *record.key;
   }
   decoder_.decode(json, arena, event);
 }

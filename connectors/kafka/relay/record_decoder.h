@@ -14,6 +14,7 @@ class RecordDecoder {
   Item& add(Batch& batch, InputRecord& record);
 
  private:
+  JsonRecord with_key(const InputRecord& record);
   void decode(InputRecord& record, Arena& arena, Event& event);
 
   JsonDecoder decoder_;

@@ -103,7 +103,7 @@ bool RelaySource::add_forgets(Batch& batch) {
       ++lanes;
     }
     for (const std::string& table : lanes > 0 ? tables : std::vector<std::string>()) {
-      log::info(fmt::format("forgetting the values of {} on {}", table.empty() ? "all tables" : table,
+      log::info(fmt::format("forgetting any values of {} on {}", table.empty() ? "all tables" : table,
                             counted(lanes, "partition")));
     }
     run_->ordered_end = offset + 1;

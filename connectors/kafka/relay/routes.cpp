@@ -81,6 +81,17 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
                             output_name, shape.partitions));
   }
 
+  if (settings.has_policy("compact")) {
+    log::warn_once(input +
+                   " is compacted. If that removes a new value before it is read, the old one is filled in its place; "
+                   "keep min.compaction.lag.ms above the longest time that relay can be behind");
+  }
+  if (existing_.contains(changelog_name) && !existing_.contains(output_name)) {
+    log::warn(
+        fmt::format("{} does not exist, though the group has read {} before. It gets only the records from here on; a "
+                    "new --group starts from the first",
+                    output_name, input));
+  }
   const Opened output = open(output_name, shape, output_settings(settings));
   if (output.partitions != shape.partitions) {
     throw Error(ErrorKind::usage,

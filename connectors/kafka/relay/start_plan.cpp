@@ -49,8 +49,10 @@ StartPlan plan_start(const Route& route, const Findings& found) {
     if (bookmark) {
       plan.gap = fmt::format("{} has lost records", route.changelog.topic);
     } else if (found.local || found.changelog.end > 0) {
-      plan.gap = offset < 0 ? "the group has state for it but no offset, which has expired or was deleted"
-                            : "the group's offset was set by another program";
+      plan.gap =
+          offset < 0
+              ? "the group has state for it but no offset: that expired or was deleted, or the topic was made again"
+              : "the group's offset was set by another program";
     } else if (offset >= 0) {
       plan.gap = input_gap(route, found);
     }

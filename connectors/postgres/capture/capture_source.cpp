@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "connectors/postgres/capture/change_reader.h"
+#include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/start.h"
 #include "processor/log.h"
 
@@ -41,6 +42,8 @@ struct CaptureSource::Session {
   bool has_paused = false;
   /// The slot may discard what commits before this.
   Lsn acknowledged{};
+  std::chrono::steady_clock::time_point watched_at = std::chrono::steady_clock::now();
+  std::size_t watched = 0;
 };
 
 CaptureSource::CaptureSource(CaptureOptions options, const StopFlag& stop)
@@ -69,6 +72,7 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   if (session.start.snapshot && session.start.snapshot->read(batch, session.details)) return true;
   session.start.snapshot.reset();
   if (!session.stream) open_stream();
+  watch_publication();
   try {
     follow(batch, wait);
   } catch (const ServerError& error) {
@@ -110,6 +114,16 @@ void CaptureSource::open_stream() {
   }
   session.stream->acknowledge(session.acknowledged);
   log::info(fmt::format("following the slot {} from {}", options_.slot, to_string(from)));
+}
+
+// One table at a time, so that the cost does not grow with their number.
+void CaptureSource::watch_publication() {
+  Session& session = *session_;
+  const auto now = std::chrono::steady_clock::now();
+  if (now - session.watched_at < std::chrono::seconds(5)) return;
+  session.watched_at = now;
+  const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
+  warn_unless_published(session.sql, options_.publication, table.schema, table.name);
 }
 
 void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {

@@ -28,6 +28,7 @@ class CaptureSource final : public Source {
 
   void add_opening(Batch& batch);
   void open_stream();
+  void watch_publication();
   void follow(Batch& batch, std::chrono::milliseconds wait);
 
   CaptureOptions options_;

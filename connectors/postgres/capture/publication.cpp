@@ -83,6 +83,17 @@ void check_published(Connection& connection, const std::string& name, const Cata
 
 }  // namespace
 
+void warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
+                           std::string_view name) {
+  const std::optional<Oid> oid = find_relation(connection, schema, name);
+  const std::optional<CatalogTable> table = oid ? read_table(connection, *oid) : std::nullopt;
+  if (table && read_membership(connection, *table, publication).is_published) return;
+  log::warn_once(
+      fmt::format("{}.{} was dropped, replaced or taken out of the publication {}. Its changes are lost until "
+                  "it is published again, which a start of capture sees to",
+                  schema, name, publication));
+}
+
 Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
                         bool must_read) {
   // The caller drops the connection after an error, which rolls this back.

@@ -52,7 +52,10 @@ class Starter {
     skips_backlog_ = skip_backlog || (slot_ && is_missing);
     std::string gap = explain_gap();
     if (gap.empty() && was_replaced) {
-      gap = fmt::format("the publication {} is not the one that the state was read through", options_.publication);
+      gap = fmt::format(
+          "the publication {} is not the one that the state was read through: it was made again, or --publication "
+          "differs",
+          options_.publication);
     }
     if (gap.empty() && skips_backlog_) {
       gap = fmt::format("the slot {} is older than the publication {}, so its changes cannot be decoded", options_.slot,
@@ -67,6 +70,11 @@ class Starter {
   }
 
   void prepare(const std::vector<CatalogTable>& found) {
+    for (const CatalogTable& table : found) {
+      const TableIdentity identity(start_.origin.database, table.schema, table.name, options_.topic_prefix);
+      const bool was_captured = resume_.notes.contains(std::string(table_note_prefix) + identity.id);
+      if (was_captured && !start_.has_gap) warn_unless_published(sql_, options_.publication, table.schema, table.name);
+    }
     start_.origin.publication = prepare_publication(sql_, options_.publication, found, options_.reads_tables);
     if (slot_ && slot_->is_lost) {
       sql_.query("SELECT pg_drop_replication_slot($1)", {options_.slot});
