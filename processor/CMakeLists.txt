@@ -4,6 +4,7 @@ add_library(detoast_processor STATIC
   batch_loop.cpp
   bytes.cpp
   column_rules.cpp
+  debezium/broken_json.cpp
   debezium/connect_schemas.cpp
   debezium/handoffs.cpp
   debezium/json_decoder.cpp

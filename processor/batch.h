@@ -27,6 +27,8 @@ struct Item {
   std::optional<Note> note;
   /// Why the record could not be decoded; empty if it could. The event then has only a scope and, if known, a key.
   std::string_view unreadable;
+  /// The columns that an unreadable record is known not to change, as append_listed_name() lists them.
+  std::string_view unchanged_columns;
   /// The options are at fault, not the record, so it stops the run under every policy.
   bool is_misuse = false;
   /// A further piece of the unreadable record before it, which is too large to hold at once.
@@ -51,7 +53,7 @@ class Batch {
     item.position.reset();
     item.within_transaction = false;
     item.note.reset();
-    item.unreadable = {};
+    item.unreadable = item.unchanged_columns = {};
     item.is_misuse = item.is_remainder = false;
     item.size_bytes = 0;
     item.detail.reset();

@@ -219,8 +219,8 @@ bool BatchLoop::reject(const Item& item, const std::string& reason, const std::s
   ++tally_.dead_letters;
   const char* consequence = "";
   if (!item.unreadable.empty()) {
-    stage_.distrust(item.event);
-    consequence = item.event.key ? ", and the values stored under its key are forgotten"
+    stage_.distrust(item.event, split_names(item.unchanged_columns));
+    consequence = item.event.key ? ", and the values that it may have changed are forgotten"
                                  : ". If it changed a row, run detoast state forget";
   }
   // A miss has had its warning.

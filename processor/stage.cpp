@@ -286,13 +286,18 @@ std::string_view Stage::hand_over(const Event& event) {
   return event.key ? write_handoff(load_deleted(event), event) : std::string_view();
 }
 
-void Stage::distrust(const Event& event) {
+void Stage::distrust(const Event& event, const std::vector<std::string>& spared) {
   for (auto& [key, table] : tables_.all()) {
     if (!event.key || table.scope != event.scope) continue;
     load(row_, table, event, *event.key);
-    if (row_.record.values.empty()) continue;
-    row_.record.values.clear();
-    rows_.save(row_);
+    std::vector<ColumnId> kept;
+    for (const auto& [partition, list] : table.lists) {
+      for (const ListedColumn& column : list.columns) {
+        if (std::ranges::count(spared, column.name) > 0) kept.push_back(column.id);
+      }
+    }
+    const auto is_doubtful = [&](const StoredValue& value) { return std::ranges::count(kept, value.column) == 0; };
+    if (std::erase_if(row_.record.values, is_doubtful) > 0) rows_.save(row_);
   }
 }
 

@@ -63,8 +63,8 @@ class Stage {
   std::string_view hand_over(const Event& event);
 
   /// Takes away the values under the event's key, in every table of its scope: a record that may have changed them
-  /// could not be read.
-  void distrust(const Event& event);
+  /// could not be read. Those of the `spared` columns stay.
+  void distrust(const Event& event, const std::vector<std::string>& spared);
 
   /// The cells that apply() would want looked up if the event came next. Changes nothing.
   std::vector<std::size_t> missing_cells(const Event& event);

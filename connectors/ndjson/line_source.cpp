@@ -4,6 +4,7 @@
 
 #include "connectors/ndjson/salvage.h"
 #include "detoast/error.h"
+#include "processor/debezium/broken_json.h"
 
 namespace detoast {
 
@@ -73,6 +74,7 @@ Item& LineSource::add(Batch& batch, const Line& line) {
     item.unreadable = batch.arena().copy(error.what());
     item.is_misuse = error.kind() == ErrorKind::usage;
     find_key(line.text, item, batch.arena());
+    item.unchanged_columns = batch.arena().copy(columns_shown_unchanged(line.text, decoder_.markers()));
   }
   batch.account(item);
   return item;

@@ -57,6 +57,8 @@ class JsonDecoder {
   /// is the part of the value to replace. Throws ErrorKind::usage if the row's key cannot be found.
   void decode(const JsonRecord& record, Arena& arena, Event& event);
 
+  const Markers& markers() const { return options_.markers; }
+
  private:
   /// The user's rules for one table.
   struct TableRules {

@@ -102,7 +102,7 @@ def test_input_of_another_kind_is_named(source, cause):
 
 def test_a_truncated_indented_document_does_not_swallow_the_next(tmp_path):
     first, second = (json.dumps(r, indent=2) + "\n" for r in (INSERT, TOUCH))
-    cut = "".join(second.splitlines(keepends=True)[:5])
+    cut = "".join(second.splitlines(keepends=True)[:-5])
     options = ["--on-miss", "dead-letter", "--dead-letter", tmp_path / "dead"]
     run = detoast("enrich", *options, stdin=(first + cut + second + cut).encode())
     assert run.out.decode() == first + second.replace(MARKER, BODY)

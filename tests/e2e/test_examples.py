@@ -21,7 +21,9 @@ def scratch():
 def start_demo(scratch, name="postgres"):
     environment = {**os.environ, "TMPDIR": str(scratch)}
     script = ROOT / f"scripts/demo-{name}"
-    return subprocess.Popen(script, env=environment, stdout=subprocess.PIPE, start_new_session=True)
+    # A test run in the background ignores SIGINT, and a shell cannot undo that.
+    command = ["env", "--default-signal=INT", script]
+    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, start_new_session=True)
 
 
 def left_nothing(scratch):

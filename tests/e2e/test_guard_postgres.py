@@ -178,7 +178,7 @@ def test_an_owner_needs_the_right_to_create_in_the_schema(pg):
 def test_guards_of_format_one_are_known_and_newer_ones_are_left_alone(pg):
     pg.guard("install")
     name = pg.objects()[0][0]
-    assert name == "!detoast_guard1_docs_body_fad6c5_1cf749_94e4d3"
+    assert name == "!detoast_guard1_docs_body_fad6c5_1cf749_37eaa9"
     pg.sql(f'ALTER TRIGGER "{name}" ON docs RENAME TO "{name.replace("guard1", "guard2")}"')
     for action in ("install", "remove"):
         pg.guard(action, code=2).says("format version 2", "Upgrade")

@@ -119,9 +119,9 @@ def test_aborted_input_is_not_relayed_and_the_end_is_reached_past_markers(broker
 @pytest.mark.parametrize(
     ("bad", "phrase"),
     [
-        (Message(b"1", b'{"op":"u","secret'), "not valid JSON"),
-        (Message(b"1", b"\0\0\0\0\7\x0csecret"), "Avro"),
-        (Message(b"1", b"\x0csecret", [("apicurio.value.contentId", b"\0\0\0\7")]), "Avro"),
+        (Message(b"9", b'{"op":"u","secret'), "not valid JSON"),
+        (Message(b"9", b"\0\0\0\0\7\x0csecret"), "Avro"),
+        (Message(b"9", b"\x0csecret", [("apicurio.value.contentId", b"\0\0\0\7")]), "Avro"),
     ],
 )
 def test_an_unreadable_record_stops_the_run_or_is_dead_lettered(broker, relay, bad, phrase):

@@ -2,6 +2,7 @@
 
 #include "connectors/kafka/relay/lane.h"
 #include "detoast/error.h"
+#include "processor/debezium/broken_json.h"
 #include "processor/flags.h"
 
 namespace detoast::kafka {
@@ -20,6 +21,7 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
     decoder_.decode(with_key(record), batch.arena(), tombstone);
     item.event.clear();
     item.event.key = tombstone.key;
+    item.unchanged_columns = batch.arena().copy(columns_shown_unchanged(record.value.value_or(""), decoder_.markers()));
     item.unreadable = batch.arena().copy(error.what());
   }
   item.event.scope = record.lane->scope;

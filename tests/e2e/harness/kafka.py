@@ -179,7 +179,13 @@ class Relay:
 
     def committed(self):
         partitions = [TopicPartition(self.topic, number) for number in range(self.broker.topics().get(self.topic, 0))]
-        return {p.partition: p for p in self.watcher.committed(partitions, 60)} if partitions else {}
+
+        def ask():
+            # The group has no coordinator for a moment after a restart.
+            with suppress(KafkaException):
+                return {p.partition: p for p in self.watcher.committed(partitions, 60)}
+
+        return wait_until(ask, "the group's offsets") if partitions else {}
 
     def handled(self):
         """How many input offsets the group has committed."""
