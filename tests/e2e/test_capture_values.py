@@ -239,7 +239,8 @@ def test_values_are_encoded_as_real_debezium_encodes_them(db, tmp_path):
                     got, wanted = struct.pack("f", got), struct.pack("f", wanted)
                 assert got == wanted, (row.get("id"), column)
     first = after(ours[0])
-    assert (first["c_composite"], first["c_pg_lsn"], first["c_numeric_neg"]) == ("(1,x)", "0/1", "DA==")
+    assert (first["c_composite"], first["c_pg_lsn"]) == ("(1,x)", "0/1")
+    assert first["c_numeric_neg"] == ("DA==" if db.version >= 15 else {"scale": 0, "value": "BLA="})
 
 
 def test_rows_too_small_to_hold_anything_out_of_line_leave_no_state(db, capture):

@@ -38,10 +38,12 @@ TYPES = [
 
 
 def test_every_type_is_guarded_and_audited_in_its_own_form_whatever_the_sessions_settings(pg):
+    has_icu = pg.sql("SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'")
+    blind = "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)" if has_icu else 'FROM "C"'
     pg.sql(
         "CREATE SCHEMA ext; CREATE DOMAIN story AS text;"
         + "".join(f"CREATE EXTENSION {name} SCHEMA ext;" for name in ("citext", "hstore", "ltree"))
-        + "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false);"
+        + f"CREATE COLLATION blind {blind};"
         + f"CREATE TABLE kinds (id int PRIMARY KEY, {', '.join(f'c{n} {kind[0]}' for n, kind in enumerate(TYPES))})"
     )
     names = ", ".join(f"c{n}" for n in range(len(TYPES)))
