@@ -34,8 +34,9 @@ rocksdb::ColumnFamilyOptions record_options(const std::shared_ptr<rocksdb::Cache
 
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.write_buffer_size = memtable_bytes;
   options.arena_block_size = mebibyte / 4;
+  // RocksDB aborts if an empty memtable counts as full.
+  options.write_buffer_size = std::max(memtable_bytes, options.arena_block_size);
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.compression = rocksdb::kLZ4Compression;
