@@ -77,7 +77,8 @@ int status(const Arguments& arguments) {
 
 int remove(const Arguments& arguments) {
   const auto sink = sql::connect(arguments.text("sink"), dialect_options(arguments));
-  const std::vector<sql::GuardChange> changes = plan_removal(*sink, select_relations(*sink, arguments.texts("table")));
+  const std::vector<sql::GuardChange> changes =
+      plan_removal(*sink, select_relations(*sink, sink->relations(), arguments.texts("table")));
   sink->apply(changes);
   log::info(fmt::format("removed the guards of {}", counted(changes.size(), "table")));
   return 0;

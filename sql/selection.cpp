@@ -46,9 +46,9 @@ void add_with_heirs(const std::vector<Relation>& relations, const Relation& tabl
 }
 
 /// A rule that applies to no table would leave all of that table's columns selected.
-void check_rule_tables(Dialect& sink, const ColumnRules& columns) {
+void check_rule_tables(const std::vector<Relation>& relations, const ColumnRules& columns) {
   for (const std::string& name : columns.tables()) {
-    if (std::ranges::any_of(sink.relations(), [&](const Relation& table) { return names_table(name, table.label()); }))
+    if (std::ranges::any_of(relations, [&](const Relation& table) { return names_table(name, table.label()); }))
       continue;
     throw Error(ErrorKind::usage, fmt::format("--columns names the table {}, which the sink does not have", name),
                 "Check its spelling and case");
@@ -106,8 +106,8 @@ Relation require_table(const std::vector<Relation>& relations, std::string_view 
   return *found;
 }
 
-std::vector<Relation> select_relations(Dialect& sink, const std::vector<std::string>& names) {
-  const std::vector<Relation> relations = sink.relations();
+std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Relation>& relations,
+                                       const std::vector<std::string>& names) {
   const auto [home, only_home] = sink.home_schema();
   std::vector<Relation> selected;
   for (const std::string& name : names) {
@@ -127,15 +127,15 @@ std::vector<Relation> select_relations(Dialect& sink, const std::vector<std::str
 }
 
 SelectedTables select_tables(Dialect& sink, const Selection& selection) {
-  check_rule_tables(sink, selection.columns);
+  const std::vector<Relation> relations = sink.relations();
+  check_rule_tables(relations, selection.columns);
   SelectedTables selected;
-  const std::vector<Relation> relations = select_relations(sink, selection.tables);
 
   // For each name in --columns, whether some table has it.
   std::map<std::string, bool> listed;
-  for (const Relation& relation : relations) {
+  for (const Relation& relation : select_relations(sink, relations, selection.tables)) {
     Table table = sink.describe(relation, selection.markers);
-    if (table.key.empty() && !table.parents.empty()) inherit_key(sink, table, sink.relations(), selection.markers);
+    if (table.key.empty() && !table.parents.empty()) inherit_key(sink, table, relations, selection.markers);
     const std::vector<std::string> wanted = selection.columns.all(table.label());
     for (const std::string& name : wanted) {
       listed[name] |= std::ranges::count(table.columns, name, &Column::name) > 0;

@@ -26,8 +26,9 @@ std::optional<Relation> find_relation(const std::vector<Relation>& relations, st
 Relation require_table(const std::vector<Relation>& relations, std::string_view name, std::string_view home_schema,
                        std::string_view side);
 
-/// The named tables and those that inherit from them, or else all of the user's.
-std::vector<Relation> select_relations(Dialect& sink, const std::vector<std::string>& names);
+/// Among the sink's `relations`: the named tables and those that inherit from them, or else all of the user's.
+std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Relation>& relations,
+                                       const std::vector<std::string>& names);
 
 struct SelectedTables {
   /// With only the selected columns that can hold a marker or have a weakness.

@@ -108,6 +108,15 @@ TopicSettings Cluster::settings(const std::string& topic) {
   return settings;
 }
 
+void Cluster::check_results(std::string_view action, std::span<const rd_kafka_topic_result_t* const> results,
+                            int done_already) const {
+  for (const rd_kafka_topic_result_t* result : results) {
+    const int code = rd_kafka_topic_result_error(result);
+    if (code != 0 && code != done_already)
+      fail(action, code, text_or_empty(rd_kafka_topic_result_error_string(result)));
+  }
+}
+
 std::int32_t Cluster::create(const std::string& topic, TopicShape shape, const Properties& settings) {
   const std::string action = "create the topic " + topic;
   const Owned<rd_kafka_NewTopic_t> order(
@@ -120,11 +129,7 @@ std::int32_t Cluster::create(const std::string& topic, TopicShape shape, const P
   });
   std::size_t count = 0;
   const auto* const* results = rd_kafka_CreateTopics_result_topics(answer.get(), &count);
-  for (const rd_kafka_topic_result_t* result : std::span(results, count)) {
-    const int code = rd_kafka_topic_result_error(result);
-    if (code == 0 || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
-    fail(action, code, text_or_empty(rd_kafka_topic_result_error_string(result)));
-  }
+  check_results(action, {results, count}, RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS);
   return await(topic, 1);
 }
 
@@ -139,11 +144,7 @@ std::int32_t Cluster::grow(const std::string& topic, std::int32_t partitions) {
   });
   std::size_t count = 0;
   const auto* const* results = rd_kafka_CreatePartitions_result_topics(answer.get(), &count);
-  for (const rd_kafka_topic_result_t* result : std::span(results, count)) {
-    const int code = rd_kafka_topic_result_error(result);
-    if (code == 0 || code == RD_KAFKA_RESP_ERR_INVALID_PARTITIONS) continue;
-    fail(action, code, text_or_empty(rd_kafka_topic_result_error_string(result)));
-  }
+  check_results(action, {results, count}, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
   return await(topic, partitions);
 }
 

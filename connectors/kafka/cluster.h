@@ -6,6 +6,8 @@
 
 #include "connectors/kafka/client.h"
 
+struct rd_kafka_topic_result_s;
+
 namespace detoast::kafka {
 
 struct TopicShape {
@@ -44,6 +46,9 @@ class Cluster final : public Client {
  private:
   using Request = std::function<void(const rd_kafka_AdminOptions_s*, rd_kafka_queue_s*)>;
   Owned<rd_kafka_op_s> ask(std::string_view action, const Request& send);
+  /// `done_already` is the error code that says that another process was first.
+  void check_results(std::string_view action, std::span<const rd_kafka_topic_result_s* const> results,
+                     int done_already) const;
   std::int32_t await(const std::string& topic, std::int32_t at_least);
 };
 

@@ -62,13 +62,15 @@ std::string quote_name(std::string_view name) {
   return quoted + '"';
 }
 
+std::string quote_element(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' || c == '\\' ? "\\" : "") += c;
+  return quoted + '"';
+}
+
 std::string array_literal(const std::vector<std::string>& elements) {
   std::string literal = "{";
-  for (const std::string& element : elements) {
-    literal += literal.size() == 1 ? "\"" : ",\"";
-    for (const char c : element) literal.append(c == '"' || c == '\\' ? "\\" : "") += c;
-    literal += '"';
-  }
+  for (const std::string& element : elements) literal.append(literal.size() == 1 ? "" : ",") += quote_element(element);
   return literal + '}';
 }
 

@@ -20,6 +20,8 @@ enum class Oid : std::uint32_t {};
 inline std::string to_string(Oid oid) { return std::to_string(static_cast<std::uint32_t>(oid)); }
 
 std::string quote_name(std::string_view name);
+/// A text in double quotes, as it stands in an array or an hstore.
+std::string quote_element(std::string_view text);
 /// A Postgres array of these texts, to be passed as one parameter.
 std::string array_literal(const std::vector<std::string>& elements);
 

@@ -67,8 +67,7 @@ Arrivals scalar_arrivals(const postgres::Type& type, std::string_view name, cons
   if (type.kind == Kind::text) return {{markers.text()}};
   if (type.kind == Kind::bytea) return {{bytea_text(markers)}, "bytea"};
   if (type.kind != Kind::hstore) return {};
-  const std::string list = postgres::array_literal({markers.text()});
-  return {{fmt::format("{0}=>{0}", list.substr(1, list.size() - 2))}};
+  return {{fmt::format("{0}=>{0}", postgres::quote_element(markers.text()))}};
 }
 
 /// Text compares by its length first. Any other cast would fetch a large value, so its stored size is asked before.

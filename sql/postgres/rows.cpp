@@ -14,14 +14,10 @@ namespace {
 constexpr std::chrono::milliseconds batch_lock_timeout{20};
 
 std::string values_array(std::span<const Replacement> cells) {
-  return '{' +
-         joined(cells, ",",
-                [](const Replacement& cell) {
-                  if (!cell.value) return std::string("NULL");
-                  const std::string alone = postgres::array_literal({*cell.value});
-                  return alone.substr(1, alone.size() - 2);
-                }) +
-         '}';
+  const auto element = [](const Replacement& cell) {
+    return cell.value ? postgres::quote_element(*cell.value) : "NULL";
+  };
+  return '{' + joined(cells, ",", element) + '}';
 }
 
 }  // namespace

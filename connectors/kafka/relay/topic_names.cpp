@@ -28,13 +28,7 @@ void check_name(const std::string& name, std::string_view option, const std::str
       fmt::format("{} must be at most {} letters, digits, dots, dashes and underscores", option, max_name_bytes), fix);
 }
 
-std::string short_hash(std::string_view text) {
-  std::string stored;
-  put_u64(stored, ValueHash::of(text).low);
-  std::string hex;
-  append_hex(hex, stored);
-  return hex;
-}
+std::string short_hash(std::string_view text) { return fmt::format("{:016x}", ValueHash::of(text).low); }
 
 std::function<bool(const std::string&)> compile(const std::string& pattern) {
   if (pattern.size() > max_pattern_bytes) {
