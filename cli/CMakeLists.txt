@@ -2,9 +2,12 @@ add_executable(detoast
   arguments.cpp
   audit.cpp
   audit_report.cpp
+  backfill.cpp
   capture.cpp
+  capture_sink.cpp
   enrich.cpp
   guard.cpp
+  kafka_options.cpp
   main.cpp
   pipeline.cpp
   progress.cpp

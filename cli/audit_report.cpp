@@ -8,8 +8,8 @@
 #include "cli/report.h"
 #include "cli/sink_options.h"
 #include "processor/counted.h"
+#include "processor/joined.h"
 #include "processor/log.h"
-#include "sql/joined.h"
 
 namespace detoast::cli {
 namespace {
@@ -51,8 +51,8 @@ Json column_json(const TableDamage& table, const ColumnDamage& column, AuditMode
 
 std::string keys_text(const TableDamage& table, const sql::Cells& cells) {
   if (cells.samples.empty()) return {};
-  const auto shown = [](const sql::Key& key) { return key.size() == 1 ? key[0] : '(' + sql::joined(key, ", ") + ')'; };
-  return fmt::format("{} = {}{}", shown(table.key_columns), sql::joined(cells.samples, ", ", shown),
+  const auto shown = [](const sql::Key& key) { return key.size() == 1 ? key[0] : '(' + joined(key, ", ") + ')'; };
+  return fmt::format("{} = {}{}", shown(table.key_columns), joined(cells.samples, ", ", shown),
                      cells.count > std::ssize(cells.samples) ? ", ..." : "");
 }
 
@@ -74,7 +74,7 @@ std::vector<std::string> column_row(const TableDamage& table, const ColumnDamage
   const std::int64_t left = mode == AuditMode::dry_run ? column.left - column.repairable : column.left;
   const std::int64_t others = left - column.not_in_source.count - column.refused.count;
   if (others > 0) reasons.push_back(fmt::format("{} still marked", others));
-  row.push_back(reasons.empty() ? "0" : sql::joined(reasons, "; "));
+  row.push_back(reasons.empty() ? "0" : joined(reasons, "; "));
   return row;
 }
 

@@ -1,8 +1,7 @@
+#include "cli/capture_sink.h"
 #include "cli/commands.h"
-#include "cli/pipeline.h"
-#include "connectors/ndjson/record_line_sink.h"
+#include "cli/kafka_options.h"
 #include "connectors/postgres/capture/capture_source.h"
-#include "connectors/postgres/capture/envelope_encoder.h"
 #include "connectors/postgres/source_lookup.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
@@ -16,12 +15,14 @@ constexpr std::size_t max_name_bytes = 63;
 postgres::CaptureOptions capture_options(const Arguments& arguments) {
   postgres::CaptureOptions options{.dsn = arguments.text("source"),
                                    .tables = arguments.texts("table"),
+                                   .excluded_tables = arguments.texts("exclude-table"),
                                    .slot = arguments.text("slot"),
                                    .publication = arguments.text("publication"),
                                    .topic_prefix = arguments.text("topic-prefix"),
                                    .snapshot = arguments.choice("snapshot", {"initial", "never"}) == 0,
                                    .accept_gap = arguments.has("accept-gap"),
-                                   .exit_at_end = arguments.has("exit-at-end")};
+                                   .exit_at_end = arguments.has("exit-at-end"),
+                                   .is_standby = arguments.has("standby")};
   options.reads_tables = options.snapshot || !arguments.has("no-lookup");
   if (options.slot.size() > max_name_bytes ||
       options.slot.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
@@ -33,27 +34,29 @@ postgres::CaptureOptions capture_options(const Arguments& arguments) {
 }
 
 int run(const Arguments& arguments) {
-  const PipelineSettings settings(arguments);
-  const postgres::CaptureOptions options = capture_options(arguments);
-  const std::string sink_path = arguments.text("sink");
-  if (sink_path.find("://") != std::string::npos) {
-    throw Error(ErrorKind::usage, "--sink is a URL, and this version writes only to stdout or a file",
-                "Give it - or a path");
-  }
+  PipelineSettings settings(arguments);
+  postgres::CaptureOptions options = capture_options(arguments);
+  const SinkKind kind = sink_kind(arguments);
+  options.needs_rows_in_order = kind == SinkKind::postgres;
+  options.chunk_bytes = settings.loop.batch_bytes / 2;
+  settings.loop.commit_before_lookups = kind == SinkKind::kafka;
+  settings.loop.waits_to_start = options.is_standby;
   const StopFlag& stop = stop_on_signals();
 
   // The lock comes first: mending the sink is safe only once no other run can be writing to it.
   StateFolder folder(arguments.text("state"), "capture from the slot " + options.slot, {settings.cache_bytes});
   RequestFolder requests(arguments.text("state"));
-  LineOutput output = LineOutput::open(sink_path);
-  std::optional<LineOutput> dead_letters = settings.open_dead_letters();
-  postgres::EnvelopeEncoder encoder(options.topic_prefix, settings.markers);
-  RecordLineSink sink(encoder, output, dead_letters ? &*dead_letters : nullptr);
-
   postgres::CaptureSource source(options, stop);
+  CaptureSink sink(arguments, settings, source.plan(), stop);
+  // A mistake must show now, not when it is time to take over.
+  if (options.is_standby) {
+    source.check();
+    sink.check();
+  }
   postgres::SourceLookup lookup(options.dsn, options.publication, stop);
-  return run_pipeline({source, sink, folder.store(), stop, arguments.has("no-lookup") ? nullptr : &lookup, &requests},
-                      settings.loop);
+  return run_pipeline(
+      {source, sink.get(), folder.store(), stop, arguments.has("no-lookup") ? nullptr : &lookup, &requests},
+      settings.loop);
 }
 
 }  // namespace
@@ -61,19 +64,29 @@ int run(const Arguments& arguments) {
 Command capture_command() {
   using Count = Option::Count;
   return {"capture",
-          "Read tables from Postgres and write their changes as Debezium events, with whole rows.",
+          "Read tables from Postgres and send their changes, with whole rows, to Kafka, Postgres or a file.",
           "--source DSN --table SCHEMA.TABLE... --state DIR [OPTION...]",
           "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
           with_pipeline_options({
               {"source", "DSN", "the Postgres database, as a libpq connection string or URI", nullptr, Count::required},
-              {"table", "SCHEMA.TABLE", "a table to capture", nullptr, Count::required_repeated},
+              {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr,
+               Count::required_repeated},
+              {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
               {"state", "DIR", "where the values and the position are kept", nullptr, Count::required},
-              {"sink", "-|PATH", "stdout, or a file to append to", "-"},
+              {"sink", "-|PATH|URL", "stdout, a file to append to, kafka://LIST or postgresql://...", "-"},
               {"slot", "NAME", "the replication slot, created if missing", "detoast"},
               {"publication", "NAME", "the publication, created if missing", "detoast"},
               {"topic-prefix", "PREFIX", "starts each event's topic", "detoast"},
               {"snapshot", "initial|never", "whether to read the rows that a table already has", "initial"},
               {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
+              {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
+              {"schemas", nullptr, "wrap keys and values in Kafka Connect's schemas"},
+              {"decimal-mode", "MODE", "how numeric and money go out: precise, double or string", "precise"},
+              {"binary-mode", "MODE", "how bytea goes out: bytes, base64, base64-url-safe or hex", "bytes"},
+              kafka_property_option,
+              kafka_config_option,
+              {"map", "SOURCE=TARGET", "a table's name in a Postgres sink, if it differs", nullptr, Count::repeated},
+              {"create-tables", nullptr, "create the tables that a Postgres sink lacks"},
           }),
           nullptr,
           run};

@@ -6,6 +6,7 @@ namespace detoast::cli {
 
 Command enrich_command();
 Command capture_command();
+Command backfill_command();
 Command relay_command();
 std::vector<Command> guard_commands();
 Command audit_command();

@@ -18,7 +18,7 @@ std::string overview(const std::vector<Command>& commands) {
 
 int dispatch(std::vector<std::string> words) {
   std::vector<Command> commands = guard_commands();
-  commands.insert(commands.begin(), {enrich_command(), capture_command(), relay_command()});
+  commands.insert(commands.begin(), {enrich_command(), capture_command(), backfill_command(), relay_command()});
   commands.insert(commands.end(), {audit_command(), state_forget_command()});
   const bool starts_with_help = !words.empty() && words[0] == "help";
   if (starts_with_help) words.erase(words.begin());

@@ -27,7 +27,7 @@ std::vector<Option> with_pipeline_options(std::vector<Option> own) {
   own.insert(own.end(),
              {{"no-lookup", nullptr, "never query the source for a value that is not stored"},
               {"on-miss", "keep|stop|dead-letter", "what happens to an event that cannot be filled", "keep"},
-              {"dead-letter", "PATH|TOPIC", "where --on-miss dead-letter writes: a file or, for relay, a topic"},
+              {"dead-letter", "PATH|TOPIC", "where --on-miss dead-letter writes: a file or, with Kafka, a topic"},
               marker_option,
               {"columns", "[TABLE:]COL,...", "remember only these columns", nullptr, Option::Count::repeated},
               {"keep-small-rows", nullptr, "remember even rows too small to hold anything out of line"},

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/kafka_options.h"
 #include "cli/pipeline.h"
 #include "connectors/kafka/relay/relay_sink.h"
 #include "connectors/postgres/source_lookup.h"
@@ -10,23 +11,14 @@ namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
-kafka::Properties kafka_properties(const Arguments& arguments) {
-  const std::string file = arguments.has("kafka-config") ? read_file(arguments.text("kafka-config")) : "";
-  kafka::Properties properties = kafka::read_properties(file, arguments.texts("kafka-property"));
-  if (arguments.has("brokers")) properties["bootstrap.servers"] = arguments.text("brokers");
-  if (properties["bootstrap.servers"].empty()) {
-    throw Error(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
-  }
-  return properties;
-}
-
 int run(const Arguments& arguments) {
   PipelineSettings settings(arguments);
   settings.loop.stage.drop_superseded = true;
   // It must fit a changelog record, with its key.
   settings.loop.stage.max_value_bytes = kafka::max_record_bytes - mebibyte;
   settings.loop.commit_before_lookups = true;
-  kafka::RelayOptions options{.properties = kafka_properties(arguments),
+  const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
+  kafka::RelayOptions options{.properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers),
                               .names = kafka::TopicNames(arguments.texts("topic"), arguments.text("group"),
                                                          arguments.text("suffix"), settings.dead_letter),
                               .decoder = settings.decoder_options(arguments),
@@ -63,8 +55,8 @@ Command relay_command() {
               {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
               {"group", "ID", "instances in one group share the partitions", "detoast"},
               {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
-              {"kafka-property", "NAME=VALUE", "a librdkafka setting", nullptr, Count::repeated, 'X'},
-              {"kafka-config", "FILE", "librdkafka settings, in kcat's format", nullptr, Count::optional, 'F'},
+              kafka_property_option,
+              kafka_config_option,
               {"null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Count::repeated},
               {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
               {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},

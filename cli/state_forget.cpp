@@ -9,7 +9,7 @@ namespace {
 int run(const Arguments& arguments) {
   const std::string folder = arguments.text("state");
   const std::string pipeline = StateFolder::read_pipeline(folder);
-  RequestFolder(folder).leave({arguments.texts("table")});
+  RequestFolder(folder).leave(ForgetRequest{arguments.texts("table")});
   log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
   if (pipeline.starts_with("relay")) log::info("the rest of the group hears of it only once this instance runs");
   return 0;

@@ -5,7 +5,9 @@ add_library(detoast_connectors STATIC
   kafka/handles.cpp
   kafka/headers.cpp
   kafka/producer.cpp
+  kafka/progress_topic.cpp
   kafka/properties.cpp
+  kafka/record_sink.cpp
   kafka/relay/bookmark.cpp
   kafka/relay/finish_line.cpp
   kafka/relay/held_records.cpp
@@ -26,6 +28,7 @@ add_library(detoast_connectors STATIC
   kafka/relay/topic_names.cpp
   kafka/relay/wait_judge.cpp
   kafka/remedies.cpp
+  kafka/topics.cpp
   mysql/address.cpp
   mysql/connection.cpp
   ndjson/enriched_line_sink.cpp
@@ -37,9 +40,17 @@ add_library(detoast_connectors STATIC
   ndjson/record_line_sink.cpp
   ndjson/salvage.cpp
   ndjson/waiting_lines.cpp
+  postgres/backfill/backfill.cpp
+  postgres/backfill/backfill_requests.cpp
+  postgres/backfill/backfiller.cpp
+  postgres/backfill/chunk.cpp
+  postgres/backfill/chunk_reader.cpp
+  postgres/backfill/key_conditions.cpp
+  postgres/backfill/streamed_transactions.cpp
   postgres/capture/capture_source.cpp
+  postgres/capture/captured_table.cpp
   postgres/capture/change_reader.cpp
-  postgres/capture/envelope_encoder.cpp
+  postgres/capture/continuity.cpp
   postgres/capture/origin.cpp
   postgres/capture/pgoutput.cpp
   postgres/capture/preflight.cpp
@@ -50,13 +61,30 @@ add_library(detoast_connectors STATIC
   postgres/capture/snapshot_reader.cpp
   postgres/capture/start.cpp
   postgres/capture/table_layout.cpp
+  postgres/capture/table_names.cpp
+  postgres/capture/table_scan.cpp
   postgres/capture/table_watch.cpp
   postgres/catalog.cpp
   postgres/connection.cpp
+  postgres/events/column_defaults.cpp
+  postgres/events/connect_schema.cpp
+  postgres/events/envelope_encoder.cpp
+  postgres/events/event_schemas.cpp
+  postgres/events/json_format.cpp
+  postgres/events/type_schemas.cpp
   postgres/lookup_query.cpp
+  postgres/sink/change_applier.cpp
+  postgres/sink/pipeline.cpp
+  postgres/sink/postgres_sink.cpp
+  postgres/sink/progress_table.cpp
+  postgres/sink/row_statements.cpp
+  postgres/sink/row_writer.cpp
+  postgres/sink/sink_transactions.cpp
+  postgres/sink/targets.cpp
   postgres/source_lookup.cpp
   postgres/types.cpp
   postgres/values/debezium_values.cpp
+  postgres/values/geometry.cpp
   postgres/values/numbers.cpp
   postgres/values/temporal.cpp
   postgres/values/text_cursor.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +16,24 @@ namespace detoast {
 struct Note {
   std::string_view name;
   std::string_view bytes;
+  /// It is kept by the sink, not the state, for a process that takes over with no state: see Sink::keep.
+  bool is_for_sink = false;
+};
+
+using Notes = std::map<std::string, std::string, std::less<>>;
+
+/// What a state or a sink has committed about a source.
+struct Progress {
+  /// Returns false if the note says nothing new.
+  bool change(const Note& note) {
+    const auto found = notes.find(note.name);
+    if ((found == notes.end() ? std::string_view() : found->second) == note.bytes) return false;
+    notes[std::string(note.name)] = note.bytes;
+    return true;
+  }
+
+  Checkpoint checkpoint;
+  Notes notes;
 };
 
 /// One unit of input on its way through the batch loop.
@@ -22,6 +41,8 @@ struct Item {
   Event event;
   /// Where the source resumes once this item is done. Absent for input that has no position, such as snapshot rows.
   std::optional<Position> position;
+  /// True if no commit may fall between this item and the next, which has the same position if this has one.
+  bool shares_position = false;
   /// True if the source transaction has more changes after this one.
   bool within_transaction = false;
   std::optional<Note> note;
@@ -51,7 +72,7 @@ class Batch {
     Item& item = items_[size_++];
     item.event.clear();
     item.position.reset();
-    item.within_transaction = false;
+    item.shares_position = item.within_transaction = false;
     item.note.reset();
     item.unreadable = item.unchanged_columns = {};
     item.is_misuse = item.is_remainder = false;

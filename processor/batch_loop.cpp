@@ -51,7 +51,7 @@ bool BatchLoop::run() {
         break;
       } catch (const Error& error) {
         save_progress();
-        if (error.kind() != ErrorKind::transient || !has_started_) throw;
+        if (error.kind() != ErrorKind::transient || !(has_started_ || options_.waits_to_start)) throw;
         back_off(error);
       }
     }
@@ -70,13 +70,15 @@ void BatchLoop::start() {
   if (parts_.requests != nullptr) parts_.requests->put_back();
   opened_at_.reset();
   output_bytes_ = 0;
-  within_transaction_ = stopping_ = false;
+  within_transaction_ = is_between_positions_ = awaits_transaction_end_ = stopping_ = false;
   failure_.reset();
   consistent_ = true;
-  const Resume resume = load_resume(state_);
+  parts_.source.claim();
+  Resume resume = load_resume(state_);
+  resume.sink = parts_.sink.recover();
   checkpoint_ = resume.checkpoint;
   parts_.source.rewind(resume);
-  delivered_ = parts_.sink.recover();
+  delivered_ = parts_.source.honours_sink_position() ? resume.sink.checkpoint : std::nullopt;
   has_started_ = true;
 }
 
@@ -86,6 +88,7 @@ void BatchLoop::pump() {
       stopping_ = true;
       parts_.source.stop(nullptr);
     }
+    pass_on_backfills();
     batch_.clear();
     looked_up_.clear();
     if (!parts_.source.read(batch_, patience())) break;
@@ -124,8 +127,14 @@ void BatchLoop::process(std::span<Item> items) {
     } else if (!handle(items.subspan(i))) {
       return;
     }
-    if (output_bytes_ + state_.changes().size_bytes() >= options_.batch_bytes) close_batch(false);
+    if (must_close()) close_batch(false);
   }
+}
+
+bool BatchLoop::must_close() const {
+  if (is_between_positions_) return false;
+  if (awaits_transaction_end_ && !within_transaction_) return true;
+  return std::max(output_bytes_, parts_.sink.held_bytes()) + state_.changes().size_bytes() >= options_.batch_bytes;
 }
 
 // Handles the first of `items`; the others are only looked at, to share a lookup. Returns false if it stops the run.
@@ -147,8 +156,10 @@ bool BatchLoop::handle(std::span<Item> items) {
   }
   if (accepted && !waits) {
     if (!outcome.handoff.empty()) parts_.source.resume(outcome.handoff);
-    if (item.note) stage_note(state_, *item.note);
-    if (item.position) checkpoint_ = item.position;
+    if (item.note) take_note(*item.note);
+    if (item.position && !item.shares_position) checkpoint_ = item.position;
+    if (item.position && !item.within_transaction && !is_replay) parts_.sink.end_transaction(*item.position);
+    is_between_positions_ = item.shares_position;
     within_transaction_ = item.within_transaction;
   }
   consistent_ = true;
@@ -229,6 +240,19 @@ bool BatchLoop::reject(const Item& item, const std::string& reason, const std::s
   return true;
 }
 
+void BatchLoop::take_note(const Note& note) { note.is_for_sink ? parts_.sink.keep(note) : stage_note(state_, note); }
+
+// Between batches, so that the source's notes follow those of all the items that it has given.
+void BatchLoop::pass_on_backfills() {
+  if (parts_.requests == nullptr || stopping_ || failure_ || !parts_.source.takes_backfills()) return;
+  consistent_ = false;
+  for (const BackfillRequest& request : parts_.requests->take_backfills()) {
+    if (!opened_at_) opened_at_ = Clock::now();
+    for (const Note& note : parts_.source.backfill(request)) take_note(note);
+  }
+  consistent_ = true;
+}
+
 void BatchLoop::carry_out_requests() {
   if (parts_.requests == nullptr) return;
   for (const ForgetRequest& request : parts_.requests->take()) {
@@ -246,7 +270,10 @@ void BatchLoop::carry_out_requests() {
 
 void BatchLoop::close_batch(bool last) {
   consistent_ = false;
-  const bool durable = parts_.sink.commit({checkpoint_, state_.changes(), within_transaction_, last});
+  // The sink's position must not fall back while the state catches up with it.
+  const Checkpoint reached = std::max(checkpoint_, delivered_);
+  const bool durable = parts_.sink.commit({reached, state_.changes(), within_transaction_, last});
+  awaits_transaction_end_ = !durable && within_transaction_;
   const bool complete = last && !stopping_ && !failure_;
   if (durable && (complete || !options_.all_or_nothing)) {
     if (checkpoint_) stage_position(state_, *checkpoint_);
@@ -274,7 +301,7 @@ void BatchLoop::finish() {
 
 // Commits what was done before an error, so that it is not sent again.
 void BatchLoop::save_progress() {
-  if (!consistent_ || !opened_at_) return;
+  if (!consistent_ || !opened_at_ || is_between_positions_) return;
   stopping_ = true;
   try {
     close_batch(true);

@@ -31,6 +31,8 @@ struct LoopOptions {
   bool all_or_nothing = false;
   /// For a sink whose transactions time out, since a lookup can take any time.
   bool commit_before_lookups = false;
+  /// Retry outages even before the source has started.
+  bool waits_to_start = false;
 };
 
 struct LoopParts {
@@ -66,7 +68,10 @@ class BatchLoop {
   Outcome apply_with_lookups(std::span<Item> items);
   bool deliver(const Item& item);
   bool reject(const Item& item, const std::string& reason, const std::string& fix);
+  void take_note(const Note& note);
   void carry_out_requests();
+  void pass_on_backfills();
+  bool must_close() const;
   void close_batch(bool last);
   void finish();
   void save_progress();
@@ -87,6 +92,10 @@ class BatchLoop {
   std::optional<Clock::time_point> opened_at_;
   std::size_t output_bytes_ = 0;
   bool within_transaction_ = false;
+  /// The last item shares its position with the next, so the batch may not close.
+  bool is_between_positions_ = false;
+  /// The sink would not commit inside a source transaction, so the batch closes as soon as that ends.
+  bool awaits_transaction_end_ = false;
   /// False while the state, the sink and the checkpoint disagree, in the middle of an item or a commit.
   bool consistent_ = true;
   bool has_started_ = false;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace detoast {
 
@@ -48,6 +49,12 @@ class ByteReader {
 
   std::string_view text() { return take(varint()); }
 
+  std::vector<std::string> texts() {
+    std::vector<std::string> all(count());
+    for (std::string& one : all) one = text();
+    return all;
+  }
+
   std::string_view c_string() {
     const std::string_view taken = take(rest_.find('\0'));
     take(1);
@@ -71,6 +78,11 @@ inline void put_u64(std::string& out, std::uint64_t value) {
   for (int shift = 56; shift >= 0; shift -= 8) out.push_back(static_cast<char>(value >> shift));
 }
 
+template <class Unsigned>
+void put_little_endian(std::string& out, Unsigned value) {
+  for (std::size_t i = 0; i < sizeof value; ++i) out.push_back(static_cast<char>(value >> (8 * i)));
+}
+
 inline void put_varint(std::string& out, std::uint64_t value) {
   for (; value >= 0x80; value >>= 7U) out.push_back(static_cast<char>(value | 0x80U));
   out.push_back(static_cast<char>(value));
@@ -84,6 +96,12 @@ inline void put_signed_varint(std::string& out, std::int64_t value) {
 inline void put_text(std::string& out, std::string_view text) {
   put_varint(out, text.size());
   out.append(text);
+}
+
+template <class Texts>
+void put_texts(std::string& out, const Texts& texts) {
+  put_varint(out, texts.size());
+  for (const std::string& text : texts) put_text(out, text);
 }
 
 void append_base64(std::string& out, std::string_view bytes);

@@ -78,6 +78,7 @@ enum class Op : std::uint8_t {
   truncate,
   other,       ///< A record that is no row change. It passes through.
   invalidate,  ///< The source found that stored values may no longer be true. Nothing is emitted.
+  rename,      ///< The column that each cell names has the name in its `bytes` from now on. Nothing is emitted.
   forget,      ///< Takes away the scope's tables that `table.label` names, or all if it is empty. Nothing is emitted.
   progress,    ///< Only moves the position. Nothing is emitted.
 };
@@ -176,6 +177,13 @@ struct Event : EventHead {
     cells.clear();
     looked_up.tried = false;
     looked_up.values.clear();
+  }
+
+  /// Takes back what was filled in, for a dead letter that is too large with it.
+  void unfill() {
+    for (Cell& cell : cells) {
+      if (cell.presence == Presence::withheld) cell.fill = Fill::unresolved;
+    }
   }
 
   bool is_before(const Horizon& horizon) const { return lsn < horizon.lsn || commit_time_us < horizon.commit_time_us; }

@@ -19,6 +19,9 @@ inline constexpr Flag looked_up_flag{"detoast.looked-up", Fill::looked_up};
 inline constexpr Flag unresolved_flag{"detoast.unresolved", Fill::unresolved};
 inline constexpr std::array<Flag, 2> all_flags{looked_up_flag, unresolved_flag};
 
+/// On a dead letter: why it was set aside.
+inline constexpr std::string_view reason_header = "detoast.reason";
+
 inline bool is_flag_header(std::string_view name) {
   return name == looked_up_flag.header || name == unresolved_flag.header;
 }

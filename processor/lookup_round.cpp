@@ -16,7 +16,7 @@ void run_lookup_round(Stage& stage, Lookup& lookup, std::span<Item> items, Arena
   for (Item& item : items) {
     Event& event = item.event;
     if (event.table.id != table) continue;
-    if (event.op == Op::invalidate || event.op == Op::truncate) break;
+    if (event.op == Op::invalidate || event.op == Op::rename || event.op == Op::truncate) break;
     if (!event.key) continue;
     bool first = touched.insert(*event.key).second;
     if (event.old_key) first = touched.insert(*event.old_key).second && first;

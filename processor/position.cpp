@@ -10,6 +10,21 @@ namespace detoast {
 
 std::string to_string(Lsn lsn) { return fmt::format("{:X}/{:X}", number(lsn) >> 32U, number(lsn) & 0xFFFFFFFFU); }
 
+std::string to_string(Position position) {
+  return fmt::format("{} {}", to_string(Lsn{position.major}), position.minor);
+}
+
+Position parse_position(std::string_view text) {
+  Position position;
+  const std::size_t space = text.find(' ');
+  if (space == std::string_view::npos ||
+      std::from_chars(text.data() + space + 1, text.data() + text.size(), position.minor).ec != std::errc{}) {
+    throw Error(ErrorKind::failed, "the position that the sink has stored is damaged");
+  }
+  position.major = number(parse_lsn(text.substr(0, space)));
+  return position;
+}
+
 Lsn parse_lsn(std::string_view text) {
   const char* end = text.data() + text.size();
   std::uint32_t high = 0;

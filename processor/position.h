@@ -25,6 +25,10 @@ struct Position {
   auto operator<=>(const Position&) const = default;
 };
 
+/// As a sink stores a capture's, such as "0/16B3748 2".
+std::string to_string(Position position);
+Position parse_position(std::string_view text);
+
 /// How far a source has been handled; absent before its first item with a position.
 using Checkpoint = std::optional<Position>;
 

@@ -25,9 +25,9 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
-  /// Abandons what is not durable, if the sink can, and returns the position it has committed: after a restart the
-  /// items up to there update the state but are not written again. A sink that does not record it returns none.
-  virtual Checkpoint recover() = 0;
+  /// Abandons what is not durable, if the sink can, and returns what it has committed: after a restart the items
+  /// up to that position update the state but are not written again. A sink that records nothing returns nothing.
+  virtual Progress recover() { return {}; }
 
   /// Throws ErrorKind::input, having written nothing, if the sink cannot take this item.
   virtual void write(const Item& item) = 0;
@@ -35,6 +35,13 @@ class Sink {
   virtual void dead_letter(const Item& item, std::string_view reason) = 0;
   /// The item leaves no output.
   virtual void drop(const Item& /*item*/) {}
+  /// For recover() to return, once it is committed with the items before it.
+  virtual void keep(const Note& /*note*/) {}
+  /// The items so far are whole source transactions, which end at this position.
+  virtual void end_transaction(Position /*position*/) {}
+
+  /// The memory that accepted items hold until the next commit(), where that can be far more than their size as input.
+  virtual std::size_t held_bytes() const { return 0; }
 
   /// Returns true once all that was accepted, dead letters included, is durable. False means "not yet", as when the
   /// source transaction is still open: the state stays staged and the source is not acknowledged.

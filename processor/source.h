@@ -2,18 +2,17 @@
 
 #include <chrono>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 
 #include "processor/batch.h"
+#include "processor/requests.h"
 
 namespace detoast {
 
-/// What the committed state knows about its source.
-struct Resume {
-  Checkpoint checkpoint;
-  std::map<std::string, std::string, std::less<>> notes;
+/// What the committed state knows about its source, and what the sink does.
+struct Resume : Progress {
+  Progress sink;
 };
 
 enum class Admission : std::uint8_t {
@@ -28,8 +27,13 @@ class Source {
  public:
   virtual ~Source() = default;
 
+  /// Returns once no other process reads this source. The sink is recovered only then, since that shuts out its
+  /// earlier writer.
+  virtual void claim() {}
   /// Starts, or starts again, at the committed state. Whatever was read beyond it is forgotten.
   virtual void rewind(const Resume& resume) = 0;
+  /// After rewind(): false if the sink's position is not a place in this source, so that nothing counts as sent.
+  virtual bool honours_sink_position() const { return true; }
 
   /// Adds decoded items to an empty batch, waiting at most `wait` for the first. Returns false, and adds none, once no
   /// more will come.
@@ -44,6 +48,12 @@ class Source {
 
   /// Names the item's place in the input, such as "line 12".
   virtual std::string locate(const Item& item) const = 0;
+
+  // Reading rows again. Both are called between batches.
+
+  virtual bool takes_backfills() const { return false; }
+  /// Returns the notes that record the request. They live until the next call to the source.
+  virtual std::vector<Note> backfill(const BackfillRequest& /*request*/) { return {}; }
 
   // Waiting for a hand-off. Only sources of Stream::debezium events need these.
 

@@ -92,6 +92,9 @@ Outcome Stage::apply(Event& event) {
     case Op::invalidate:
       if (Table* table = tables_.find(event)) tables_.invalidate(*table, event);
       break;
+    case Op::rename:
+      if (Table* table = tables_.find(event)) tables_.rename(*table, event);
+      break;
     case Op::forget:
       forget(event.table.label, event.scope);
       break;

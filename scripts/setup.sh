@@ -12,6 +12,9 @@ lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/detoast
 venv=$cache/venv-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
 
+# The user postgres must be able to run it, and cannot enter root's home.
+pg18=$([ "$(id -u)" = 0 ] && echo /var/cache/detoast || echo "$cache")/pg18
+
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
     echo "dev: this is not Debian, so install the equivalents of these yourself: $*" >&2
@@ -31,6 +34,17 @@ need_packages() {
 need_kafka() {
   need_packages "${kafka_packages[@]}"
   scripts/stack jars
+}
+
+need_pg18() {
+  [ ! -e "$pg18/complete" ] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "dev: Postgres 18 and pgvector come from conda-forge, so install micromamba first" >&2
+    return 1
+  fi
+  echo "dev: installing Postgres 18 and pgvector in $pg18" >&2
+  micromamba create --quiet --yes --prefix "$pg18" --override-channels --channel conda-forge postgresql=18 pgvector >&2
+  touch "$pg18/complete"
 }
 
 need_python() {

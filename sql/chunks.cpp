@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sql/joined.h"
+#include "processor/joined.h"
 
 namespace detoast::sql {
 namespace {

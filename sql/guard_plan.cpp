@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "sql/joined.h"
+#include "processor/joined.h"
 
 namespace detoast::sql {
 namespace {

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "connectors/postgres/capture/table_names.h"
 #include "connectors/postgres/values/debezium_values.h"
 #include "processor/bytes.h"
-#include "sql/joined.h"
+#include "processor/joined.h"
 #include "sql/postgres/key_arrays.h"
 #include "sql/selection.h"
 
@@ -54,14 +55,9 @@ RepairSource::RepairSource(const std::string& dsn, const std::vector<std::string
       sink_has_schemas_(dynamic_cast<PostgresDialect*>(&sink) != nullptr) {
   const std::vector<Relation> sink_relations = mappings.empty() ? std::vector<Relation>() : sink.relations();
   for (const std::string& mapping : mappings) {
-    std::size_t at = 0;
-    for (bool quoted = false; at < mapping.size() && (quoted || mapping[at] != '='); ++at) quoted ^= mapping[at] == '"';
-    if (at == 0 || at + 1 >= mapping.size()) {
-      throw Error(ErrorKind::usage, "--map must be SOURCE_TABLE=SINK_TABLE",
-                  "Write it like public.orders=shop.orders_copy");
-    }
-    const Relation from = require_table(relations_, mapping.substr(0, at), source_.home_schema().first, "source");
-    const Relation to = require_table(sink_relations, mapping.substr(at + 1), sink.home_schema().first, "sink");
+    const auto [from_name, to_name] = postgres::split_mapping(mapping);
+    const Relation from = require_table(relations_, from_name, source_.home_schema().first, "source");
+    const Relation to = require_table(sink_relations, to_name, sink.home_schema().first, "sink");
     if (!mapped_.emplace(to.id, from).second) {
       throw Error(ErrorKind::usage, fmt::format("--map gives {} two sources", to.label()), "Keep one");
     }

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "detoast/error.h"
-#include "sql/joined.h"
+#include "processor/joined.h"
 
 namespace detoast::sql {
 namespace {

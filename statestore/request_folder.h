@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <set>
+#include <string_view>
+#include <vector>
 
 #include "processor/requests.h"
 
@@ -14,12 +16,18 @@ class RequestFolder final : public Requests {
 
   /// The request is on disk when this returns.
   void leave(const ForgetRequest& request) const;
+  void leave(const BackfillRequest& request) const;
 
   std::vector<ForgetRequest> take() override;
+  std::vector<BackfillRequest> take_backfills() override;
   void settle() override;
   void put_back() override { taken_.clear(); }
 
  private:
+  void write(std::string_view extension, const std::string& body) const;
+  /// The files of one kind that are new, oldest first.
+  std::vector<std::filesystem::path> take_files(std::string_view extension);
+
   std::filesystem::path folder_;
   std::set<std::filesystem::path> taken_;
 };

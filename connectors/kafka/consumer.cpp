@@ -28,6 +28,7 @@ Properties consumer_defaults(const ConsumerOptions& options) {
                      {"isolation.level", "read_committed"},
                      {"fetch.error.backoff.ms", "50"}});
   if (has_queue_backoff()) properties["fetch.queue.backoff.ms"] = "5";
+  if (options.is_brief) properties["fetch.wait.max.ms"] = "10";
   if (options.member.empty()) return properties;
   properties.insert({{"group.instance.id", options.member},
                      {"partition.assignment.strategy", "roundrobin"},

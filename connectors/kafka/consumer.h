@@ -40,6 +40,8 @@ struct ConsumerOptions {
   std::string member;
   /// How much it may fetch ahead.
   std::size_t queue_bytes = 0;
+  /// It reads only up to an end, and should not have to wait there to be told so.
+  bool is_brief = false;
 };
 
 /// Reads committed records from explicit offsets.

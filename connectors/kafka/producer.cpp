@@ -21,12 +21,19 @@ Properties producer_defaults(const std::string& id, std::size_t batch_bytes) {
           // Readers of the output wait this long behind a dead instance's transaction.
           {"transaction.timeout.ms", "20000"},
           {"compression.codec", "lz4"},
+          {"partitioner", "murmur2_random"},
           // A flush cuts it short.
           {"linger.ms", "50"},
           {"batch.size", std::to_string(batch_bytes)},
           {"message.max.bytes", "1000000000"},
           {"queue.buffering.max.kbytes", "2097151"},
           {"queue.buffering.max.messages", "10000000"}};
+}
+
+std::size_t size_of(std::span<const std::string_view> pieces) {
+  std::size_t bytes = 0;
+  for (const std::string_view piece : pieces) bytes += piece.size();
+  return bytes;
 }
 
 void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* opaque) {
@@ -78,12 +85,9 @@ void Producer::begin() {
   is_in_transaction_ = true;
 }
 
-void Producer::send(const Destination& destination, const Outgoing& record) {
-  std::size_t value_bytes = 0;
-  for (const std::string_view piece : record.value) value_bytes += piece.size();
-  const std::string_view key = record.key.value_or("");
-  const std::size_t bytes =
-      framing_bytes + key.size() + value_bytes + (record.headers != nullptr ? record.headers->size_bytes() : 0);
+std::size_t Producer::check_record(const Destination& destination, const Outgoing& record) {
+  const std::size_t bytes = framing_bytes + record.key.value_or("").size() + size_of(record.value) +
+                            (record.headers != nullptr ? record.headers->size_bytes() : 0);
   if (bytes > destination.max_bytes) {
     throw Error(ErrorKind::input,
                 fmt::format("a record of {} bytes is too large for {}, which takes {}", bytes, destination.topic,
@@ -94,6 +98,13 @@ void Producer::send(const Destination& destination, const Outgoing& record) {
     throw Error(ErrorKind::input, fmt::format("the record has no key, and {} is compacted", destination.topic),
                 "Set that topic's cleanup.policy to delete");
   }
+  return bytes;
+}
+
+void Producer::send(const Destination& destination, const Outgoing& record) {
+  check_record(destination, record);
+  const std::size_t value_bytes = size_of(record.value);
+  const std::string_view key = record.key.value_or("");
   begin();
   rd_kafka_topic_t* const target = topic(destination);
 

@@ -23,7 +23,7 @@ struct Destination {
 };
 
 struct Outgoing {
-  /// -1 leaves it to the key.
+  /// -1 leaves it to the key, as Java's producer does.
   std::int32_t partition = -1;
   std::optional<std::string_view> key;
   /// The value is these one after the other; null if there is none.
@@ -48,6 +48,8 @@ class Producer final : public Client {
   /// Starts to look the topic up, so that the first record need not wait for that.
   void prepare(const Destination& destination) { topic(destination); }
 
+  /// Throws as send() would for a record that the topic would refuse, and returns its size.
+  static std::size_t check_record(const Destination& destination, const Outgoing& record);
   /// Begins a transaction if none is open. Throws ErrorKind::input, having sent nothing, if the topic would refuse the
   /// record: the broker would refuse its neighbours with it.
   void send(const Destination& destination, const Outgoing& record);

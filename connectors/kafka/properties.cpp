@@ -20,7 +20,7 @@ struct Reserved {
 };
 
 constexpr std::string_view exactly_once = "exactly-once delivery depends on it";
-constexpr std::string_view own_id = "it is the id in the state folder";
+constexpr std::string_view own_id = "it must stay the same across restarts, and fence an earlier run";
 constexpr std::string_view own_limit = "detoast checks sizes against each topic's max.message.bytes";
 constexpr std::string_view own_queue = "--memory bounds the queue";
 

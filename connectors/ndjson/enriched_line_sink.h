@@ -16,7 +16,6 @@ class EnrichedLineSink final : public Sink {
   EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable)
       : output_(output), dead_letters_(dead_letters), spool_(spool), durable_(durable) {}
 
-  Checkpoint recover() override { return {}; }
   void write(const Item& item) override;
   /// An unreadable line is written as it came, any other filled as far as it can be.
   void dead_letter(const Item& item, std::string_view reason) override;

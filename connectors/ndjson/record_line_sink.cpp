@@ -1,5 +1,6 @@
 #include "connectors/ndjson/record_line_sink.h"
 
+#include "processor/flags.h"
 #include "processor/json/json_text.h"
 
 namespace detoast {
@@ -7,31 +8,38 @@ namespace {
 
 constexpr std::string_view line_start = R"({"topic":)";
 
-}  // namespace
-
-RecordLineSink::RecordLineSink(RecordEncoder& encoder, LineOutput& output, LineOutput* dead_letters)
-    : encoder_(encoder), output_(output), dead_letters_(dead_letters) {
-  output_.mend(line_start);
-  if (dead_letters_ != nullptr) dead_letters_->mend(line_start);
+void append_header(std::string& out, const Record::Header& header) {
+  if (out.back() != '{') out += ',';
+  append_json_string(out, header.name);
+  append_json_string(out += ':', header.value);
 }
 
-void RecordLineSink::append(LineOutput& to, const Item& item) {
-  std::string& out = to.buffer();
+}  // namespace
+
+RecordLineSink::RecordLineSink(RecordEncoder& encoder, LineOutput& output, Sink* dead_letters)
+    : encoder_(encoder), output_(output), dead_letters_(dead_letters) {
+  output_.mend(line_start);
+}
+
+void RecordLineSink::dead_letter(const Item& item, std::string_view reason) {
+  if (dead_letters_ != nullptr) return dead_letters_->dead_letter(item, reason);
+  append(item, flagged_columns(item.event, unresolved_flag).empty() ? reason : "");
+}
+
+void RecordLineSink::append(const Item& item, std::string_view reason) {
+  std::string& out = output_.buffer();
   for (const Record& record : encoder_.encode(item)) {
     append_json_string(out.append(line_start), record.topic);
     out.append(R"(,"key":)").append(record.key.value_or("null")).append(R"(,"headers":{)");
-    for (const Record::Header& header : record.headers) {
-      if (out.back() != '{') out += ',';
-      append_json_string(out, header.name);
-      append_json_string(out += ':', header.value);
-    }
+    for (const Record::Header& header : record.headers) append_header(out, header);
+    if (!reason.empty()) append_header(out, {reason_header, reason});
     out.append(R"(},"value":)").append(record.value.value_or("null")).append("}\n");
   }
-  to.wrote();
+  output_.wrote();
 }
 
 bool RecordLineSink::commit(const Commit& commit) {
-  const bool safe = dead_letters_ == nullptr || dead_letters_->make_durable(commit.last);
+  const bool safe = dead_letters_ == nullptr || dead_letters_->commit(commit);
   return output_.make_durable(commit.last) && safe;
 }
 

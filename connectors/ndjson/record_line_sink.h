@@ -10,20 +10,19 @@ namespace detoast {
 class RecordLineSink final : public Sink {
  public:
   /// The encoder must write JSON. `dead_letters` may be null if there will be none.
-  RecordLineSink(RecordEncoder& encoder, LineOutput& output, LineOutput* dead_letters);
+  RecordLineSink(RecordEncoder& encoder, LineOutput& output, Sink* dead_letters);
 
-  Checkpoint recover() override { return {}; }
-  void write(const Item& item) override { append(output_, item); }
-  /// The record's flags give the reason.
-  void dead_letter(const Item& item, std::string_view /*reason*/) override { append(*dead_letters_, item); }
+  void write(const Item& item) override { append(item, {}); }
+  /// A sink without one for dead letters is one, and writes the reason in a header unless a flag gives it.
+  void dead_letter(const Item& item, std::string_view reason) override;
   bool commit(const Commit& commit) override;
 
  private:
-  void append(LineOutput& to, const Item& item);
+  void append(const Item& item, std::string_view reason);
 
   RecordEncoder& encoder_;
   LineOutput& output_;
-  LineOutput* dead_letters_;
+  Sink* dead_letters_;
 };
 
 }  // namespace detoast

@@ -65,18 +65,47 @@ void read_keys(Connection& connection, std::vector<CatalogRelation>& tree) {
   }
 }
 
+// OIDs below 16384 are built in.
+void read_type_evidence(Connection& connection, CatalogTable& table) {
+  const Result rows = connection.query(R"(
+      WITH RECURSIVE inside(attnum, type) AS (
+        SELECT attnum, atttypid FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND attlen = -1
+        UNION
+        SELECT inside.attnum, part FROM inside JOIN pg_type t ON t.oid = type AND type >= 16384, LATERAL (
+                 VALUES (t.typelem), (t.typbasetype)
+                 UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)
+                 UNION ALL SELECT atttypid FROM pg_attribute a WHERE attrelid = t.typrelid AND a.attnum > 0) p(part))
+      SELECT attnum, encode(sha256(textsend(string_agg(fact, ' ' ORDER BY fact))), 'hex')
+        FROM inside JOIN pg_type t ON t.oid = type, LATERAL (
+               SELECT concat(oid, '@', xmin) FROM pg_enum WHERE enumtypid = t.oid
+               UNION ALL SELECT concat(attrelid, '.', a.attnum, ':', atttypid) FROM pg_attribute a
+                          WHERE attrelid = t.typrelid AND a.attnum > 0) f(fact)
+       GROUP BY attnum)",
+                                       {to_string(table.oid)});
+  for (int i = 0; i < rows.rows(); ++i) {
+    const auto column = std::ranges::find(table.columns, rows.integer(i, 0), &CatalogColumn::number);
+    if (column != table.columns.end()) column->type_evidence = rows.text(i, 1);
+  }
+}
+
 void read_columns(Connection& connection, CatalogTable& table) {
   const Result rows = connection.query(R"(
-      SELECT attname, attnum, atttypid, atttypmod, format_type(atttypid, -1), xmin, attgenerated <> '', attisdropped
+      SELECT attname, attnum, atttypid, atttypmod, format_type(atttypid, -1), xmin, attgenerated <> '', attisdropped,
+             NOT attnotnull, (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef
+                               WHERE adrelid = attrelid AND adnum = attnum AND attgenerated = ''),
+             format_type(atttypid, atttypmod), attlen = -1 AND atttypid >= 16384
         FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum)",
                                        {to_string(table.oid)});
+  bool has_user_types = false;
   for (int i = 0; i < rows.rows(); ++i) {
     table.last_column = static_cast<int>(rows.integer(i, 1));
     if (rows.flag(i, 7)) continue;
     table.columns.push_back({rows.string(i, 0), table.last_column, rows.oid(i, 2),
                              static_cast<std::int32_t>(rows.integer(i, 3)), rows.string(i, 4), rows.string(i, 5),
-                             rows.flag(i, 6)});
+                             rows.flag(i, 6), rows.flag(i, 8), rows.string(i, 9), rows.string(i, 10)});
+    has_user_types |= rows.flag(i, 11);
   }
+  if (has_user_types) read_type_evidence(connection, table);
 }
 
 std::string read_evidence(Connection& connection, const CatalogTable& table, const std::string& publication) {

@@ -21,6 +21,14 @@ struct CatalogColumn {
   /// The transaction that last changed its row in pg_attribute.
   std::string xmin;
   bool is_generated = false;
+  bool is_nullable = true;
+  /// As SQL; empty for none.
+  std::string default_sql;
+  /// The type with its modifier, as SQL.
+  std::string full_type_sql;
+  /// Changes when an enum or a composite within its type does, and so how stored values print. Empty if it has none, or
+  /// cannot be withheld.
+  std::string type_evidence;
 };
 
 /// A table, or one of its partitions.

@@ -74,6 +74,13 @@ std::string array_literal(const std::vector<std::string>& elements) {
   return literal + '}';
 }
 
+std::string advisory_lock_holders(std::string_view key_sql) {
+  return fmt::format(R"(
+      SELECT pid FROM pg_locks l JOIN pg_database d ON d.oid = l.database AND d.datname = current_database()
+       WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = {})",
+                     key_sql);
+}
+
 ServerError::ServerError(const std::string& message, std::string_view sqlstate)
     : Error(is_outage(sqlstate) ? ErrorKind::transient : ErrorKind::failed, message) {
   sqlstate.copy(sqlstate_, sizeof sqlstate_ - 1);
@@ -114,21 +121,22 @@ Connection::Connection(const std::string& dsn, Mode mode, const StopFlag& stop)
 }
 
 int Connection::version() const { return PQserverVersion(get()); }
+std::int64_t Connection::process() const { return PQbackendPID(get()); }
 std::string Connection::user() const { return PQuser(get()); }
 std::string Connection::database() const { return PQdb(get()); }
 
-void Connection::fail(const pg_result* result) const {
+ServerError Connection::error_of(const pg_result* result) const {
   const char* sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   if (sqlstate == nullptr) {
     const std::string why = one_line(result != nullptr ? PQresultErrorMessage(result) : PQerrorMessage(get()));
-    throw ServerError("lost the connection to Postgres" + (why.empty() ? "" : ": " + why), {});
+    return ServerError("lost the connection to Postgres" + (why.empty() ? "" : ": " + why), {});
   }
-  // The messages of data exceptions quote the data.
-  const bool quotes_data = std::string_view(sqlstate).starts_with("22");
   const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-  throw ServerError(fmt::format("Postgres says: {} (SQLSTATE {})",
-                                quotes_data || message == nullptr ? "a value cannot be converted" : message, sqlstate),
-                    sqlstate);
+  // The messages of data exceptions quote the data, and those of a trigger may.
+  if (std::string_view(sqlstate).starts_with("22") || message == nullptr) message = "a value cannot be converted";
+  if (std::string_view(sqlstate).starts_with("P0"))
+    message = "a trigger or function raised an error, which is in the server's log";
+  return ServerError(fmt::format("Postgres says: {} (SQLSTATE {})", message, sqlstate), sqlstate);
 }
 
 bool Connection::wait_for_input(std::chrono::milliseconds wait) const {

@@ -25,6 +25,9 @@ std::string quote_element(std::string_view text);
 /// A Postgres array of these texts, to be passed as one parameter.
 std::string array_literal(const std::vector<std::string>& elements);
 
+/// A query of the `pid` that holds an advisory lock in this database. `key_sql` gives its bigint.
+std::string advisory_lock_holders(std::string_view key_sql);
+
 /// An error from the server or the connection to it. Outages are ErrorKind::transient.
 class ServerError : public Error {
  public:
@@ -79,15 +82,18 @@ class Connection {
 
   /// Such as 150004.
   int version() const;
+  /// The server process.
+  std::int64_t process() const;
   std::string user() const;
   std::string database() const;
 
-  // For the replication protocol.
+  // For the replication and pipeline protocols.
   pg_conn* get() const { return connection_.get(); }
   /// Returns false if nothing has come within `wait`. It reads nothing.
   bool wait_for_input(std::chrono::milliseconds wait) const;
-  /// Throws the error of a failed result or, if there is none, of the connection.
-  [[noreturn]] void fail(const pg_result* result = nullptr) const;
+  /// The error of a failed result or, if there is none, of the connection.
+  ServerError error_of(const pg_result* result) const;
+  [[noreturn]] void fail(const pg_result* result = nullptr) const { throw error_of(result); }
 
  private:
   void send(const std::string& sql, const std::vector<std::string>& parameters);

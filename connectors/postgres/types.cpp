@@ -37,7 +37,14 @@ Kind kind_by_name(std::string_view name, bool is_built_in) {
                                                          {"inet", Kind::text},
                                                          {"cidr", Kind::text},
                                                          {"macaddr", Kind::text},
-                                                         {"macaddr8", Kind::text}};
+                                                         {"macaddr8", Kind::text},
+                                                         {"point", Kind::geometry},
+                                                         {"box", Kind::geometry},
+                                                         {"lseg", Kind::geometry},
+                                                         {"path", Kind::geometry},
+                                                         {"polygon", Kind::geometry},
+                                                         {"circle", Kind::geometry},
+                                                         {"line", Kind::geometry}};
   static const std::map<std::string_view, Kind> from_extensions{{"citext", Kind::text},
                                                                 {"ltree", Kind::text},
                                                                 {"hstore", Kind::hstore},
@@ -65,10 +72,18 @@ Type Types::describe(Connection& connection, Oid oid, std::int32_t modifier) {
   return type;
 }
 
+void Types::forget_enums() {
+  std::erase_if(known_, [](const auto& entry) {
+    const Type& type = entry.second;
+    return type.labels || (type.element && type.element->labels);
+  });
+}
+
 Type Types::read(Connection& connection, Oid oid) {
   const Result row = connection.query(R"(
       SELECT t.typtype, t.typname, n.nspname, t.typlen = -1, t.typdelim, t.typbasetype, t.typtypmod,
-             CASE WHEN t.typoutput = 'array_out'::regproc THEN t.typelem END
+             CASE WHEN t.typoutput = 'array_out'::regproc THEN t.typelem END,
+             (SELECT string_agg(enumlabel, ',' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid)
         FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
        WHERE t.oid = $1)",
                                       {to_string(oid)});
@@ -76,6 +91,9 @@ Type Types::read(Connection& connection, Oid oid) {
   if (row.rows() == 0) return type;
   const std::string_view category = row.text(0, 0);
   if (category == "d") return describe(connection, row.oid(0, 5), static_cast<std::int32_t>(row.integer(0, 6)));
+  type.home = row.text(0, 2);
+  type.name = row.text(0, 1);
+  if (category == "e") type.labels = row.text(0, 8);
   type.is_variable_length = row.flag(0, 3);
   type.delimiter = row.text(0, 4).empty() ? ',' : row.text(0, 4)[0];
   const bool is_built_in = row.text(0, 2) == "pg_catalog";

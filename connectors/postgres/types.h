@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "connectors/postgres/connection.h"
@@ -30,11 +31,20 @@ struct Type {
     uuid,
     hstore,
     vector,
+    geometry,  ///< Postgres's own, not PostGIS.
     array,
   };
 
+  /// SQL for a value, cast to the base type.
+  std::string cast(const std::string& sql) const { return sql + "::" + quote_name(home) + '.' + quote_name(name); }
+  /// SQL for a column, fit for the base type's operators. A domain over an enum has none of its own.
+  std::string comparable(const std::string& sql) const { return labels ? cast(sql) : sql; }
+
   Kind kind = Kind::other;
   Oid base{};
+  /// The base type's schema and name.
+  std::string home;
+  std::string name;
   /// Where its equality operator is.
   std::string schema = "pg_catalog";
   /// The type modifier, such as a precision; -1 for none.
@@ -44,6 +54,8 @@ struct Type {
   /// What separates values of this type in an array.
   char delimiter = ',';
   std::shared_ptr<const Type> element;
+  /// For an enum, its labels with commas between them.
+  std::optional<std::string> labels;
 };
 
 /// Reads types from the catalog, once each.
@@ -51,6 +63,8 @@ class Types {
  public:
   /// A type that no longer exists is Kind::other.
   Type describe(Connection& connection, Oid oid, std::int32_t modifier);
+  /// Has their labels read again.
+  void forget_enums();
 
  private:
   Type read(Connection& connection, Oid oid);

@@ -138,6 +138,21 @@ bool ColumnList::adopt(const Event& event, ColumnId& last_id, std::vector<Doubt>
   return kept < listed;
 }
 
+bool ColumnList::rename(std::span<const Cell> renames) {
+  const auto new_name = [&](std::string_view name) {
+    const auto found = std::ranges::find(renames, name, &Cell::name);
+    return std::string(found == renames.end() ? name : found->bytes);
+  };
+  const std::size_t lost = std::erase_if(columns, [&](const ListedColumn& column) {
+    return new_name(column.name) == column.name && std::ranges::count(renames, column.name, &Cell::bytes) > 0;
+  });
+  for (ListedColumn& column : columns) column.name = new_name(column.name);
+  std::string key;
+  for (ByteReader reader(key_columns, "a key's columns"); !reader.empty();) put_text(key, new_name(reader.text()));
+  key_columns = std::move(key);
+  return lost > 0;
+}
+
 void ColumnList::read(ByteReader& reader) {
   set_at_us = reader.signed_varint();
   set_at_lsn = Lsn{reader.varint()};
@@ -146,8 +161,7 @@ void ColumnList::read(ByteReader& reader) {
   for (ListedColumn& column : columns) {
     column = {std::string(reader.text()), ColumnId{reader.varint32()}, reader.varint32(), reader.u8() != 0};
   }
-  hidden.resize(reader.count());
-  for (std::string& name : hidden) name = reader.text();
+  hidden = reader.texts();
 }
 
 void ColumnList::append_to(std::string& out) const {
@@ -161,8 +175,7 @@ void ColumnList::append_to(std::string& out) const {
     put_varint(out, column.type);
     out.push_back(static_cast<char>(column.snapshot_only));
   }
-  put_varint(out, hidden.size());
-  for (const std::string& name : hidden) put_text(out, name);
+  put_texts(out, hidden);
 }
 
 void apply_doubt(const Doubt& doubt, RowRecord& record) {

@@ -44,6 +44,9 @@ struct ColumnList {
   /// or, if that depends on the row, a doubt. Returns true if stored values were lost or doubted.
   bool adopt(const Event& event, ColumnId& last_id, std::vector<Doubt>& doubts);
 
+  /// Takes the cells of an Op::rename event. Returns true if a column was lost, since another took its name.
+  bool rename(std::span<const Cell> renames);
+
   void read(ByteReader& reader);
   void append_to(std::string& out) const;
 

@@ -31,6 +31,7 @@ class StagedState {
 
   /// The changes held in memory.
   Changes& changes() { return changes_; }
+  const Changes& changes() const { return changes_; }
   bool is_committed() const { return changes_.empty() && !spilled_; }
 
   /// Moves the changes from memory to disk without committing them.

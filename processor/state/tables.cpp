@@ -101,6 +101,13 @@ void Tables::invalidate(Table& table, const Event& event) {
   save(table);
 }
 
+void Tables::rename(Table& table, const Event& event) {
+  for (auto& [partition, list] : table.lists) {
+    if (list.rename(event.cells)) ++table.revision;
+  }
+  save(table);
+}
+
 void Tables::truncate(Table& table, const Event& event) {
   if (event.stream != Stream::debezium) return forget(table);
   TableRecord::Truncation& last = table.truncation;

@@ -42,6 +42,8 @@ class Tables {
   void forget(Table& table);
   /// Carries out an Op::invalidate event.
   void invalidate(Table& table, const Event& event);
+  /// Carries out an Op::rename event.
+  void rename(Table& table, const Event& event);
   /// Carries out an Op::truncate event.
   void truncate(Table& table, const Event& event);
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "processor/bytes.h"
-#include "sql/joined.h"
+#include "processor/joined.h"
 #include "sql/mysql/mysql_dialect.h"
 
 namespace detoast::sql {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "processor/counted.h"
-#include "sql/joined.h"
+#include "processor/joined.h"
 #include "sql/mysql/mysql_dialect.h"
 
 namespace detoast::sql {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "processor/bytes.h"
-#include "sql/joined.h"
+#include "processor/joined.h"
 #include "sql/mysql/mysql_dialect.h"
 
 namespace detoast::sql {

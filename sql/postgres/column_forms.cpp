@@ -6,7 +6,7 @@
 
 #include "connectors/postgres/values/temporal.h"
 #include "processor/bytes.h"
-#include "sql/joined.h"
+#include "processor/joined.h"
 #include "sql/postgres/literals.h"
 
 namespace detoast::sql {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sql/joined.h"
+#include "processor/joined.h"
 #include "sql/postgres/literals.h"
 #include "sql/postgres/postgres_dialect.h"
 

@@ -6,6 +6,7 @@ from harness.debezium import Connect  # noqa: E402
 from harness.kafka import Broker, Relay  # noqa: E402
 from harness.postgres import Capture, Database, Server  # noqa: E402
 from harness.sinks import MysqlServer, MysqlSink, PostgresSink  # noqa: E402
+from harness.targets import KafkaTarget, PostgresTarget  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +43,22 @@ def relay(broker, tmp_path):
     made = Relay(broker, tmp_path)
     yield made
     made.watcher.close()
+
+
+@pytest.fixture
+def topics(broker):
+    return KafkaTarget(broker)
+
+
+@pytest.fixture
+def replica(server):
+    with PostgresTarget(server) as made:
+        yield made
+
+
+@pytest.fixture(params=["topics", "replica"])
+def target(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

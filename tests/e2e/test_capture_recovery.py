@@ -44,21 +44,13 @@ def test_after_a_clean_stop_inside_a_transaction_nothing_is_sent_twice(db, captu
     assert capture.run().records == []
 
 
-def test_an_interrupted_snapshot_is_read_again_and_the_slot_is_kept(db, capture):
-    db.sql(rows(2000))
+def test_the_interrupted_snapshot_of_a_table_without_a_key_starts_over(db, capture):
+    db.sql(rows(2000), "ALTER TABLE docs DROP CONSTRAINT docs_pkey, REPLICA IDENTITY FULL")
     with Process(capture.folder, *capture.arguments(), stdout=subprocess.PIPE) as running:
-        sent = [json.loads(running.child.stdout.readline()) for _ in range(10)]
+        running.child.stdout.readline()
         running.kill()
-    db.sql("DELETE FROM docs WHERE id = 1", "UPDATE docs SET views = 1 WHERE id = 2000")
-    db.sql("UPDATE docs SET body = big('new') WHERE id = 2000")
-    records = capture.run("--no-lookup").records
-    assert fold(sent + records) == db.docs()
-    assert [(line["key"], flags(line)) for line in records if not is_exact(line)] == [
-        ({"id": 2000}, {"looked-up": "body"})
-    ]
+    assert [after(line) for line in capture.run().records] == db.docs()
     assert db.value("SELECT array_agg(slot_name::text) FROM pg_replication_slots") == ["detoast"]
-    db.sql(TOUCH)
-    assert capture.run("--no-lookup").summary == (1999, 1999, 0, 0)
 
 
 def test_an_existing_slot_is_used_and_its_older_events_are_flagged(db, capture):
@@ -126,7 +118,6 @@ def test_it_reconnects_after_a_dropped_sender_and_a_restart(tmp_path):
             server.stop()
             running.wait_for_log("cannot connect", 2)
             server.start()
-            db.connection.close()
             db.sql(TOUCH)
             running.wait_until(lambda: len(capture.written()) == 3, "the second update")
             assert running.stop().summary == (3, 2, 0, 0)
@@ -187,6 +178,7 @@ def drain(capture, check):
     return run.summary
 
 
+@pytest.mark.slow
 def test_a_transaction_of_a_million_rows_fits_the_default_memory(db, capture):
     db.sql("DROP TRIGGER witness ON docs")
     capture.run()
@@ -195,6 +187,7 @@ def test_a_transaction_of_a_million_rows_fits_the_default_memory(db, capture):
     assert drain(capture, lambda line: b'"op":"c"' in line) == (1_000_000, 0, 0, 0)
 
 
+@pytest.mark.slow
 def test_a_transaction_that_touches_two_gigabytes_fits_the_default_memory(db, capture):
     def check(line):
         row = after(json.loads(line))

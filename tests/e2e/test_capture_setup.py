@@ -144,3 +144,22 @@ def test_an_unreachable_source_fails_at_once(capture):
     run = capture.run(code=1)
     run.says("cannot connect")
     assert "secret" not in run.err
+
+
+def test_patterns_are_resolved_at_each_start_and_only_new_tables_are_read(db, tmp_path):
+    db.sql(ROW, 'CREATE SCHEMA "Shop"; CREATE TABLE "Shop".orders (id int PRIMARY KEY) PARTITION BY LIST (id)')
+    db.sql('CREATE TABLE "Shop".orders_rest PARTITION OF "Shop".orders DEFAULT; INSERT INTO "Shop".orders VALUES (1)')
+    db.sql("CREATE TABLE keyless (n int); CREATE UNLOGGED TABLE scratch (id int PRIMARY KEY); CREATE VIEW v AS SELECT")
+    capture = Capture(db, tmp_path, ["public.*", '"Shop".ord*'])
+
+    def tables(*more):
+        return [(line["value"]["source"]["table"], line["value"]["op"]) for line in capture.run(*more).records]
+
+    assert tables() == [("docs", "r"), ("orders", "r")]
+    assert capture.run().err.count("is left out") == 2
+    db.sql("CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)", TOUCH)
+    assert tables() == [("later", "r"), ("docs", "u")]
+    db.sql("INSERT INTO later VALUES (2)", TOUCH)
+    assert tables("--exclude-table", "d*s") == [("later", "c")]
+    capture.run("--table", "nowhere.*", code=2).says("matches no table")
+    capture.run("--exclude-table", "*.*", code=2).says("every table is left out")

@@ -14,14 +14,31 @@ PARTITIONED = f"{TABLE} PARTITION BY RANGE (id); CREATE TABLE leaf PARTITION OF 
 ALL_TABLES = f"{TABLE}; CREATE PUBLICATION detoast FOR ALL TABLES"
 HIDDEN_WRITE = "UPDATE {} SET a = upper(a), b = upper(b)"
 
-# The set-up, the statements that change values behind the stream's back, and the columns that must be lost.
+# The set-up, the statements that change values behind the stream's back, and the columns that must be lost:
+# always, or by a running and by a lagging reader.
 CHANGES = {
     # The last column, since on Postgres 15 a rewrite also touches the catalog rows of those after it.
     "rewrite": (TABLE, ["ALTER TABLE t ALTER b TYPE text USING upper(b)"], "b"),
     "key rewrite": (TABLE, ["ALTER TABLE t ALTER id TYPE int USING 3 - id"], "a,b"),
-    "drop and rename onto": (TABLE, ["ALTER TABLE t DROP a; ALTER TABLE t RENAME b TO a"], "a"),
+    "drop and rename onto": (TABLE, ["ALTER TABLE t DROP a; ALTER TABLE t RENAME b TO a"], ("", "a")),
+    "renamed": (TABLE, ["ALTER TABLE t RENAME a TO c"], ("", "c")),
+    "renamed and rewritten": (
+        TABLE,
+        ["ALTER TABLE t RENAME b TO c", "ALTER TABLE t ALTER c TYPE text USING upper(c)"],
+        "c",
+    ),
+    "renamed, dropped and added": (
+        TABLE,
+        ["ALTER TABLE t DROP a; ALTER TABLE t RENAME b TO a; ALTER TABLE t ADD b text"],
+        "a",
+    ),
+    "identity moved": (
+        f"{TABLE}; ALTER TABLE t ADD code int NOT NULL GENERATED ALWAYS AS IDENTITY (START 2 INCREMENT -1 MAXVALUE 2) UNIQUE",
+        ["ALTER TABLE t REPLICA IDENTITY USING INDEX t_code_key"],
+        "a,b",
+    ),
     "drop and add": (TABLE, ["ALTER TABLE t DROP b; ALTER TABLE t ADD b text DEFAULT big(random()::text)"], "b"),
-    "names swapped": (TABLE, [f"ALTER TABLE t RENAME {old} TO {new}" for old, new in ("ax", "ba", "xb")], "b,a"),
+    "names swapped": (TABLE, [f"ALTER TABLE t RENAME {old} TO {new}" for old, new in ("ax", "ba", "xb")], ("", "b,a")),
     "table swapped": (
         ALL_TABLES,
         [
@@ -74,6 +91,7 @@ CHANGES = {
 @pytest.mark.parametrize("name", CHANGES)
 def test_only_what_changed_becomes_a_miss(db, tmp_path, name, lagging):
     table, statements, lost = CHANGES[name]
+    lost = lost if isinstance(lost, str) else lost[lagging]
     db.sql(table, FILL)
     capture = Capture(db, tmp_path, ["t"])
     capture.run()
@@ -92,6 +110,63 @@ def test_only_what_changed_becomes_a_miss(db, tmp_path, name, lagging):
     for line, row in zip(last, db.sql("SELECT * FROM t ORDER BY id"), strict=True):
         assert flags(line).get("unresolved", "") == lost
         assert after(line) == {**row, **dict.fromkeys(filter(None, lost.split(",")), MARKER)}
+
+
+def test_a_renamed_key_costs_no_miss_after_a_pause(db, tmp_path):
+    db.sql(TABLE, FILL)
+    capture = Capture(db, tmp_path, ["t"])
+    capture.run()
+    for old, new in (("id", "key"), ("a", "id"), ("key", "a")):
+        db.sql(f"ALTER TABLE t RENAME {old} TO {new}", TOUCH)
+        run = capture.run("--no-lookup")
+        assert run.summary == (2, 4, 0, 0) and [after(line) for line in run.records] == db.sql("SELECT * FROM t")
+
+
+TYPES = {
+    "enum label": (
+        "colour[]",
+        "array_fill('red'::colour, ARRAY[900])",
+        "ALTER TYPE colour RENAME VALUE 'red' TO 'rot'",
+    ),
+    "composite attribute": ("pair", "ROW('red', big('v'))::pair", "ALTER TYPE pair ADD ATTRIBUTE c int"),
+    "label in a composite": ("pair", "ROW('red', big('v'))::pair", "ALTER TYPE colour RENAME VALUE 'red' TO 'rot'"),
+}
+
+
+@pytest.mark.parametrize("lagging", [False, True], ids=["running", "lagging"])
+@pytest.mark.parametrize("name", TYPES)
+def test_a_value_whose_type_has_changed_is_a_miss(db, tmp_path, name, lagging):
+    type_, value, change = TYPES[name]
+    db.sql("CREATE TYPE colour AS ENUM ('red'); CREATE TYPE pair AS (a colour, b text)", TABLE, FILL)
+    db.sql(f"ALTER TABLE t ADD v {type_}; ALTER TABLE t ALTER v SET STORAGE EXTERNAL; DELETE FROM t WHERE id = 2")
+    capture = Capture(db, tmp_path, ["t"])
+    capture.run()
+    db.sql(f"UPDATE t SET v = {value}", TOUCH)
+    if lagging:
+        db.sql(change, TOUCH)
+    with capture.start("--no-lookup") as running:
+        if not lagging:
+            running.wait_until(lambda: len(capture.written()) == 2, "the first updates")
+            assert not flags(capture.written()[1])
+            db.sql(change, TOUCH)
+        running.wait_until(lambda: len(capture.written()) == 3, "the last update")
+    assert flags(capture.written()[2]) == {"unresolved": "v"}
+
+
+def test_a_table_that_left_a_published_schema_for_a_while(db, tmp_path):
+    db.sql(TABLE, FILL, "CREATE SCHEMA away")
+    publication = "CREATE PUBLICATION detoast FOR TABLES IN SCHEMA public"
+    if db.version < 15:
+        with pytest.raises(Exception, match="syntax error"):
+            db.sql(publication)
+        return
+    db.sql(publication)
+    capture = Capture(db, tmp_path, ["t"])
+    capture.run()
+    db.sql(
+        "ALTER TABLE t SET SCHEMA away", HIDDEN_WRITE.format("away.t"), "ALTER TABLE away.t SET SCHEMA public", TOUCH
+    )
+    assert capture.run("--no-lookup").summary == (2, 0, 0, 4)
 
 
 def test_after_a_rewrite_the_state_serves_again(db, tmp_path):
@@ -176,11 +251,12 @@ def test_another_cluster_is_a_gap(tmp_path):
                 Capture(db, tmp_path).run()
 
 
-def test_a_table_that_is_no_longer_published_is_warned_of(db, capture):
+def test_a_table_that_is_no_longer_published_is_warned_of_and_read_again(db, capture):
     with capture.start() as running:
         running.wait_for_log("following")
-        db.sql("DROP TABLE docs; CREATE TABLE docs (id int PRIMARY KEY)")
+        db.sql("DROP TABLE docs; CREATE TABLE docs (id int PRIMARY KEY); INSERT INTO docs VALUES (1)")
         running.wait_for_log("public.docs was dropped, replaced or taken out")
         running.stop()
-    assert "Its changes are lost" in capture.run().err
+    run = capture.run()
+    assert "Its changes are lost" in run.err and [after(line) for line in run.records] == [{"id": 1}]
     assert "lost" not in capture.run().err

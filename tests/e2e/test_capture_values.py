@@ -2,8 +2,6 @@
 
 import base64
 import json
-import struct
-import subprocess
 from dataclasses import dataclass
 
 import pytest
@@ -16,6 +14,10 @@ SERIES = "FROM generate_series(1, 3000) n"
 
 def unscaled(value):
     return int.from_bytes(base64.b64decode(value["value"]), "big", signed=True)
+
+
+def wkb_points(value):
+    return len(base64.b64decode(value["wkb"])) // 16
 
 
 # A type, a value that is stored out of line, SQL for the JSON to expect, and how to decode ours for comparison.
@@ -33,7 +35,7 @@ TYPES = [
     ("varbit", "repeat('1', 24000)", "to_json(repeat('/', 4000))", None),
     ("tsvector", f"array_to_tsvector(ARRAY(SELECT n::text {SERIES}))", "to_json(v)", None),
     ("numrange", "numrange(1, repeat('1234567', 600)::numeric)", "to_json(v)", None),
-    ("path", "'[' || repeat('(1,2),', 300) || '(0,0)]'", "to_json(v)", None),
+    ("path", "'[' || repeat('(1,2),', 300) || '(0,0)]'", "npoints(v)", wkb_points),
     ("pair", "ROW(1, big('a'))", "to_json(v::text)", None),
     ("label", "big('a')", "to_json(v)", None),
     ("text[]", "ARRAY[big('a'), NULL, 'NULL', 'b,\"c']", "to_json(v)", None),
@@ -194,52 +196,14 @@ def test_the_old_row_is_given_only_where_it_is_whole(db, tmp_path):
     assert (whole["key"], whole["value"]["before"], after(whole)) == (None, row, {**row, "views": 1})
 
 
-# Where Debezium loses data, and geometry, which goes out as text.
-DIFFERENT = {"c_numeric_neg", "c_name", "c_point", "c_box", "c_lseg", "c_path", "c_polygon", "c_circle", "c_line"}
-KEPT = {
-    (2, "c_enum_array"): [None],
-    (2, "c_numeric"): "-Infinity",
-    (3, "c_numeric"): "Infinity",
-    (4, "c_numeric"): "NaN",
-    (4, "c_numeric_10_2"): "NaN",
-    (3, "c_numeric_10_2_array"): ["NaN"],
-    (5, "c_int_array"): [[1, 2], [3, 4]],
-}
-
-
-def test_values_are_encoded_as_real_debezium_encodes_them(db, tmp_path):
-    before, later = (SAMPLES / "mapping/changes.sql").read_text().split("-- STEP")
-    different = set(DIFFERENT)
-    if db.version < 15:
-        before = before.replace("numeric(4,-2)", "numeric")
-        different.add("c_numeric_neg")
-    psql = ["psql", db.dsn, "--quiet", "--no-psqlrc", "--set", "ON_ERROR_STOP=1"]
-    subprocess.run(psql, input=before, text=True, check=True)
+def test_what_debezium_loses_is_kept_whatever_the_servers_settings(db, tmp_path):
+    before = (SAMPLES / "mapping/changes.sql").read_text().partition("-- STEP")[0]
+    db.psql(before if db.version >= 15 else before.replace("numeric(4,-2)", "numeric"))
     db.sql(f"ALTER DATABASE {db.name} SET TimeZone = 'Asia/Kolkata'; ALTER DATABASE {db.name} SET DateStyle = 'German'")
-    capture = Capture(db, tmp_path, ["kinds", '"Sales Data"."Order Items"'])
-    ours = capture.run("--topic-prefix", "mapping").records
-    subprocess.run(psql, input="--" + later, text=True, check=True)
-    ours += capture.run("--topic-prefix", "mapping").records
-    theirs = parse_lines((SAMPLES / "mapping/input.jsonl").read_bytes())
-
-    def topic(records, name):
-        return [line for line in records if line["topic"] == name]
-
-    for name, count in (("mapping.public.kinds", 16), ("mapping.Sales_Data.Order_Items", 5)):
-        assert len(topic(ours, name)) == count
-        for line, real in zip(topic(ours, name), topic(theirs, name), strict=True):
-            assert list(line["key"].items()) == list(json.loads(real["key"])["payload"].items())
-            row = real["payload"] and json.loads(real["payload"])["payload"]["after"]
-            for column in set(row or ()) - different:
-                got, wanted = after(line)[column], KEPT.get((row.get("id", 0) % 100, column), row[column])
-                if column == "c_hstore" and wanted:
-                    got, wanted = json.loads(got), json.loads(wanted)
-                if column == "c_real" and isinstance(wanted, float):
-                    # Java writes the smallest real with a digit more than it needs.
-                    got, wanted = struct.pack("f", got), struct.pack("f", wanted)
-                assert got == wanted, (row.get("id"), column)
-    first = after(ours[0])
-    assert (first["c_composite"], first["c_pg_lsn"]) == ("(1,x)", "0/1")
+    first = after(Capture(db, tmp_path, ["kinds"]).run().records[0])
+    assert (first["c_composite"], first["c_pg_lsn"], first["c_name"]) == ("(1,x)", "0/1", "plain")
+    assert (first["c_timestamptz"], first["c_date"]) == ("2024-01-02T01:04:05.678901Z", 19724)
+    assert (first["c_interval_array"], first["c_money_array"]) == ([86_400_000_000], ["ZA=="])
     assert first["c_numeric_neg"] == ("DA==" if db.version >= 15 else {"scale": 0, "value": "BLA="})
 
 

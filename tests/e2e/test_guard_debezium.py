@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness.debezium import Connector
+from harness.debezium import Connector, jdbc_sink
 from harness.program import MARKER, wait_until
 from harness.sinks import DIGITS, PostgresSink
 
@@ -36,29 +36,12 @@ def test_a_destroyed_sink_is_audited_repaired_and_then_kept_whole(db, sink, conn
     )
     prefix, chosen = sink.name + marker[-2:] + str(sink.server.port), ["--table", "items", "--marker", marker]
     schemas = {f"{side}.converter.schemas.enable": "true" for side in ("key", "value")}
-    writer = {
-        "connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector",
-        "topics": f"{prefix}.public.items",
-        "connection.url": f"jdbc:{'postgresql' if is_postgres else 'mariadb'}://127.0.0.1:{sink.server.port}/{sink.name}",
-        "connection.username": "postgres" if is_postgres else "root",
-        "connection.password": "",
-        "insert.mode": "upsert",
-        "primary.key.mode": "record_key",
-        "delete.enabled": "true",
-        "schema.evolution": "basic",
-        "collection.name.format": "${source.table}",
-    }
 
     def arrive():
         wanted = [tuple(row.values()) for row in db.sql("SELECT id, views FROM items ORDER BY id")]
-
-        def has_arrived():
-            try:
-                return sink.sql("SELECT id, views FROM items ORDER BY id") == wanted
-            except sink.error:
-                return False
-
-        wait_until(has_arrived, "the sink to catch up")
+        wait_until(
+            lambda: sink.rows_if_any("SELECT id, views FROM items ORDER BY id") == wanted, "the sink to catch up"
+        )
 
     def is_equal():
         names = ", ".join(columns)
@@ -70,8 +53,7 @@ def test_a_destroyed_sink_is_audited_repaired_and_then_kept_whole(db, sink, conn
 
     with Connector(connect, db, prefix, schemas | {"unavailable.value.placeholder": marker}) as connector:
         connector.catch_up()
-        connect.call("PUT", f"{prefix}-sink/config", writer)
-        try:
+        with jdbc_sink(connect, f"{prefix}.public.items", sink):
             arrive()
             assert is_equal() and not sink.damage(*chosen, code=0)
 
@@ -93,5 +75,3 @@ def test_a_destroyed_sink_is_audited_repaired_and_then_kept_whole(db, sink, conn
             )
             arrive()
             assert is_equal() and not sink.damage(*chosen, code=0)
-        finally:
-            connect.call("DELETE", f"{prefix}-sink")

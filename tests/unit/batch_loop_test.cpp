@@ -39,9 +39,9 @@ struct ListSource final : Source {
 
 /// Commits whole source transactions, with their position.
 struct TransactionalSink final : Sink {
-  Checkpoint recover() override {
+  Progress recover() override {
     accepted.clear();
-    return committed;
+    return {committed};
   }
   void write(const Item& item) override { accepted += TestEvents::show(item.event) + ' '; }
   void dead_letter(const Item& /*item*/, std::string_view /*reason*/) override { accepted += "dead "; }

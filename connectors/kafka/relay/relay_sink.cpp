@@ -62,7 +62,7 @@ void RelaySink::dead_letter(const Item& item, std::string_view reason) {
   // Returns why the topic does not take the record, filled as far as this event says.
   const auto send = [&](const Event& event) -> std::optional<Error> {
     Headers headers = flagged_headers(record, event);
-    headers.add("detoast.reason", reason);
+    headers.add(reason_header, reason);
     headers.add("detoast.topic", record.lane->input.topic);
     headers.add("detoast.partition", std::to_string(record.lane->input.number));
     headers.add("detoast.offset", std::to_string(record.offset));
@@ -79,9 +79,7 @@ void RelaySink::dead_letter(const Item& item, std::string_view reason) {
   };
   if (send(item.event)) {
     Event unfilled = item.event;
-    for (Cell& cell : unfilled.cells) {
-      if (cell.presence == Presence::withheld) cell.fill = Fill::unresolved;
-    }
+    unfilled.unfill();
     if (const std::optional<Error> error = send(unfilled)) {
       throw Error(ErrorKind::failed, source_.locate(item) + " cannot be dead-lettered: " + error->what());
     }

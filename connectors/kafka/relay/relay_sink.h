@@ -14,8 +14,6 @@ class RelaySink final : public Sink {
  public:
   explicit RelaySink(RelaySource& source) : source_(source) {}
 
-  /// The source's new session has aborted what was open, and resumes at the committed offsets.
-  Checkpoint recover() override { return std::nullopt; }
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override;
   void drop(const Item& item) override;

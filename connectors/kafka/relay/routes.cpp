@@ -92,7 +92,7 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
                     "new --group starts from the first",
                     output_name, input));
   }
-  const Opened output = open(output_name, shape, output_settings(settings));
+  const OpenedTopic output = open(output_name, shape, output_settings(settings));
   if (output.partitions != shape.partitions) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} has {} partitions and {} has {}, so records could not keep their partition", input,
@@ -105,10 +105,10 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
   }
 
   // Only closed segments are compacted.
-  Opened changelog = open(changelog_name, shape,
-                          {{"cleanup.policy", "compact"},
-                           {"delete.retention.ms", week_ms},
-                           {"segment.bytes", std::to_string(4 * max_record_bytes)}});
+  OpenedTopic changelog = open(changelog_name, shape,
+                               {{"cleanup.policy", "compact"},
+                                {"delete.retention.ms", week_ms},
+                                {"segment.bytes", std::to_string(4 * max_record_bytes)}});
   if (changelog.partitions < shape.partitions && has_grown) cluster_.grow(changelog_name, shape.partitions);
   changelog.destination.compress = false;
   const bool changelog_expires = changelog.settings.has_policy("delete");
@@ -122,25 +122,9 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
           .tombstones_kept_s = changelog.settings.number("delete.retention.ms", 0) / 1000};
 }
 
-Routes::Opened Routes::open(const std::string& topic, TopicShape shape, Properties settings) {
-  Opened opened{.destination = {topic}};
-  if (const auto found = existing_.find(topic); found != existing_.end()) {
-    opened.partitions = found->second.partitions;
-  } else {
-    settings.insert({"max.message.bytes", std::to_string(max_record_bytes)});
-    opened.partitions = cluster_.create(topic, shape, settings);
-    log::info(fmt::format("created the topic {}", topic));
-  }
-  opened.settings = cluster_.settings(topic);
-  const std::int64_t limit = opened.settings.number("max.message.bytes", max_record_bytes);
-  const auto max_bytes = static_cast<std::size_t>(std::min(limit, opened.settings.number("segment.bytes", limit)));
-  opened.destination.max_bytes = max_bytes;
-  opened.destination.needs_key = opened.settings.has_policy("compact");
-  if (max_bytes < max_record_bytes) {
-    log::warn_once(fmt::format("{} takes records of at most {} bytes; for larger rows, raise its max.message.bytes",
-                               topic, max_bytes));
-  }
-  batch_bytes_ = std::clamp<std::size_t>(max_bytes - max_bytes / 32, 1, batch_bytes_);
+OpenedTopic Routes::open(const std::string& topic, TopicShape shape, Properties settings) {
+  OpenedTopic opened = open_topic(cluster_, existing_, topic, shape, std::move(settings));
+  batch_bytes_ = std::min(batch_bytes_, opened.batch_bytes());
   return opened;
 }
 

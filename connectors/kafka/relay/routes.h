@@ -6,9 +6,8 @@
 #include <set>
 #include <string>
 
-#include "connectors/kafka/cluster.h"
-#include "connectors/kafka/producer.h"
 #include "connectors/kafka/relay/options.h"
+#include "connectors/kafka/topics.h"
 
 namespace detoast::kafka {
 
@@ -41,14 +40,8 @@ class Routes {
   std::size_t batch_bytes() const { return batch_bytes_; }
 
  private:
-  struct Opened {
-    Destination destination;
-    std::int32_t partitions;
-    TopicSettings settings;
-  };
-
   Route open_route(const std::string& input, TopicShape shape);
-  Opened open(const std::string& topic, TopicShape shape, Properties settings);
+  OpenedTopic open(const std::string& topic, TopicShape shape, Properties settings);
   void report_missing();
 
   Cluster& cluster_;
@@ -57,7 +50,7 @@ class Routes {
   std::map<std::string, std::shared_ptr<const Route>, std::less<>> routes_;
   Destination shared_;
   Destination dead_letters_;
-  std::size_t batch_bytes_ = 1'000'000;
+  std::size_t batch_bytes_ = max_batch_bytes;
 };
 
 }  // namespace detoast::kafka

@@ -6,27 +6,17 @@
 #include <array>
 #include <regex>
 
+#include "connectors/kafka/topics.h"
 #include "detoast/error.h"
 #include "processor/state/row_record.h"
 
 namespace detoast::kafka {
 namespace {
 
-constexpr std::string_view internal_prefix = "detoast-internal.";
-constexpr std::size_t max_name_bytes = 249;
 constexpr std::size_t max_group_bytes = 100;
 constexpr std::size_t max_pattern_bytes = 1000;
 constexpr std::array<std::string_view, 3> kafka_topics{"__consumer_offsets", "__share_group_state",
                                                        "__transaction_state"};
-
-bool is_legal(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_' || c == '-'; }
-
-void check_name(const std::string& name, std::string_view option, const std::string& fix = {}) {
-  if (name.size() <= max_name_bytes && std::ranges::all_of(name, is_legal)) return;
-  throw Error(
-      ErrorKind::usage,
-      fmt::format("{} must be at most {} letters, digits, dots, dashes and underscores", option, max_name_bytes), fix);
-}
 
 std::string short_hash(std::string_view text) { return fmt::format("{:016x}", ValueHash::of(text).low); }
 
@@ -47,17 +37,17 @@ std::function<bool(const std::string&)> compile(const std::string& pattern) {
 TopicNames::TopicNames(const std::vector<std::string>& inputs, std::string group, std::string suffix,
                        std::string dead_letters)
     : group_(std::move(group)), suffix_(std::move(suffix)), dead_letters_(std::move(dead_letters)) {
-  check_name(suffix_, "--suffix");
-  check_name(dead_letters_, "--dead-letter", "For relay it names a topic");
-  if (group_.size() > max_name_bytes) {
-    throw Error(ErrorKind::usage, fmt::format("--group must be at most {} bytes", max_name_bytes));
+  check_topic_name(suffix_, "--suffix");
+  check_topic_name(dead_letters_, "--dead-letter", "For relay it names a topic");
+  if (group_.size() > max_topic_name_bytes) {
+    throw Error(ErrorKind::usage, fmt::format("--group must be at most {} bytes", max_topic_name_bytes));
   }
   for (const std::string& input : inputs) {
     if (input.starts_with('^')) {
       patterns_.push_back(compile(input));
       continue;
     }
-    check_name(input, "--topic", "Repeat it for each topic, and start a regular expression with ^");
+    check_topic_name(input, "--topic", "Repeat it for each topic, and start a regular expression with ^");
     named_.push_back(input);
   }
   for (const std::string& input : named_) {
@@ -84,12 +74,12 @@ bool TopicNames::is_input(const std::string& topic) const {
 // Two groups must never share a name, and Kafka takes a.b and a_b for the same one.
 std::string TopicNames::internal(const std::string& rest) const {
   std::string group = group_.substr(0, max_group_bytes);
-  std::ranges::replace_if(group, [](char c) { return !is_legal(c) || c == '.'; }, '-');
+  std::ranges::replace_if(group, [](char c) { return !is_legal_in_topic(c) || c == '.'; }, '-');
   if (group != group_) group += '-' + short_hash(group_);
   std::string name = fmt::format("{}{}.{}", internal_prefix, group, rest);
-  if (name.size() <= max_name_bytes) return name;
+  if (name.size() <= max_topic_name_bytes) return name;
   const std::string tail = '-' + short_hash(name);
-  return name.substr(0, max_name_bytes - tail.size()) + tail;
+  return name.substr(0, max_topic_name_bytes - tail.size()) + tail;
 }
 
 }  // namespace detoast::kafka

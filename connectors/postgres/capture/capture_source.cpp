@@ -4,9 +4,12 @@
 
 #include <utility>
 
+#include "connectors/postgres/backfill/backfill_requests.h"
 #include "connectors/postgres/capture/change_reader.h"
+#include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/start.h"
+#include "connectors/postgres/capture/table_names.h"
 #include "processor/log.h"
 
 namespace detoast::postgres {
@@ -24,25 +27,31 @@ Lsn end_of_log(Connection& sql) {
 }  // namespace
 
 struct CaptureSource::Session {
-  Session(const CaptureOptions& options, const Resume& resume, bool skip_backlog, const StopFlag& stop)
-      : sql(options.dsn, Connection::Mode::sql, stop),
-        start(start_capture(sql, options, resume, skip_backlog, tables, stop)),
-        relations(sql, options.publication, tables, stop),
-        changes(relations, start.position) {}
+  // The stream is opened before the snapshot is read, so that the server notices if we hang.
+  Session(Connection connection, Connection replication, const CaptureSource& source, const Resume& resume,
+          const Continuity& continuity)
+      : sql(std::move(connection)),
+        start(start_capture({sql, replication, source.options_, resume, source.stop_}, continuity, source.plan_.tables,
+                            tables)),
+        relations(sql, source.options_.publication, tables, source.stop_),
+        backfiller(source.options_, sql, tables, source.stop_),
+        changes(relations, backfiller, start.position),
+        stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major}) {}
+
+  enum class Phase : std::uint8_t { opening, pause, snapshot, following };
 
   Connection sql;
   CapturedTables tables;
   CaptureStart start;
   Relations relations;
+  Backfiller backfiller;
   ChangeReader changes;
-  std::optional<ReplicationStream> stream;
+  ReplicationStream stream;
+  Phase phase = Phase::opening;
   /// Those of the current batch.
   std::deque<RowChange> details;
-  bool is_opened = false;
-  bool has_paused = false;
-  /// The slot may discard what commits before this.
-  Lsn acknowledged{};
-  std::chrono::steady_clock::time_point watched_at = std::chrono::steady_clock::now();
+  Arena request_notes;
+  std::chrono::steady_clock::time_point looked_around_at = std::chrono::steady_clock::now();
   std::size_t watched = 0;
 };
 
@@ -50,31 +59,72 @@ CaptureSource::CaptureSource(CaptureOptions options, const StopFlag& stop)
     : options_(std::move(options)), stop_(stop) {}
 CaptureSource::~CaptureSource() = default;
 
-void CaptureSource::rewind(const Resume& resume) {
+void CaptureSource::check() const {
+  Connection sql(options_.dsn, Connection::Mode::sql, stop_);
+  check_server(sql);
+  resolve_tables(sql, options_);
+}
+
+void CaptureSource::claim() {
   session_.reset();
-  has_ended_ = false;
-  session_ = std::make_unique<Session>(options_, resume, skips_backlog_, stop_);
+  replication_.reset();
+  has_ended_ = has_failed_ = false;
+  Connection& sql = sql_.emplace(options_.dsn, Connection::Mode::sql, stop_);
+  check_server(sql);
+  Connection& replication = replication_.emplace(options_.dsn, Connection::Mode::replication, stop_);
+  claim_slot(replication, options_.slot, options_.is_standby, stop_);
+  plan_ = {Origin::identify(replication).system_id, options_.slot, replication.process()};
+  plan_.tables = resolve_tables(sql, options_);
+  for (const CatalogTable& table : plan_.tables)
+    plan_.columns.push_back(read_membership(sql, table, options_.publication).columns);
+}
+
+void CaptureSource::rewind(const Resume& resume) {
+  const Continuity continuity = check_continuity(sql_.value(), replication_.value(), options_, resume, skips_backlog_);
+  session_ = std::make_unique<Session>(std::move(*sql_), std::move(*replication_), *this, resume, continuity);
+  // Only now is the slot safe from other programs. If it has moved, Postgres starts later and says nothing.
+  const std::optional<Slot> slot = read_slot(session_->sql, options_.slot);
+  if (!slot || number(slot->confirmed) > session_->start.position.major) {
+    throw Error(ErrorKind::transient, fmt::format("the slot {} moved while capture was starting", options_.slot));
+  }
   skips_backlog_ = false;
+  // A standby may take over during an outage, and this process is then its standby.
+  options_.is_standby = true;
   if (options_.exit_at_end && !end_) end_ = end_of_log(session_->sql);
 }
 
+bool CaptureSource::honours_sink_position() const { return session_->start.honours_sink_position; }
+
 bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
-  if (has_ended_) return false;
+  using Phase = Session::Phase;
   Session& session = *session_;
+  // A chunk that has begun to go out is finished, or it would be sent twice.
+  if (has_failed_ || (has_ended_ && session.backfiller.can_be_changed())) return false;
   session.details.clear();
   session.relations.release();
-  if (!std::exchange(session.is_opened, true)) {
-    add_opening(batch);
+  if (session.phase == Phase::opening) {
+    session.start.add_opening(session.tables, batch);
+    session.phase = Phase::pause;
     return true;
   }
   // An empty batch has the loop commit the opening, so that a snapshot that is cut short keeps its fingerprints.
-  if (!std::exchange(session.has_paused, true)) return true;
-  if (session.start.snapshot && session.start.snapshot->read(batch, session.details)) return true;
-  session.start.snapshot.reset();
-  if (!session.stream) open_stream();
-  watch_publication();
+  if (session.phase == Phase::pause) {
+    session.phase = Phase::snapshot;
+    return true;
+  }
+  if (session.phase == Phase::snapshot) {
+    if (session.start.snapshot && session.start.snapshot->read(batch, session.details)) return true;
+    session.start.snapshot.reset();
+    session.phase = Phase::following;
+    log::info(
+        fmt::format("following the slot {} from {}", options_.slot, to_string(Lsn{session.start.position.major})));
+    // The loop first passes on the requests that are waiting.
+    return true;
+  }
+  look_around();
+  if (session.backfiller.takes_turn(batch, session.details, session.changes.is_in_transaction(), wait)) return true;
   try {
-    follow(batch, wait);
+    follow(batch, session.backfiller.patience(wait));
   } catch (const ServerError& error) {
     if (!error.is("42704")) throw;
     const std::string cause = fmt::format("the slot {} holds changes from before the publication {} existed. {}",
@@ -86,74 +136,73 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   return true;
 }
 
-// The last item carries the position and the origin, so a batch that closes in between commits no new start.
-void CaptureSource::add_opening(Batch& batch) {
-  const CaptureStart& start = session_->start;
-  for (const CapturedTable& table : session_->tables) table.add_note(batch, {{.all = start.has_gap}}, false);
-  for (const std::string& id : start.dropped_tables) {
-    Item& item = batch.add();
-    item.event.op = Op::invalidate;
-    item.event.table.id = id;
-    item.note = {batch.arena().copy(std::string(table_note_prefix) + id), {}};
-  }
-  Item& item = batch.add();
-  item.event.op = Op::progress;
-  item.position = start.position;
-  item.note = {Origin::note_name, batch.arena().copy(start.origin.serialize())};
-}
-
-void CaptureSource::open_stream() {
-  Session& session = *session_;
-  const Lsn from{session.start.position.major};
-  session.stream.emplace(Connection(options_.dsn, Connection::Mode::replication, stop_), options_.slot,
-                         options_.publication, from);
-  // Only now is the slot ours. If it has moved, Postgres starts later and says nothing.
-  const std::optional<Slot> slot = read_slot(session.sql, options_.slot);
-  if (!slot || slot->confirmed > from) {
-    throw Error(ErrorKind::transient, fmt::format("the slot {} moved while capture was starting", options_.slot));
-  }
-  session.stream->acknowledge(session.acknowledged);
-  log::info(fmt::format("following the slot {} from {}", options_.slot, to_string(from)));
-}
-
-// One table at a time, so that the cost does not grow with their number.
-void CaptureSource::watch_publication() {
+// It checks one table at a time, so that the cost does not grow with their number.
+void CaptureSource::look_around() {
   Session& session = *session_;
   const auto now = std::chrono::steady_clock::now();
-  if (now - session.watched_at < std::chrono::seconds(5)) return;
-  session.watched_at = now;
+  if (now - session.looked_around_at < std::chrono::seconds(5)) return;
+  session.looked_around_at = now;
+  session.backfiller.streamed().prune();
   const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
   warn_unless_published(session.sql, options_.publication, table.schema, table.name);
 }
 
 void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
   Session& session = *session_;
+  ChangeReader& changes = session.changes;
   // Changes of other tables add no item, but they do fill the arena.
   while (!batch.is_full()) {
-    if (end_ && session.changes.has_reached(*end_)) {
+    const std::optional<Lsn> watermark = session.backfiller.high_watermark();
+    if (watermark && changes.has_reached(*watermark)) {
+      changes.report_progress(batch, true);
+      return session.backfiller.close_window(batch, changes.previous_end());
+    }
+    if (end_ && changes.has_reached(*end_) && session.backfiller.is_idle()) {
       has_ended_ = true;
       break;
     }
-    const auto frame = session.stream->next(batch.arena(), std::exchange(wait, {}));
+    const auto frame = session.stream.next(batch.arena(), wait);
     if (!frame) {
-      if (end_ && batch.empty()) session.stream->ping();
+      if ((watermark || (end_ && session.backfiller.is_idle())) && batch.empty()) session.stream.ping();
       break;
     }
-    session.changes.add(*frame, batch, session.details);
+    changes.add(*frame, batch, session.details);
+    // An empty batch would have the loop commit, just before the watermark comes.
+    if (!watermark || !batch.empty()) wait = {};
   }
-  session.changes.report_progress(batch, has_ended_);
+  changes.report_progress(batch, has_ended_);
 }
 
 void CaptureSource::acknowledge(const Checkpoint& checkpoint) {
-  if (!session_ || !session_->is_opened || !checkpoint) return;
+  if (!session_ || session_->phase == Session::Phase::opening || !checkpoint) return;
   // In the middle of a transaction, everything before its commit is whole.
-  const Position position = *checkpoint;
-  session_->acknowledged = Lsn{position.major - (position.minor > 0 ? 1 : 0)};
-  if (session_->stream) session_->stream->acknowledge(session_->acknowledged);
+  session_->stream.acknowledge(Lsn{checkpoint->major - (checkpoint->minor > 0 ? 1 : 0)});
+}
+
+void CaptureSource::stop(const Item* failed) {
+  has_ended_ = true;
+  has_failed_ |= failed != nullptr;
 }
 
 std::string CaptureSource::locate(const Item& item) const {
-  return fmt::format("the change at LSN {}", to_string(RowChange::of(item).lsn));
+  const RowChange& change = RowChange::of(item);
+  return fmt::format("{} at LSN {}", item.event.op == Op::snapshot ? "a row that was read" : "the change",
+                     to_string(change.lsn));
+}
+
+bool CaptureSource::takes_backfills() const {
+  return !has_ended_ && session_->phase == Session::Phase::following && session_->backfiller.can_be_changed();
+}
+
+std::vector<Note> CaptureSource::backfill(const BackfillRequest& request) {
+  Session& session = *session_;
+  session.request_notes.clear();
+  std::vector<Note> notes;
+  for (CapturedTable* table : take_request(session.sql, options_, session.tables, request)) {
+    session.backfiller.reconsider(*table);
+    for (const Note& note : table->take_backfill_notes(session.request_notes)) notes.push_back(note);
+  }
+  return notes;
 }
 
 }  // namespace detoast::postgres

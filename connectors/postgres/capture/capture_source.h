@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "connectors/postgres/capture/options.h"
+#include "connectors/postgres/capture/plan.h"
 #include "processor/source.h"
 #include "processor/stop_flag.h"
 
@@ -16,28 +17,40 @@ class CaptureSource final : public Source {
   CaptureSource(CaptureOptions options, const StopFlag& stop);
   ~CaptureSource() override;
 
+  /// Throws if the server or a table is unfit. It does not need the slot.
+  void check() const;
+  /// Filled by each claim().
+  const CapturePlan& plan() const { return plan_; }
+
+  void claim() override;
   void rewind(const Resume& resume) override;
+  bool honours_sink_position() const override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
   void acknowledge(const Checkpoint& checkpoint) override;
-  void stop(const Item* /*failed*/) override { has_ended_ = true; }
+  void stop(const Item* failed) override;
   std::string locate(const Item& item) const override;
+  bool takes_backfills() const override;
+  std::vector<Note> backfill(const BackfillRequest& request) override;
 
  private:
   /// All that a rewind replaces.
   struct Session;
 
-  void add_opening(Batch& batch);
-  void open_stream();
-  void watch_publication();
+  void look_around();
   void follow(Batch& batch, std::chrono::milliseconds wait);
 
   CaptureOptions options_;
   const StopFlag& stop_;
+  CapturePlan plan_;
+  /// From claim() until rewind().
+  std::optional<Connection> sql_;
+  std::optional<Connection> replication_;
   std::unique_ptr<Session> session_;
   /// With `exit_at_end`, where the log stood at the first start.
   std::optional<Lsn> end_;
   bool skips_backlog_ = false;
   bool has_ended_ = false;
+  bool has_failed_ = false;
 };
 
 }  // namespace detoast::postgres

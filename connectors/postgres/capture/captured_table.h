@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "connectors/postgres/backfill/backfill.h"
 #include "connectors/postgres/capture/table_layout.h"
 #include "connectors/postgres/capture/table_watch.h"
 
@@ -10,29 +11,32 @@ namespace detoast::postgres {
 /// Starts the name of a table's note; its id follows.
 inline constexpr std::string_view table_note_prefix = "table ";
 
+/// The same for the sink's note that says whether the table's rows have all been read.
+inline constexpr std::string_view read_note_prefix = "read ";
+inline constexpr std::string_view rows_are_read = "done";
+inline constexpr std::string_view rows_are_due = "pending";
+
 /// A table that was named with --table.
 struct CapturedTable {
-  /// Adds an item that saves the note and, unless `invalid` is empty, takes stored values away.
+  /// Adds items that save the note and, unless `invalid` is empty, take stored values away.
   void add_note(Batch& batch, const Invalid& invalid, bool within_transaction) const;
+  /// The notes that save what has changed about the reading of its rows. Their bytes go into `arena`.
+  std::vector<Note> take_backfill_notes(Arena& arena);
+  void add_backfill_notes(Batch& batch, bool within_transaction);
 
   TableIdentity identity;
   TableNote note;
+  Backfill backfill;
+  /// How often the stream has had the note brought up to date.
+  std::uint64_t checks = 0;
+  /// What the sink's note says.
+  std::string told_to_sink;
 };
 
 /// A deque, since layouts and events point into its elements.
 using CapturedTables = std::deque<CapturedTable>;
 
-inline void CapturedTable::add_note(Batch& batch, const Invalid& invalid, bool within_transaction) const {
-  Arena& arena = batch.arena();
-  Item& item = batch.add();
-  item.within_transaction = within_transaction;
-  item.note = {arena.copy(std::string(table_note_prefix) + identity.id), arena.copy(note.serialize())};
-  Event& event = item.event;
-  event.op = invalid.columns.empty() ? Op::progress : Op::invalidate;
-  event.table = identity.table_name();
-  event.invalidation.spare_read_from = invalid.spare_read_from;
-  if (invalid.columns.all) return;
-  for (const std::string& name : invalid.columns.names) event.cells.push_back({.name = arena.copy(name)});
-}
+/// Adds an item that only carries a note, whose bytes must live as long as the batch.
+Item& add_note_item(Batch& batch, const Note& note, bool within_transaction);
 
 }  // namespace detoast::postgres

@@ -19,15 +19,16 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch, std:
   pgoutput::Message message = pgoutput::parse(frame.message);
   if (const auto* change = std::get_if<pgoutput::Change>(&message)) {
     if (!count_change()) return;
-    const Relations::Resolved& resolved = relations_.resolve(change->relation, *transaction_, batch);
+    const Relations::Resolved& resolved = relations_.resolve(change->relation, change->new_tuple, *transaction_, batch);
     if (resolved.table == nullptr) return;
-    Item& item = add_item(*resolved.layout, change->op, frame.lsn, batch, details);
+    Item& item = add_item(resolved, change->op, frame.lsn, batch, details);
     item.size_bytes = frame.message.size();
     item.position = reported_ = position_;
     details.back().old_tuple = change->old_tuple;
     details.back().old_is_whole = change->old_is_row && resolved.layout->old_rows_are_whole;
     add_change(*change, *resolved.layout, item, batch.arena());
     batch.account(item);
+    backfiller_.see(*resolved.table, details.back(), batch);
   } else if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) {
     transaction_ = *begin;
     changes_ = 0;
@@ -62,12 +63,18 @@ void ChangeReader::report_progress(Batch& batch, bool urgent) {
   item.position = reported_ = position_;
 }
 
-Item& ChangeReader::add_item(const TableLayout& layout, Op op, Lsn lsn, Batch& batch, std::deque<RowChange>& details) {
+Item& ChangeReader::add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch,
+                             std::deque<RowChange>& details) {
+  const TableLayout& layout = *resolved.layout;
   has_items_ = true;
   Item& item = batch.add();
   item.within_transaction = true;
-  item.detail = static_cast<const RowChange*>(
-      &details.emplace_back(RowChange{.layout = &layout, .lsn = lsn, .previous_end = previous_end_}));
+  item.detail =
+      static_cast<const RowChange*>(&details.emplace_back(RowChange{.layout = &layout,
+                                                                    .lsn = lsn,
+                                                                    .previous_end = previous_end_,
+                                                                    .xid = transaction_->xid,
+                                                                    .has_drifted = resolved.table->note.has_drifted}));
   Event& event = item.event;
   layout.describe(event);
   event.op = op;
@@ -110,7 +117,7 @@ void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Bat
                                 std::deque<RowChange>& details) {
   std::vector<Relations::Resolved> tables;
   for (const Oid relation : truncate.relations) {
-    const Relations::Resolved& resolved = relations_.resolve(relation, *transaction_, batch);
+    const Relations::Resolved& resolved = relations_.resolve(relation, {}, *transaction_, batch);
     if (resolved.table == nullptr || std::ranges::count(tables, resolved.table, &Relations::Resolved::table) > 0)
       continue;
     tables.push_back(resolved);
@@ -123,10 +130,13 @@ void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Bat
           fmt::format("a partition of {} was truncated, which no event can express", resolved.table->identity.label));
       continue;
     }
-    last = &add_item(*resolved.layout, Op::truncate, lsn, batch, details);
+    last = &add_item(resolved, Op::truncate, lsn, batch, details);
+    last->position = reported_ = position_;
+    last->shares_position = true;
+    backfiller_.see_truncate(*resolved.table, transaction_->xid);
   }
   // The message counts as one change, which is done only when all of its tables are.
-  if (last != nullptr) last->position = reported_ = position_;
+  if (last != nullptr) last->shares_position = false;
 }
 
 }  // namespace detoast::postgres

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "connectors/postgres/backfill/backfiller.h"
 #include "connectors/postgres/capture/relations.h"
 #include "connectors/postgres/capture/replication_stream.h"
 
@@ -13,7 +14,8 @@ namespace detoast::postgres {
 class ChangeReader {
  public:
   /// Postgres resends the whole transaction that `start` is in; the changes that `start` counts are skipped.
-  ChangeReader(Relations& relations, Position start) : relations_(relations), position_(start), reported_(start) {}
+  ChangeReader(Relations& relations, Backfiller& backfiller, Position start)
+      : relations_(relations), backfiller_(backfiller), position_(start), reported_(start) {}
 
   void add(const ReplicationStream::Frame& frame, Batch& batch, std::deque<RowChange>& details);
 
@@ -21,16 +23,21 @@ class ChangeReader {
   /// second unless it is `urgent`, since each costs a synced write.
   void report_progress(Batch& batch, bool urgent);
 
+  /// True if items have been added of a transaction that goes on.
+  bool is_in_transaction() const { return has_items_; }
+  /// Where the last transaction ended, if one has.
+  Lsn previous_end() const { return previous_end_; }
   /// True between transactions, once all those that commit before `lsn` have been added.
   bool has_reached(Lsn lsn) const { return !transaction_ && position_.minor == 0 && position_.major >= number(lsn); }
 
  private:
   bool count_change();
-  Item& add_item(const TableLayout& layout, Op op, Lsn lsn, Batch& batch, std::deque<RowChange>& details);
+  Item& add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch, std::deque<RowChange>& details);
   void add_change(const pgoutput::Change& change, const TableLayout& layout, Item& item, Arena& arena);
   void add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch, std::deque<RowChange>& details);
 
   Relations& relations_;
+  Backfiller& backfiller_;
   Position position_;
   /// The last position that an item carried.
   Position reported_;

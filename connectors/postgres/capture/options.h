@@ -8,8 +8,9 @@ namespace detoast::postgres {
 struct CaptureOptions {
   /// A libpq connection string or URI.
   std::string dsn;
-  /// As the user wrote them: [SCHEMA.]TABLE, with SQL's quoting.
+  /// As the user wrote them: [SCHEMA.]TABLE, with SQL's quoting, or a pattern.
   std::vector<std::string> tables;
+  std::vector<std::string> excluded_tables;
   std::string slot = "detoast";
   std::string publication = "detoast";
   std::string topic_prefix = "detoast";
@@ -21,6 +22,12 @@ struct CaptureOptions {
   bool accept_gap = false;
   /// End once all that was committed at the start has been read.
   bool exit_at_end = false;
+  /// Wait for the slot, and go on from the sink's position if the state is not up to date.
+  bool is_standby = false;
+  /// For a sink that applies changes to rows: a row that is read must not be followed by older changes.
+  bool needs_rows_in_order = false;
+  /// How much of a table a backfill reads at once. Two such chunks can be in memory.
+  std::size_t chunk_bytes = std::size_t{4} << 20U;
 };
 
 }  // namespace detoast::postgres

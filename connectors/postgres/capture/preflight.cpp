@@ -2,29 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "connectors/postgres/values/text_cursor.h"
-
 namespace detoast::postgres {
 namespace {
 
 [[noreturn]] void refuse(const std::string& cause, const std::string& fix) {
   throw Error(ErrorKind::usage, cause, fix);
-}
-
-/// The ways to read a name: as SQL does, and then exactly as it is written. The schema defaults to public.
-std::vector<Names> readings(Connection& connection, const std::string& name) {
-  std::vector<Names> all;
-  try {
-    all.push_back(parse_text_array(connection.query("SELECT parse_ident($1)", {name}).text(0, 0)));
-  } catch (const ServerError& error) {
-    if (!error.is("22")) throw;
-  }
-  const std::size_t dot = name.find('.');
-  all.push_back(dot == std::string::npos ? Names{name} : Names{name.substr(0, dot), name.substr(dot + 1)});
-  for (Names& parts : all) {
-    if (parts.size() == 1) parts.insert(parts.begin(), "public");
-  }
-  return all;
 }
 
 }  // namespace
@@ -47,26 +29,33 @@ void check_server(Connection& connection) {
   }
 }
 
-CatalogTable resolve_table(Connection& connection, const std::string& name) {
-  std::optional<CatalogTable> table;
-  for (const Names& parts : readings(connection, name)) {
-    if (table || parts.size() != 2) continue;
-    if (const std::optional<Oid> oid = find_relation(connection, parts[0], parts[1]))
-      table = read_table(connection, *oid);
+void check_table(const CatalogTable& table) {
+  if (table.kind != 'r' && table.kind != 'p') {
+    refuse(fmt::format("{} is not a table", table.label()), "Capture the tables that it reads instead");
   }
-  if (!table) {
-    refuse(fmt::format("the table {} does not exist in the database {}", name, connection.database()),
-           "Check --table, which takes SCHEMA.TABLE, and the database in --source");
-  }
-  if (table->kind != 'r' && table->kind != 'p') {
-    refuse(fmt::format("{} is not a table", table->label()), "Capture the tables that it reads instead");
-  }
-  for (const CatalogRelation& leaf : table->leaves) {
+  for (const CatalogRelation& leaf : table.leaves) {
     if (leaf.is_logged && leaf.kind == 'r') continue;
     refuse(fmt::format("{} is unlogged or foreign, so its changes are not in the log", leaf.label()),
            fmt::format("Run ALTER TABLE {} SET LOGGED, or leave it out", leaf.sql()));
   }
-  return *table;
+}
+
+void check_identity(const CatalogTable& table) {
+  const auto refuse_keyless = [](const CatalogRelation& relation) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} has no replica identity, so publishing it would make its UPDATEs and DELETEs fail",
+                    relation.label()),
+        relation.primary_key.empty() || relation.identity == 'd'
+            ? fmt::format("Give it a primary key that is not deferrable, or run ALTER TABLE {} REPLICA IDENTITY FULL",
+                          relation.sql())
+            : fmt::format("Run ALTER TABLE {} REPLICA IDENTITY DEFAULT", relation.sql()));
+  };
+  for (const CatalogRelation& leaf : table.leaves) {
+    if (!leaf.has_identity()) refuse_keyless(leaf);
+  }
+  // Partitions made later inherit a primary key, and nothing else.
+  if (table.leaves.empty() && table.primary_key.empty()) refuse_keyless(table);
 }
 
 void check_readable(Connection& connection, const CatalogTable& table, const Names& columns) {

@@ -12,8 +12,10 @@ namespace detoast::postgres {
 /// The server can decode its log for this role.
 void check_server(Connection& connection);
 
-/// Finds a table by the name the user gave it, and checks that it can be captured.
-CatalogTable resolve_table(Connection& connection, const std::string& name);
+/// The relation is a table whose changes are logged.
+void check_table(const CatalogTable& table);
+/// Publishing the table would not make its updates fail.
+void check_identity(const CatalogTable& table);
 
 /// The role can read the table's published columns, and all of its rows.
 void check_readable(Connection& connection, const CatalogTable& table, const Names& columns);

@@ -19,24 +19,6 @@ Result read_publication(Connection& connection, const std::string& name) {
                           {name});
 }
 
-void check_identity(const CatalogTable& table) {
-  const auto refuse = [](const CatalogRelation& relation) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("{} has no replica identity, so publishing it would make its UPDATEs and DELETEs fail",
-                    relation.label()),
-        relation.primary_key.empty() || relation.identity == 'd'
-            ? fmt::format("Give it a primary key that is not deferrable, or run ALTER TABLE {} REPLICA IDENTITY FULL",
-                          relation.sql())
-            : fmt::format("Run ALTER TABLE {} REPLICA IDENTITY DEFAULT", relation.sql()));
-  };
-  for (const CatalogRelation& leaf : table.leaves) {
-    if (!leaf.has_identity()) refuse(leaf);
-  }
-  // Partitions made later inherit a primary key, and nothing else.
-  if (table.leaves.empty() && table.primary_key.empty()) refuse(table);
-}
-
 void publish(Connection& connection, const std::string& name, const std::vector<const CatalogTable*>& tables,
              bool exists, bool is_ours) {
   std::string list;
@@ -83,15 +65,16 @@ void check_published(Connection& connection, const std::string& name, const Cata
 
 }  // namespace
 
-void warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
+bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
                            std::string_view name) {
   const std::optional<Oid> oid = find_relation(connection, schema, name);
   const std::optional<CatalogTable> table = oid ? read_table(connection, *oid) : std::nullopt;
-  if (table && read_membership(connection, *table, publication).is_published) return;
+  if (table && read_membership(connection, *table, publication).is_published) return false;
   log::warn_once(
       fmt::format("{}.{} was dropped, replaced or taken out of the publication {}. Its changes are lost until "
                   "it is published again, which a start of capture sees to",
                   schema, name, publication));
+  return true;
 }
 
 Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,

@@ -13,8 +13,9 @@ namespace detoast::postgres {
 Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
                         bool must_read);
 
-/// For a table that has been captured: Postgres says nothing when it stops sending its changes.
-void warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
+/// For a table that has been captured: Postgres says nothing when it stops sending its changes. Returns true if it
+/// warns.
+bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
                            std::string_view name);
 
 }  // namespace detoast::postgres

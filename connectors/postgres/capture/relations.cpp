@@ -16,21 +16,39 @@ void Relations::announce(pgoutput::Relation relation) {
   entry = {std::move(relation)};
 }
 
-const Relations::Resolved& Relations::resolve(Oid relation, const pgoutput::Begin& transaction, Batch& batch) {
+const Relations::Resolved& Relations::resolve(Oid relation, std::string_view new_tuple,
+                                              const pgoutput::Begin& transaction, Batch& batch) {
   const auto found = entries_.find(relation);
   if (found == entries_.end())
     throw Error(ErrorKind::failed, "Postgres sent a change of a table that it never described");
   Entry& entry = found->second;
-  if (!entry.is_checked) check(entry, transaction, batch);
+  // A change to an enum or a composite sends no Relation message, so each value that may hide one stands for that.
+  const bool may_hide_change = entry.is_checked && withholds_changeable_type(entry, new_tuple);
+  if (!entry.is_checked || (may_hide_change && transaction.commit_lsn >= entry.checked_at))
+    check(entry, transaction, batch);
 
   CapturedTable* table = entry.resolved.table;
-  if (table != nullptr && !table->note.suspect.empty() && transaction.commit_lsn >= table->note.suspect_until) {
+  if (table == nullptr || table->note.suspect.empty()) return entry.resolved;
+  if (transaction.commit_lsn >= table->note.suspect_until) {
     // No message came since the last invalidation, so nothing changed since. That says nothing of other partitions.
     Invalid last{std::exchange(table->note.suspect, {}), table->note.suspect_until};
-    if (table->note.fingerprint.leaves.contains(table->note.oid)) last = {};
+    if (table->note.fingerprint.leaves.contains(table->note.oid) && !entry.resolved.layout->has_changeable_types)
+      last = {};
     table->add_note(batch, last, true);
+  } else if (may_hide_change) {
+    table->add_note(batch, {table->note.suspect, table->note.suspect_until}, true);
   }
   return entry.resolved;
+}
+
+bool Relations::withholds_changeable_type(const Entry& entry, std::string_view new_tuple) {
+  const TableLayout* layout = entry.resolved.layout.get();
+  if (layout == nullptr || !layout->has_changeable_types) return false;
+  pgoutput::read_tuple(new_tuple, layout->columns.size(), values_);
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (values_[i].presence == Presence::withheld && layout->columns[i].has_changeable_type) return true;
+  }
+  return false;
 }
 
 Relations::Resolved Relations::find_table(const pgoutput::Relation& message, Batch& batch) {
@@ -77,6 +95,8 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
   entry.is_checked = true;
   CatalogReading reading;
   const bool is_current = begin_seeing(transaction.xid, reading.lsn);
+  entry.checked_at = reading.lsn;
+  if (entry.resolved.layout) superseded_.push_back(entry.resolved.layout);
   entry.resolved = find_table(message, batch);
   if (CapturedTable* captured = entry.resolved.table) {
     TableNote& note = captured->note;
@@ -89,8 +109,10 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
     }
     Names columns;
     for (const pgoutput::Relation::Column& column : message.columns) columns.push_back(column.name);
-    const Invalid invalid = judge_relation(note, reading, columns, entry.resolved.is_leaf, transaction.commit_lsn);
-    captured->add_note(batch, invalid, true);
+    captured->add_note(batch, judge_relation(note, reading, columns, entry.resolved.is_leaf, transaction.commit_lsn),
+                       true);
+    ++captured->checks;
+    types_.forget_enums();
 
     TableLayout layout = make_layout(message, table, entry.resolved.is_leaf);
     layout.table = &captured->identity;
@@ -104,7 +126,8 @@ TableLayout Relations::make_layout(const pgoutput::Relation& message, const std:
   TableLayout layout;
   Names flagged;
   for (const pgoutput::Relation::Column& column : message.columns) {
-    layout.columns.push_back({column.name, column.type, types_.describe(catalog_, column.type, column.modifier)});
+    layout.add_column(column.name, column.type, types_.describe(catalog_, column.type, column.modifier),
+                      table ? table->column(column.name) : nullptr);
     if (column.is_flagged && message.identity != 'f') flagged.push_back(column.name);
   }
   layout.hides_columns = !table || table->columns.size() > message.columns.size();

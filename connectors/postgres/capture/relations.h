@@ -27,7 +27,7 @@ class Relations {
   void announce(pgoutput::Relation relation);
 
   /// Call it before each change that is to be handled. It adds the items that must precede the change.
-  const Resolved& resolve(Oid relation, const pgoutput::Begin& transaction, Batch& batch);
+  const Resolved& resolve(Oid relation, std::string_view new_tuple, const pgoutput::Begin& transaction, Batch& batch);
 
   /// Frees the layouts that only earlier batches point at.
   void release() { superseded_.clear(); }
@@ -37,10 +37,13 @@ class Relations {
     pgoutput::Relation message;
     /// The catalog is read at the first change that follows the message, not for changes that are skipped.
     bool is_checked = false;
+    /// The reading saw what committed before this, or waited for it.
+    Lsn checked_at{};
     Resolved resolved;
   };
 
   void check(Entry& entry, const pgoutput::Begin& transaction, Batch& batch);
+  bool withholds_changeable_type(const Entry& entry, std::string_view new_tuple);
   Resolved find_table(const pgoutput::Relation& message, Batch& batch);
   bool begin_seeing(std::uint32_t xid, Lsn& lsn);
   TableLayout make_layout(const pgoutput::Relation& message, const std::optional<CatalogTable>& table, bool is_leaf);
@@ -51,6 +54,7 @@ class Relations {
   const StopFlag& stop_;
   Types types_;
   std::map<Oid, Entry> entries_;
+  std::vector<pgoutput::TupleValue> values_;
   std::vector<std::shared_ptr<const TableLayout>> superseded_;
 };
 

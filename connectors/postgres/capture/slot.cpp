@@ -2,12 +2,19 @@
 
 #include <fmt/core.h>
 
+#include "processor/log.h"
+
 namespace detoast::postgres {
+namespace {
+
+std::string claim_key(const std::string& name) { return fmt::format("hashtextextended('detoast slot {}', 0)", name); }
+
+}  // namespace
 
 std::optional<Slot> read_slot(Connection& connection, const std::string& name) {
   const Result row = connection.query(R"(
       SELECT plugin = 'pgoutput' AND database = current_database(), confirmed_flush_lsn,
-             wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL, active_pid
+             wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL
         FROM pg_replication_slots s WHERE slot_name = $1)",
                                       {name});
   if (row.rows() == 0) return std::nullopt;
@@ -17,22 +24,33 @@ std::optional<Slot> read_slot(Connection& connection, const std::string& name) {
         fmt::format("the slot {} exists, but is not for pgoutput in the database {}", name, connection.database()),
         "Name another with --slot");
   }
-  return Slot{row.is_null(0, 1) ? Lsn{} : parse_lsn(row.text(0, 1)), row.flag(0, 2), row.integer(0, 3)};
+  return Slot{row.is_null(0, 1) ? Lsn{} : parse_lsn(row.text(0, 1)), row.flag(0, 2)};
 }
 
-std::optional<Slot> read_free_slot(Connection& connection, const std::string& name, const StopFlag& stop) {
-  constexpr std::chrono::milliseconds pause{50};
-  constexpr int tries = 80;
-  for (int i = 0;; ++i) {
-    const std::optional<Slot> slot = read_slot(connection, name);
-    if (!slot || slot->holder == 0) return slot;
-    if (i == tries) {
-      throw Error(ErrorKind::transient,
-                  fmt::format("the slot {} is in use by the server process {}", name, slot->holder),
-                  "Stop the program that reads it, or name another with --slot");
+// A slot is free between its creation and the start of its stream. An advisory lock is not, and ends with the same
+// server process. Slot names need no quoting.
+void claim_slot(Connection& replication, const std::string& name, bool patient, const StopFlag& stop) {
+  const std::string sql = fmt::format(
+      "SELECT pg_try_advisory_lock({}), (SELECT active_pid FROM pg_replication_slots WHERE slot_name = '{}')",
+      claim_key(name), name);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(4);
+  for (bool is_first = true;; is_first = false) {
+    const Result row = replication.query(sql);
+    if (row.flag(0, 0) && row.is_null(0, 1)) return;
+    const std::string cause =
+        fmt::format("the slot {} is in use by {}", name,
+                    row.is_null(0, 1) ? "another capture" : "the server process " + row.string(0, 1));
+    if (patient && is_first) log::info(cause + "; standing by");
+    if (!patient && std::chrono::steady_clock::now() > deadline) {
+      throw Error(ErrorKind::transient, cause,
+                  "Stop the program that reads it, name another with --slot, or wait for it with --standby");
     }
-    stop.sleep(pause);
+    stop.sleep(std::chrono::milliseconds(patient ? 200 : 50));
   }
+}
+
+bool sees_claim(Connection& connection, const std::string& name, std::int64_t process) {
+  return connection.query(fmt::format("{} AND pid = {}", advisory_lock_holders(claim_key(name)), process)).rows() > 0;
 }
 
 NewSlot create_slot(Connection& replication, const std::string& name, bool temporary) {

@@ -13,15 +13,17 @@ struct Slot {
   Lsn confirmed{};
   /// The server has removed WAL that the slot still needed.
   bool is_lost = false;
-  /// The server process that holds it, or zero.
-  std::int64_t holder = 0;
 };
 
 /// Nothing if there is no such slot. Throws if there is one that is not for pgoutput in this database.
 std::optional<Slot> read_slot(Connection& connection, const std::string& name);
 
-/// As read_slot(), but waits a moment for a holder to go, since that of a killed run lingers. Throws if it stays.
-std::optional<Slot> read_free_slot(Connection& connection, const std::string& name, const StopFlag& stop);
+/// Waits until nobody uses the slot, whether or not it exists, and keeps every other capture from it for as long as the
+/// `replication` connection lasts. Unless it is `patient`, it waits only as long as a killed run's server process may
+/// linger, and then throws.
+void claim_slot(Connection& replication, const std::string& name, bool patient, const StopFlag& stop);
+/// True if this connection is to the database in which that server process has claimed the slot.
+bool sees_claim(Connection& connection, const std::string& name, std::int64_t process);
 
 /// A slot that has just been made.
 struct NewSlot {

@@ -14,11 +14,12 @@ SnapshotReader::SnapshotReader(const CaptureOptions& options, const NewSlot& slo
       publication_(options.publication),
       lsn_(slot.start),
       exact_from_{stream_start < slot.start ? slot.start : Lsn{}} {
-  time_us_ = connection_
-                 .query(fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '{}';"
-                                    "SELECT (extract(epoch FROM now()) * 1000000)::bigint",
-                                    slot.snapshot))
-                 .integer(0, 0);
+  const Result row = connection_.query(
+      fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '{}';"
+                  "SELECT (extract(epoch FROM now()) * 1000000)::bigint, pg_snapshot_xmax(pg_current_snapshot())",
+                  slot.snapshot));
+  time_us_ = row.integer(0, 0);
+  xid_ = static_cast<std::uint32_t>(row.integer(0, 1));
 }
 
 CatalogTable SnapshotReader::table_as_of_snapshot(Oid oid) {
@@ -33,92 +34,69 @@ Fingerprint SnapshotReader::fingerprint(Oid table) {
 }
 
 void SnapshotReader::add(CapturedTable& table) {
-  Part part{&table, table_as_of_snapshot(table.note.oid)};
-  const Membership membership = read_membership(connection_, part.table, publication_);
-  std::string list;
-  for (const std::string& name : membership.columns) {
-    const CatalogColumn& column = *part.table.column(name);
-    part.layout.columns.push_back({name, column.type, types_.describe(connection_, column.type, column.modifier)});
-    list += (list.empty() ? "" : ", ") + quote_name(name);
+  TableScan scan(connection_, types_, table_as_of_snapshot(table.note.oid), table.identity, publication_);
+  table.backfill.cancel();
+  if (!scan.layout.key.empty()) {
+    table.backfill.start_scan(true);
+    table.backfill.signature = key_signature(scan.table);
   }
-  part.layout.table = &table.identity;
-  part.layout.set_key(part.table.row_key());
-  part.layout.hides_columns = membership.columns.size() < part.table.columns.size();
-  part.sql = fmt::format("SELECT {} FROM {} WHERE {}", list, part.table.from_sql(),
-                         membership.row_filter.empty() ? "true" : membership.row_filter);
-  parts_.push_back(std::move(part));
+  parts_.push_back({&table, std::move(scan)});
 }
 
-// A table that is rewritten after the snapshot was taken looks empty in it, and one that is renamed or has lost a
-// partition is not what its name reads. The locks prevent that from now on; the check covers the time before.
 void SnapshotReader::lock_tables() {
-  const Error changed(ErrorKind::transient, "a table was altered while its snapshot was starting");
   for (Part& part : parts_) {
-    try {
-      connection_.query(part.sql + " LIMIT 0");
-    } catch (const ServerError& error) {
-      if (error.is("42P01") || error.is("42703")) throw Error(changed);
-      throw;
-    }
-    Names leaves;
-    Names files;
-    for (const CatalogRelation& leaf : part.table.leaves) {
-      leaves.push_back(to_string(leaf.oid));
-      files.push_back(to_string(leaf.file));
-    }
-    const Result row = connection_.query(
-        R"(SELECT $3::regclass = $4::oid AND NOT bool_or(pg_relation_filenode(oid) IS DISTINCT FROM file
-                    OR oid <> $4 AND $4 NOT IN (SELECT relid FROM pg_partition_ancestors(oid))) IS TRUE,
-                  coalesce(sum(pg_relation_size(nullif(reltoastrelid, 0))), 0) = 0
-             FROM unnest($1::oid[], $2::oid[]) l(oid, file) JOIN pg_class USING (oid))",
-        {array_literal(leaves), array_literal(files), part.table.sql(), to_string(part.table.oid)});
-    if (!row.flag(0, 0)) throw Error(changed);
-    part.has_nothing_out_of_line = row.flag(0, 1);
+    if (!part.scan.lock(connection_))
+      throw Error(ErrorKind::transient, "a table was altered while its snapshot was starting");
+  }
+  for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) {
+    part->is_last = true;
+    if (connection_.query(part->scan.select() + " LIMIT 1").rows() > 0) break;
   }
   is_locked_ = true;
+}
+
+std::string_view SnapshotReader::place_of_row(const Part& part) const {
+  if (!next_row_ && part.is_last) return "last";
+  if (!has_rows_) return "first";
+  if (!next_row_) return "last_in_data_collection";
+  return part.rows == 0 ? "first_in_data_collection" : "true";
 }
 
 bool SnapshotReader::read(Batch& batch, std::deque<RowChange>& details) {
   if (next_part_ == parts_.size()) return false;
   if (!is_locked_) lock_tables();
   Part& part = parts_[next_part_];
-  if (!std::exchange(is_streaming_, true)) connection_.stream(part.sql);
-  while (!batch.is_full()) {
-    const std::optional<Result> row = connection_.next_row();
-    if (!row) {
-      log::info(fmt::format("read the {} rows of {}", part.rows, part.table.label()));
-      part.captured->note.snapshot_is_done = true;
-      part.captured->add_note(batch, {}, false);
-      is_streaming_ = false;
-      ++next_part_;
-      break;
-    }
-    ++part.rows;
-    add_row(part, *row, batch, details);
+  const TableScan& scan = part.scan;
+  if (!std::exchange(is_streaming_, true)) {
+    connection_.stream(scan.select() + (scan.layout.key.empty() ? "" : " ORDER BY " + scan.key_list()));
+    // The first row may have to wait for a sort. An empty batch has the loop commit before that.
+    return true;
   }
-  return true;
-}
+  if (part.rows == 0) next_row_ = connection_.next_row();
+  for (; next_row_ && !batch.is_full(); ++part.rows, has_rows_ = true) {
+    values_.clear();
+    copy_row(*next_row_, batch.arena(), values_);
+    next_row_.reset();
+    next_row_ = connection_.next_row();
+    details.push_back({.layout = &scan.layout, .lsn = lsn_, .xid = xid_, .snapshot = place_of_row(part)});
+    Event& event = scan.add_row(values_, details.back(), batch).event;
+    event.commit_time_us = time_us_;
+    event.read_at = exact_from_;
+  }
 
-void SnapshotReader::add_row(const Part& part, const Result& row, Batch& batch, std::deque<RowChange>& details) const {
-  const TableLayout& layout = part.layout;
-  Item& item = batch.add();
-  item.detail = static_cast<const RowChange*>(&details.emplace_back(RowChange{.layout = &layout, .lsn = lsn_}));
-  Event& event = item.event;
-  layout.describe(event);
-  event.op = Op::snapshot;
-  event.commit_time_us = time_us_;
-  event.read_at = exact_from_;
-  event.small_means_inline = part.has_nothing_out_of_line && !layout.hides_columns;
-  for (std::size_t i = 0; i < layout.columns.size(); ++i) {
-    const int column = static_cast<int>(i);
-    const std::string_view text = batch.arena().copy(row.text(0, column));
-    event.cells.push_back(layout.cell(i, row.is_null(0, column) ? Presence::null : Presence::present, text));
-    item.size_bytes += text.size() + layout.columns[i].name.size();
+  CapturedTable& table = *part.captured;
+  if (!next_row_) {
+    log::info(fmt::format("read the {} rows of {}", part.rows, scan.table.label()));
+    table.note.snapshot_is_done = true;
+    table.add_note(batch, {}, false);
+    table.backfill.cancel();
+    is_streaming_ = false;
+    ++next_part_;
+  } else if (table.backfill.scan) {
+    table.backfill.advance(scan.key_of(values_), {});
   }
-  if (!layout.key.empty()) {
-    event.key = make_row_key(layout, batch.arena(), [&](std::size_t column) { return event.cells[column].bytes; });
-  }
-  batch.account(item);
+  table.add_backfill_notes(batch, false);
+  return true;
 }
 
 }  // namespace detoast::postgres

@@ -7,10 +7,12 @@
 #include "connectors/postgres/capture/captured_table.h"
 #include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/slot.h"
+#include "connectors/postgres/capture/table_scan.h"
 
 namespace detoast::postgres {
 
-/// Reads tables as a new slot's snapshot sees them, a row at a time.
+/// Reads tables as a new slot's snapshot sees them, a row at a time. It goes in key order and keeps its place in each
+/// table's Backfill, so that a backfill can go on from there.
 class SnapshotReader {
  public:
   /// Imports the snapshot, which the slot's connection need not keep afterwards. If the stream starts before it, its
@@ -22,22 +24,21 @@ class SnapshotReader {
   /// Queues the table's rows.
   void add(CapturedTable& table);
 
-  /// Adds rows, and after each table's last its note. Returns false, adding nothing, when all tables are done.
+  /// Adds rows and notes. Returns false, adding nothing, when all tables are done.
   bool read(Batch& batch, std::deque<RowChange>& details);
 
  private:
   struct Part {
     CapturedTable* captured;
-    CatalogTable table;
-    std::string sql;
-    TableLayout layout;
-    bool has_nothing_out_of_line = false;
+    TableScan scan;
     std::uint64_t rows = 0;
+    /// No later table has a row.
+    bool is_last = false;
   };
 
   CatalogTable table_as_of_snapshot(Oid oid);
   void lock_tables();
-  void add_row(const Part& part, const Result& row, Batch& batch, std::deque<RowChange>& details) const;
+  std::string_view place_of_row(const Part& part) const;
 
   Connection connection_;
   std::string publication_;
@@ -45,8 +46,13 @@ class SnapshotReader {
   Lsn lsn_;
   Horizon exact_from_;
   std::int64_t time_us_ = 0;
+  std::uint32_t xid_ = 0;
   std::deque<Part> parts_;
   std::size_t next_part_ = 0;
+  /// Read ahead, to tell a table's last row.
+  std::optional<Result> next_row_;
+  std::vector<pgoutput::TupleValue> values_;
+  bool has_rows_ = false;
   bool is_locked_ = false;
   bool is_streaming_ = false;
 };

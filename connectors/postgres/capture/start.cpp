@@ -2,104 +2,72 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <set>
 
-#include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/publication.h"
 #include "processor/log.h"
 
 namespace detoast::postgres {
 namespace {
 
-std::vector<CatalogTable> resolve_tables(Connection& sql, const CaptureOptions& options) {
-  std::vector<CatalogTable> found;
-  for (const std::string& name : options.tables) {
-    CatalogTable table = resolve_table(sql, name);
-    if (std::ranges::count(found, table.oid, &CatalogTable::oid) == 0) found.push_back(std::move(table));
-  }
-  return found;
+std::optional<std::string> find_note(const Notes& notes, std::string_view prefix, const std::string& table_id) {
+  const auto found = notes.find(std::string(prefix) + table_id);
+  return found == notes.end() ? std::nullopt : std::optional(found->second);
 }
 
 /// The steps of a start, in order.
-class Starter {
+class Starter : StartParts {
  public:
-  Starter(Connection& sql, const CaptureOptions& options, const Resume& resume, const StopFlag& stop)
-      : sql_(sql),
-        options_(options),
-        resume_(resume),
-        stop_(stop),
-        replication_(options.dsn, Connection::Mode::replication, stop),
-        slot_(read_free_slot(sql, options.slot, stop)) {
-    start_.origin = Origin::identify(replication_);
-    if (const auto note = resume.notes.find(Origin::note_name); note != resume.notes.end()) {
-      earlier_ = Origin::parse(note->second);
-      start_.position = resume.checkpoint.value();
+  Starter(const StartParts& parts, const Continuity& continuity) : StartParts(parts), past_(continuity) {
+    start_.origin = past_.origin;
+    start_.position = past_.position.value_or(Position{});
+    start_.forgets_values = past_.has_gap || past_.takes_over;
+    start_.honours_sink_position = past_.honours_sink_position;
+    if (past_.takes_over && !past_.has_gap) {
+      log::info(fmt::format("taking over at the sink's position {}, with no stored values",
+                            to_string(Lsn{start_.position.major})));
     }
   }
 
-  /// Runs before anything is created, so that a refusal leaves the source as it was.
-  void check_continuity(bool skip_backlog) {
-    if (earlier_ && earlier_->database != start_.origin.database) {
-      throw Error(ErrorKind::usage,
-                  fmt::format("the state folder belongs to another pipeline, which reads the database {}, not {}",
-                              earlier_->database, start_.origin.database),
-                  "Give each pipeline a folder of its own");
-    }
-    const Result publication = sql_.query("SELECT oid FROM pg_publication WHERE pubname = $1", {options_.publication});
-    const bool is_missing = publication.rows() == 0;
-    const bool was_replaced = earlier_ && (is_missing || publication.oid(0, 0) != earlier_->publication);
-    // pgoutput cannot decode changes with a publication that is younger than they are.
-    skips_backlog_ = skip_backlog || (slot_ && is_missing);
-    std::string gap = explain_gap();
-    if (gap.empty() && was_replaced) {
-      gap = fmt::format(
-          "the publication {} is not the one that the state was read through: it was made again, or --publication "
-          "differs",
-          options_.publication);
-    }
-    if (gap.empty() && skips_backlog_) {
-      gap = fmt::format("the slot {} is older than the publication {}, so its changes cannot be decoded", options_.slot,
-                        options_.publication);
-      // Nothing has gone out yet, and the snapshot will have every row.
-      if (!earlier_ && options_.snapshot) return log::warn(gap + "; the snapshot takes their place");
-    }
-    if (gap.empty()) return;
-    if (!options_.accept_gap) throw gap_error(gap);
-    log::warn(gap + "; going on without the lost changes and the stored values");
-    start_.has_gap = true;
-  }
-
-  void prepare(const std::vector<CatalogTable>& found) {
+  void publish(const std::vector<CatalogTable>& found) {
     for (const CatalogTable& table : found) {
-      const TableIdentity identity(start_.origin.database, table.schema, table.name, options_.topic_prefix);
-      const bool was_captured = resume_.notes.contains(std::string(table_note_prefix) + identity.id);
-      if (was_captured && !start_.has_gap) warn_unless_published(sql_, options_.publication, table.schema, table.name);
+      const std::string id = identity_of(table).id;
+      const bool was_captured =
+          find_note(resume.notes, table_note_prefix, id) || find_note(resume.sink.notes, read_note_prefix, id);
+      if (was_captured && past_.position && !past_.has_gap &&
+          warn_unless_published(sql, options.publication, table.schema, table.name)) {
+        republished_.insert(id);
+      }
     }
-    start_.origin.publication = prepare_publication(sql_, options_.publication, found, options_.reads_tables);
-    if (slot_ && slot_->is_lost) {
-      sql_.query("SELECT pg_drop_replication_slot($1)", {options_.slot});
-      slot_.reset();
-    }
-    if (!slot_) {
-      log::info(fmt::format("creating the slot {}, which waits for open transactions", options_.slot));
-      const NewSlot slot = create_slot(replication_, options_.slot, false);
+    start_.origin.publication = prepare_publication(sql, options.publication, found, options.reads_tables);
+  }
+
+  void prepare_slot() {
+    if (past_.slot && past_.slot->is_lost) sql.query("SELECT pg_drop_replication_slot($1)", {options.slot});
+    if (!past_.slot || past_.slot->is_lost) {
+      log::info(fmt::format("creating the slot {}, which waits for open transactions", options.slot));
+      const NewSlot slot = create_slot(replication, options.slot, false);
       start_.position = {number(slot.start), 0};
       open_view(slot);
-    } else if (skips_backlog_) {
+    } else if (past_.skips_backlog) {
       start_.position = {number(open_temporary_view()), 0};
-    } else if (!earlier_ || start_.has_gap) {
-      start_.position = {number(slot_->confirmed), 0};
+    } else if (!past_.position || past_.has_gap) {
+      start_.position = {number(past_.slot->confirmed), 0};
     }
   }
 
   void add_table(const CatalogTable& found, CapturedTables& tables) {
-    CapturedTable& table =
-        tables.emplace_back(CapturedTable{{start_.origin.database, found.schema, found.name, options_.topic_prefix}});
+    CapturedTable& table = tables.emplace_back(CapturedTable{identity_of(found)});
+    const std::string& id = table.identity.id;
     TableNote& note = table.note;
-    const auto stored = resume_.notes.find(std::string(table_note_prefix) + table.identity.id);
-    if (stored != resume_.notes.end()) note = TableNote::parse(stored->second);
-    note.snapshot_is_done |= !options_.snapshot;
-    const bool is_new = stored == resume_.notes.end() || start_.has_gap;
+    const std::optional<std::string> stored = find_note(resume.notes, table_note_prefix, id);
+    if (stored) note = TableNote::parse(*stored);
+    note.has_drifted |= past_.has_gap;
+    table.backfill = Backfill::load(resume.notes, id);
+    table.told_to_sink = find_note(resume.sink.notes, read_note_prefix, id).value_or("");
+    plan_reading(table, !found.row_key().empty());
+
+    const bool is_new = !stored || start_.forgets_values;
     if (is_new || !note.snapshot_is_done) note.oid = found.oid;
     if (!note.snapshot_is_done && !start_.snapshot) open_temporary_view();
     if (is_new) take_first_fingerprint(found, note);
@@ -107,39 +75,61 @@ class Starter {
   }
 
   CaptureStart finish(const CapturedTables& tables) {
-    for (const auto& [name, bytes] : resume_.notes) {
-      if (!name.starts_with(table_note_prefix)) continue;
-      const std::string id = name.substr(table_note_prefix.size());
-      const auto has_id = [&](const CapturedTable& table) { return table.identity.id == id; };
-      if (std::ranges::none_of(tables, has_id)) start_.dropped_tables.push_back(id);
+    std::set<std::string_view> ids;
+    for (const CapturedTable& table : tables) ids.insert(table.identity.id);
+    const auto is_stale = [&](std::string_view name, std::string_view prefix) {
+      return name.starts_with(prefix) && !ids.contains(name.substr(prefix.size()));
+    };
+    for (const auto& [name, bytes] : resume.notes) {
+      const std::optional<std::string_view> backfilled = Backfill::table_of(name);
+      if (backfilled ? !ids.contains(*backfilled) : is_stale(name, table_note_prefix))
+        start_.stale_notes.push_back(name);
+    }
+    for (const auto& [name, bytes] : resume.sink.notes) {
+      if (is_stale(name, read_note_prefix)) start_.stale_sink_notes.push_back(name);
     }
     return std::move(start_);
   }
 
  private:
-  std::string explain_gap() {
-    if (slot_ && slot_->is_lost) {
-      return fmt::format("the slot {} is lost: the source has removed WAL that it needed", options_.slot);
+  TableIdentity identity_of(const CatalogTable& table) const {
+    return {start_.origin.database, table.schema, table.name, options.topic_prefix};
+  }
+
+  /// Leaves `snapshot_is_done` unset if the rows are to come from a snapshot, and not from a backfill or not at all.
+  void plan_reading(CapturedTable& table, bool has_key) const {
+    Backfill& backfill = table.backfill;
+    bool& is_done = table.note.snapshot_is_done;
+    if (past_.takes_over) {
+      backfill.cancel();
+      if (table.told_to_sink == rows_are_due && has_key) backfill.start_scan(false);
+      is_done = table.told_to_sink == rows_are_read || backfill.scan;
     }
-    if (!earlier_) return {};
-    const Lsn position{start_.position.major};
-    if (std::string why = start_.origin.explain_break(*earlier_, position, replication_); !why.empty()) return why;
-    if (!slot_) return fmt::format("the slot {} no longer exists", options_.slot);
-    if (slot_->confirmed <= position) return {};
-    return fmt::format(
-        "the slot {} has advanced to {}, past the state's position {}: another program has read it, or "
-        "the state is an old copy",
-        options_.slot, to_string(slot_->confirmed), to_string(position));
+    if (backfill.scan && backfill.scan->is_initial && !options.snapshot) backfill.cancel();
+    // Rows may have moved unseen.
+    if (backfill.is_pending() && past_.has_gap) backfill.start_scan(false);
+    if (republished_.contains(table.identity.id) && options.snapshot && has_key) backfill.start_scan(false);
+    is_done |= !options.snapshot;
+
+    const bool has_exact_view = start_.snapshot && number(view_lsn_) == start_.position.major;
+    if (!is_done && has_key && !has_exact_view && (backfill.scan || options.needs_rows_in_order || past_.takes_over)) {
+      if (!backfill.scan) backfill.start_scan(true);
+      is_done = true;
+    }
+    if (is_done && backfill.scan)
+      log::info(fmt::format("backfilling {}{}", table.identity.label,
+                            backfill.scan->has_begun() ? " from where it stopped" : ""));
   }
 
   void open_view(const NewSlot& slot) {
     view_lsn_ = slot.start;
-    start_.snapshot = std::make_unique<SnapshotReader>(options_, slot, Lsn{start_.position.major}, stop_);
+    start_.snapshot = std::make_unique<SnapshotReader>(options, slot, Lsn{start_.position.major}, stop);
   }
 
   Lsn open_temporary_view() {
-    const std::string name = "detoast_snapshot_" + replication_.query("SELECT pg_backend_pid()").string(0, 0);
-    open_view(create_slot(replication_, name, true));
+    const std::string name = fmt::format("detoast_snapshot_{}", replication.process());
+    open_view(create_slot(replication, name, true));
+    replication.query("DROP_REPLICATION_SLOT " + name);
     return view_lsn_;
   }
 
@@ -149,41 +139,48 @@ class Starter {
     if (start_.snapshot) {
       note.fingerprint = start_.snapshot->fingerprint(found.oid);
     } else {
-      note.fingerprint = Fingerprint::of(found, read_membership(sql_, found, options_.publication));
-      read_at = parse_lsn(sql_.query("SELECT pg_current_wal_insert_lsn()").text(0, 0));
+      note.fingerprint = Fingerprint::of(found, read_membership(sql, found, options.publication));
+      read_at = parse_lsn(sql.query("SELECT pg_current_wal_insert_lsn()").text(0, 0));
     }
     note.suspect = {.all = number(read_at) > start_.position.major &&
-                           !is_settled_before_slot(sql_, found, options_.publication, options_.slot)};
+                           !is_settled_before_slot(sql, found, options.publication, options.slot)};
     note.suspect_until = read_at;
   }
 
-  Connection& sql_;
-  const CaptureOptions& options_;
-  const Resume& resume_;
-  const StopFlag& stop_;
-  Connection replication_;
-  std::optional<Slot> slot_;
-  std::optional<Origin> earlier_;
-  bool skips_backlog_ = false;
+  const Continuity& past_;
+  /// The ids of captured tables that had left the publication.
+  std::set<std::string> republished_;
   Lsn view_lsn_{};
   CaptureStart start_;
 };
 
 }  // namespace
 
-Error gap_error(const std::string& cause) {
-  return {ErrorKind::failed, cause,
-          "Changes are lost to this pipeline. To forget the stored values and go on without them, start it once with "
-          "--accept-gap"};
+// A start is committed whole or not at all.
+void CaptureStart::add_opening(CapturedTables& tables, Batch& batch) const {
+  Arena& arena = batch.arena();
+  for (CapturedTable& table : tables) {
+    table.add_note(batch, {{.all = forgets_values}}, false);
+    table.add_backfill_notes(batch, false);
+  }
+  for (const std::string& name : stale_notes) {
+    Event& event = add_note_item(batch, {name}, false).event;
+    if (!name.starts_with(table_note_prefix)) continue;
+    event.op = Op::invalidate;
+    event.table.id = std::string_view(name).substr(table_note_prefix.size());
+  }
+  for (const std::string& name : stale_sink_notes) add_note_item(batch, {name, {}, true}, false);
+  const std::string_view bytes = arena.copy(origin.serialize());
+  add_note_item(batch, {Origin::note_name, bytes, true}, false);
+  for (Item& item : batch.items()) item.shares_position = true;
+  add_note_item(batch, {Origin::note_name, bytes}, false).position = position;
 }
 
-CaptureStart start_capture(Connection& sql, const CaptureOptions& options, const Resume& resume, bool skip_backlog,
-                           CapturedTables& tables, const StopFlag& stop) {
-  check_server(sql);
-  const std::vector<CatalogTable> found = resolve_tables(sql, options);
-  Starter starter(sql, options, resume, stop);
-  starter.check_continuity(skip_backlog);
-  starter.prepare(found);
+CaptureStart start_capture(const StartParts& parts, const Continuity& continuity,
+                           const std::vector<CatalogTable>& found, CapturedTables& tables) {
+  Starter starter(parts, continuity);
+  starter.publish(found);
+  starter.prepare_slot();
   for (const CatalogTable& table : found) starter.add_table(table, tables);
   return starter.finish(tables);
 }

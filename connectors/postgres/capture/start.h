@@ -5,30 +5,39 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/capture/origin.h"
+#include "connectors/postgres/capture/continuity.h"
 #include "connectors/postgres/capture/snapshot_reader.h"
-#include "processor/source.h"
 
 namespace detoast::postgres {
 
 /// Where a capture starts, and what it has to do before it follows the log.
 struct CaptureStart {
+  /// Adds the items that record the start.
+  void add_opening(CapturedTables& tables, Batch& batch) const;
+
   Origin origin;
   Position position;
-  /// Changes were lost and the user accepted that, so no stored value can be trusted.
-  bool has_gap = false;
-  /// The ids of tables that the state knows and that are no longer captured.
-  std::vector<std::string> dropped_tables;
+  /// The state has missed changes, so no stored value can be trusted.
+  bool forgets_values = false;
+  bool honours_sink_position = true;
+  /// The names of the state's and of the sink's notes about tables that are no longer captured.
+  std::vector<std::string> stale_notes;
+  std::vector<std::string> stale_sink_notes;
   /// Null if there are no rows to read.
   std::unique_ptr<SnapshotReader> snapshot;
 };
 
-/// The error for lost changes. `cause` says how they were lost.
-Error gap_error(const std::string& cause);
+struct StartParts {
+  Connection& sql;
+  /// It has claimed the slot.
+  Connection& replication;
+  const CaptureOptions& options;
+  const Resume& resume;
+  const StopFlag& stop;
+};
 
-/// Checks the source against the state, creates the publication and the slot if need be, and fills `tables`. With
-/// `skip_backlog`, the changes that the slot holds are given up as a gap.
-CaptureStart start_capture(Connection& sql, const CaptureOptions& options, const Resume& resume, bool skip_backlog,
-                           CapturedTables& tables, const StopFlag& stop);
+/// Creates the publication and the slot if need be, and fills `tables` with what is known of those that were `found`.
+CaptureStart start_capture(const StartParts& parts, const Continuity& continuity,
+                           const std::vector<CatalogTable>& found, CapturedTables& tables);
 
 }  // namespace detoast::postgres

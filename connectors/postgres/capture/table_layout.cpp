@@ -28,6 +28,16 @@ TableIdentity::TableIdentity(std::string database_name, std::string schema_name,
       label(schema + '.' + name),
       topic(topic_name(std::string(topic_prefix) + '.' + label)) {}
 
+void TableLayout::add_column(const std::string& name, Oid oid, Type type, const CatalogColumn* today) {
+  Column& column = columns.emplace_back(Column{name, oid, std::move(type)});
+  if (today == nullptr || today->type != oid) return;
+  column.is_nullable = today->is_nullable;
+  column.default_sql = today->default_sql;
+  column.full_type_sql = today->full_type_sql;
+  column.has_changeable_type = !today->type_evidence.empty();
+  has_changeable_types |= column.has_changeable_type;
+}
+
 bool TableLayout::set_key(const Names& names) {
   key.clear();
   key_columns.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,16 @@ struct TableLayout {
     std::string name;
     Oid oid{};
     Type type;
+    /// As in CatalogColumn, and so of today.
+    bool is_nullable = true;
+    std::string default_sql;
+    std::string full_type_sql;
+    /// Its values can come to print differently with no sign in the stream.
+    bool has_changeable_type = false;
   };
+
+  /// `today` is the column of that name in the catalog, if there is one.
+  void add_column(const std::string& name, Oid oid, Type type, const CatalogColumn* today);
 
   /// Sets `key` and `key_columns`. Returns false, leaving the table without a key, if a name is not a column's.
   bool set_key(const Names& names);
@@ -39,6 +49,17 @@ struct TableLayout {
   Cell cell(std::size_t column, Presence presence, std::string_view text) const;
   /// Sets the parts of an event that are the same for every row.
   void describe(Event& event) const;
+
+  /// What `owner` has worked out from this layout. It is made at the first call, and goes with the layout.
+  template <class Made, class Make>
+  Made& attached(const void* owner, const Make& make) const {
+    for (const auto& [whose, made] : attachments) {
+      if (whose == owner) return *static_cast<Made*>(made.get());
+    }
+    auto made = std::make_shared<Made>(make());
+    attachments.emplace_back(owner, made);
+    return *made;
+  }
 
   const TableIdentity* table = nullptr;
   std::vector<Column> columns;
@@ -49,6 +70,8 @@ struct TableLayout {
   bool hides_columns = false;
   /// Every leaf has REPLICA IDENTITY FULL, so the NULLs of an old row are real.
   bool old_rows_are_whole = false;
+  bool has_changeable_types = false;
+  mutable std::vector<std::pair<const void*, std::shared_ptr<void>>> attachments;
 };
 
 /// The detail of each item that a CaptureSource emits.
@@ -60,7 +83,15 @@ struct RowChange {
   /// The change's own LSN, and where the transaction before its own ended.
   Lsn lsn{};
   Lsn previous_end{};
+  std::uint32_t xid = 0;
+  /// Debezium's `source.snapshot`.
+  std::string_view snapshot = "false";
+  /// A backfill is yet to deliver this row, unless it has done so.
+  bool is_in_backfill = false;
+  /// As in TableNote.
+  bool has_drifted = false;
 
+  bool is_incremental() const { return snapshot == "incremental"; }
   static const RowChange& of(const Item& item) { return *std::any_cast<const RowChange*>(item.detail); }
 };
 

@@ -10,18 +10,6 @@ namespace {
 
 std::uint32_t number_of(Oid oid) { return static_cast<std::uint32_t>(oid); }
 
-template <class Texts>
-void put_texts(std::string& out, const Texts& texts) {
-  put_varint(out, texts.size());
-  for (const std::string& text : texts) put_text(out, text);
-}
-
-Names read_texts(ByteReader& reader) {
-  Names texts(reader.count());
-  for (std::string& text : texts) text = reader.text();
-  return texts;
-}
-
 /// `names_are_current` says that the stream's columns are today's, so that a new one has no earlier life in it.
 ColumnSet compare(const Fingerprint& before, const Fingerprint& now, bool names_are_current) {
   if (before.table != now.table) return {.all = true};
@@ -45,12 +33,45 @@ ColumnSet compare(const Fingerprint& before, const Fingerprint& now, bool names_
     const bool is_same = old == before.columns.end()
                              ? only_added && column.number > before.last_column
                              : old->second.number == column.number && old->second.type == column.type &&
+                                   old->second.type_evidence == column.type_evidence &&
                                    (!rewritten || old->second.xmin == column.xmin);
     if (!is_same) changed.names.insert(name);
   }
   const bool key_changed = std::ranges::any_of(now.key, [&](const auto& name) { return changed.names.contains(name); });
   changed.all = key_changed || (rewritten && (changed.names.empty() || !now.stays_logged));
   return changed;
+}
+
+/// For a message with today's names. If columns were both dropped and added, it may mean others by them.
+Renames find_renames(const TableNote& note, const Fingerprint& now) {
+  std::map<int, std::string_view> names;
+  for (const auto& [name, column] : now.columns) names[column.number] = name;
+  Renames renames;
+  for (const auto& [name, column] : note.fingerprint.columns) {
+    const auto today = names.find(column.number);
+    if (today == names.end() && now.last_column != note.fingerprint.last_column) return {};
+    if (today == names.end() || today->second == name) continue;
+    if (note.suspect.names.contains(name)) return {};
+    renames.emplace(name, today->second);
+  }
+  return renames;
+}
+
+void apply_renames(TableNote& note, const Renames& renames) {
+  std::map<std::string, Fingerprint::Column> columns;
+  Names streamed;
+  for (const auto& [from, to] : renames) columns[to] = note.fingerprint.columns.extract(from).mapped();
+  for (const std::string& name : note.streamed_columns) {
+    if (const auto renamed = renames.find(name); renamed != renames.end()) {
+      streamed.push_back(renamed->second);
+    } else if (!columns.contains(name)) {
+      streamed.push_back(name);
+    }
+  }
+  // A dropped column whose name was taken is left behind.
+  columns.merge(note.fingerprint.columns);
+  note.fingerprint.columns = std::move(columns);
+  note.streamed_columns = std::move(streamed);
 }
 
 /// The names that both lists have, if their order differs: they were swapped, though perhaps back again since.
@@ -75,7 +96,7 @@ Fingerprint Fingerprint::of(const CatalogTable& table, const Membership& members
                     .stays_logged = membership.is_listed};
   for (const std::string& name : print.key) print.table += ' ' + std::to_string(table.column(name)->number);
   for (const CatalogColumn& column : table.columns) {
-    print.columns[column.name] = {column.number, column.type, column.xmin};
+    print.columns[column.name] = {column.number, column.type, column.xmin, column.type_evidence};
   }
   for (const CatalogRelation& leaf : table.leaves) {
     print.leaves[leaf.oid] = {leaf.toast, leaf.attached_xmin, leaf.was_born_attached};
@@ -93,7 +114,10 @@ Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Nam
   const bool names_are_current = in_any_order ? std::ranges::is_permutation(columns, reading.published_columns)
                                               : columns == reading.published_columns;
   ColumnSet changed{.all = true};
+  Renames renames;
   if (reading.fingerprint) {
+    if (names_are_current && !in_any_order) renames = find_renames(note, *reading.fingerprint);
+    apply_renames(note, renames);
     changed = compare(note.fingerprint, *reading.fingerprint, names_are_current);
     note.fingerprint = *reading.fingerprint;
     // The catalog has no evidence about a column that has since been dropped or renamed.
@@ -105,8 +129,9 @@ Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Nam
   if (!changed.empty()) {
     note.suspect.add(changed);
     note.suspect_until = reading.lsn;
+    note.has_drifted = true;
   }
-  Invalid invalid{note.suspect, note.suspect_until};
+  Invalid invalid{note.suspect, note.suspect_until, std::move(renames), !changed.empty()};
   if (commit_lsn >= note.suspect_until) note.suspect = {};
   return invalid;
 }
@@ -132,6 +157,8 @@ std::string TableNote::serialize() const {
     put_varint(out, number_of(leaf.toast));
     put_text(out, leaf.attached_xmin);
   }
+  out.push_back(static_cast<char>(has_drifted));
+  for (const auto& [name, column] : fingerprint.columns) put_text(out, column.type_evidence);
   return out;
 }
 
@@ -143,8 +170,8 @@ TableNote TableNote::parse(std::string_view bytes) {
   note.suspect.all = reader.u8() != 0;
   note.oid = Oid{reader.varint32()};
   note.suspect_until = Lsn{reader.varint()};
-  for (std::string& name : read_texts(reader)) note.suspect.names.insert(std::move(name));
-  note.streamed_columns = read_texts(reader);
+  for (std::string& name : reader.texts()) note.suspect.names.insert(std::move(name));
+  note.streamed_columns = reader.texts();
   Fingerprint& print = note.fingerprint;
   print.table = reader.text();
   print.last_column = static_cast<int>(reader.signed_varint());
@@ -156,6 +183,10 @@ TableNote TableNote::parse(std::string_view bytes) {
     Fingerprint::Leaf& leaf = print.leaves[Oid{reader.varint32()}];
     leaf = {Oid{reader.varint32()}, std::string(reader.text())};
   }
+  // The rest is optional.
+  if (reader.empty()) return note;
+  note.has_drifted = reader.u8() != 0;
+  for (auto& [name, column] : print.columns) column.type_evidence = reader.text();
   return note;
 }
 

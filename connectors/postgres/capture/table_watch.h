@@ -20,14 +20,20 @@ struct Fingerprint {
     int number = 0;
     Oid type{};
     std::string xmin;
+    std::string type_evidence;
+
+    bool operator==(const Column&) const = default;
   };
   struct Leaf {
     Oid toast{};
     std::string attached_xmin;
     bool was_born_attached = false;
+
+    bool operator==(const Leaf&) const = default;
   };
 
   static Fingerprint of(const CatalogTable& table, const Membership& membership);
+  bool operator==(const Fingerprint&) const = default;
 
   /// What concerns all columns alike: the table's OID, its key, and its place in the publication.
   std::string table;
@@ -63,6 +69,8 @@ struct TableNote {
   Lsn suspect_until{};
   /// The columns of the table's last Relation message.
   Names streamed_columns;
+  /// Values may once have changed with no event, so a copy of the table can hold old ones.
+  bool has_drifted = false;
 };
 
 /// The catalog as it was read when a Relation message came.
@@ -75,10 +83,17 @@ struct CatalogReading {
   Lsn lsn{};
 };
 
+/// New names by old ones.
+using Renames = std::map<std::string, std::string>;
+
 struct Invalid {
   ColumnSet columns;
   /// Values read from the table at or after this LSN are unaffected.
   Lsn spare_read_from{};
+  /// Columns that keep their values under another name. `columns` has the new names.
+  Renames renames;
+  /// The catalog showed something new.
+  bool is_news = false;
 };
 
 /// Decides which stored values a Relation message takes away, and brings the note up to date. `columns` are the

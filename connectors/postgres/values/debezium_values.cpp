@@ -1,5 +1,9 @@
 #include "connectors/postgres/values/debezium_values.h"
 
+#include <algorithm>
+#include <charconv>
+
+#include "connectors/postgres/values/geometry.h"
 #include "connectors/postgres/values/numbers.h"
 #include "connectors/postgres/values/temporal.h"
 #include "connectors/postgres/values/text_cursor.h"
@@ -14,11 +18,35 @@ using Kind = Type::Kind;
 constexpr Oid smallint_oid{21};
 constexpr Oid oid_oid{26};
 
-void append_bytea(std::string& out, std::string_view text) {
+bool is_decimal(const Type& type) { return type.kind == Kind::numeric || type.kind == Kind::money; }
+
+void append_decimal(std::string& out, const Type& type, std::string_view text, const ValueModes& modes) {
+  const std::string amount = type.kind == Kind::money ? money_text(text) : std::string();
+  if (type.kind == Kind::money) text = amount;
+  const std::int32_t modifier = type.kind == Kind::money ? money_modifier : type.modifier;
+  if (modes.decimal == DecimalMode::floating) return append_rounded(out, text);
+  if (modes.decimal == DecimalMode::string) return append_decimal_string(out, text, modifier);
+  if (modes.has_schemas && is_not_finite(text)) throw Error(ErrorKind::input, "a decimal that is not finite");
+  append_numeric(out, text, modifier);
+}
+
+/// `json` is a count of microseconds, or stands for one.
+void check_count(std::string_view json, const ValueModes& modes) {
+  std::int64_t count = 0;
+  if (!modes.has_schemas || std::from_chars(json.data(), json.data() + json.size(), count).ec == std::errc{}) return;
+  throw Error(ErrorKind::input, "a time of more microseconds than 64 bits can count");
+}
+
+void append_bytea(std::string& out, std::string_view text, BinaryMode mode) {
+  if (mode == BinaryMode::hex && text.starts_with("\\x")) return append_json_string(out, text.substr(2));
+  const auto start = std::ssize(out);
   std::string bytes;
   if (!text.starts_with("\\x") || !decode_hex(text.substr(2), bytes)) TextCursor::fail();
   append_base64(out += '"', bytes);
   out += '"';
+  if (mode != BinaryMode::base64_url) return;
+  std::replace(out.begin() + start, out.end(), '+', '-');
+  std::replace(out.begin() + start, out.end(), '/', '_');
 }
 
 void append_vector(std::string& out, std::string_view text) {
@@ -33,9 +61,10 @@ void append_vector(std::string& out, std::string_view text) {
 }
 
 // Dimensions become nested arrays. Lower bounds are left out, as Debezium does.
-void append_array(std::string& out, const Type& element, std::string_view text) {
+void append_array(std::string& out, const Type& element, std::string_view text, const ValueModes& modes) {
   TextCursor cursor(text);
   cursor.until("{");
+  if (modes.has_schemas && cursor.skip("{{")) throw Error(ErrorKind::input, "an array of several dimensions");
   const std::string stops{element.delimiter, '}'};
   std::string unquoted;
   while (!cursor.empty()) {
@@ -47,11 +76,11 @@ void append_array(std::string& out, const Type& element, std::string_view text) 
       out += ',';
     } else if (cursor.peek() == '"') {
       cursor.quoted(unquoted);
-      append_debezium_value(out, element, unquoted);
+      append_debezium_value(out, element, unquoted, modes);
     } else if (const std::string_view plain = cursor.until(stops); plain == "NULL") {
       out += "null";
     } else {
-      append_debezium_value(out, element, plain);
+      append_debezium_value(out, element, plain, modes);
     }
   }
 }
@@ -78,7 +107,8 @@ void append_hstore_object(std::string& out, std::string_view text) {
   out += '}';
 }
 
-void append_debezium_value(std::string& out, const Type& type, std::string_view text) {
+void append_debezium_value(std::string& out, const Type& type, std::string_view text, const ValueModes& modes) {
+  const std::size_t start = out.size();
   switch (type.kind) {
     case Kind::text:
     case Kind::uuid:
@@ -93,11 +123,10 @@ void append_debezium_value(std::string& out, const Type& type, std::string_view 
     case Kind::floating:
       return append_floating(out, text);
     case Kind::numeric:
-      return append_numeric(out, text, type.modifier);
     case Kind::money:
-      return append_money(out, text);
+      return append_decimal(out, type, text, modes);
     case Kind::bytea:
-      return append_bytea(out, text);
+      return append_bytea(out, text, modes.binary);
     case Kind::bits:
       return append_bits(out, text, type.modifier);
     case Kind::date:
@@ -107,11 +136,13 @@ void append_debezium_value(std::string& out, const Type& type, std::string_view 
     case Kind::timetz:
       return append_timetz(out, text);
     case Kind::timestamp:
-      return append_timestamp(out, text, type.modifier);
+      append_timestamp(out, text, type.modifier);
+      return check_count(std::string_view(out).substr(start), modes);
     case Kind::timestamptz:
       return append_timestamptz(out, text, type.modifier);
     case Kind::interval:
-      return append_interval(out, text);
+      append_interval(out, text);
+      return check_count(std::string_view(out).substr(start), modes);
     case Kind::hstore: {
       std::string object;
       append_hstore_object(object, text);
@@ -119,21 +150,27 @@ void append_debezium_value(std::string& out, const Type& type, std::string_view 
     }
     case Kind::vector:
       return append_vector(out, text);
+    case Kind::geometry:
+      return append_geometry(out, type.name, text);
     case Kind::array:
-      return append_array(out, *type.element, text);
+      return append_array(out, *type.element, text, modes);
   }
 }
 
-MarkerForm default_marker_form(const Type& type) {
-  if (type.kind == Kind::bytea) return MarkerForm::base64;
-  if (type.kind == Kind::hstore) return MarkerForm::hstore_text;
-  if (type.kind != Kind::array) return MarkerForm::text;
-  const Type& element = *type.element;
-  if (element.kind == Kind::text) return MarkerForm::text_array;
-  if (element.kind == Kind::bytea) return MarkerForm::base64_array;
-  if (element.kind == Kind::uuid) return MarkerForm::uuid_array;
-  const bool is_int = element.kind == Kind::integer && element.base != smallint_oid && element.base != oid_oid;
-  return is_int || element.kind == Kind::date ? MarkerForm::number_array : MarkerForm::text;
+MarkerForm marker_form(const Type& type, const ValueModes& modes) {
+  const bool is_array = type.kind == Kind::array;
+  const Type& item = is_array ? *type.element : type;
+  if (item.kind == Kind::bytea && modes.binary == BinaryMode::bytes) {
+    return is_array ? MarkerForm::base64_array : MarkerForm::base64;
+  }
+  if (item.kind == Kind::text || item.kind == Kind::other || item.kind == Kind::bytea ||
+      (is_decimal(item) && modes.decimal == DecimalMode::string)) {
+    return is_array ? MarkerForm::text_array : MarkerForm::text;
+  }
+  if (!is_array) return type.kind == Kind::hstore ? MarkerForm::hstore_text : MarkerForm::none;
+  if (item.kind == Kind::uuid) return MarkerForm::uuid_array;
+  const bool is_int = item.kind == Kind::integer && item.base != smallint_oid && item.base != oid_oid;
+  return is_int || item.kind == Kind::date ? MarkerForm::number_array : MarkerForm::none;
 }
 
 }  // namespace detoast::postgres

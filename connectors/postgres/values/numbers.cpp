@@ -18,8 +18,6 @@ namespace {
 
 using BigNumber = std::unique_ptr<BIGNUM, decltype(&BN_free)>;
 
-bool is_not_finite(std::string_view text) { return text == "NaN" || text.ends_with("Infinity"); }
-
 void negate(std::string& bytes) {
   for (char& byte : bytes) byte = static_cast<char>(~byte);
   for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
@@ -91,10 +89,32 @@ void append_numeric(std::string& out, std::string_view text, std::int32_t modifi
 }
 
 // In the C locale the form is -$1,234.50.
-void append_money(std::string& out, std::string_view text) {
-  std::string digits;
-  std::ranges::copy_if(text, std::back_inserter(digits), [](char c) { return c >= '0' && c <= '9'; });
-  append_unscaled(out, text.starts_with('-'), digits);
+std::string money_text(std::string_view text) {
+  std::string amount(text);
+  std::erase_if(amount, [](char c) { return c == '$' || c == ','; });
+  return amount;
+}
+
+void append_rounded(std::string& out, std::string_view text) {
+  double value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc::result_out_of_range) {
+    return append_floating(out, text);
+  }
+  const std::string sign = text.starts_with('-') ? "-" : "";
+  append_floating(out, sign + (text.substr(sign.size()).starts_with("0.") ? "0" : "Infinity"));
+}
+
+void append_decimal_string(std::string& out, std::string_view text, std::int32_t modifier) {
+  if (is_not_finite(text)) {
+    return append_json_string(out, text == "NaN" ? "NAN" : text[0] == '-' ? "NEGATIVE_INFINITY" : "POSITIVE_INFINITY");
+  }
+  // A column's default does not have the column's scale yet.
+  std::string digits(text);
+  if (const int scale = fixed_scale(modifier).value_or(0); scale > 0) {
+    if (digits.find('.') == std::string::npos) digits += '.';
+    digits.resize(digits.find('.') + 1 + static_cast<std::size_t>(scale), '0');
+  }
+  append_json_string(out, digits);
 }
 
 void append_bits(std::string& out, std::string_view text, std::int32_t modifier) {

@@ -116,7 +116,9 @@ std::optional<Encoding> encode_like_topic(std::string& out, const Type& type, co
     append_json_string(out, text);
     return Encoding::json_string;
   }
-  if (form == MarkerForm::none ? !has_one_encoding(type) : form != default_marker_form(type)) return std::nullopt;
+  const bool is_unmapped_array = type.element && type.element->kind == Kind::other;
+  if (form == MarkerForm::none ? !has_one_encoding(type) : form != marker_form(type) || is_unmapped_array)
+    return std::nullopt;
   append_debezium_value(out, type, text);
   return out.starts_with('[') ? Encoding::json_array : Encoding::json_string;
 }

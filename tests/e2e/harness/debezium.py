@@ -3,10 +3,12 @@
 import json
 import subprocess
 import urllib.request
+from contextlib import contextmanager
 
 from harness.daemon import Daemon
 from harness.postgres import STACK
 from harness.program import wait_until
+from harness.sinks import PostgresSink
 
 PLAIN_JSON = {
     f"{side}.converter{name}": value
@@ -86,3 +88,27 @@ class Connector:
     def has_mark(self, topic):
         broker = self.connect.broker
         return topic in broker.topics() and any(m.line["key"]["id"] == self.marks for m in broker.read(topic))
+
+
+@contextmanager
+def jdbc_sink(connect, topic, sink, settings=None):
+    """Debezium's sink, upserting a topic into a table that it creates."""
+    is_postgres = isinstance(sink, PostgresSink)
+    writer = {
+        "connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector",
+        "topics": topic,
+        "connection.url": f"jdbc:{'postgresql' if is_postgres else 'mariadb'}://127.0.0.1:{sink.server.port}/{sink.name}",
+        "connection.username": "postgres" if is_postgres else "root",
+        "connection.password": "",
+        "insert.mode": "upsert",
+        "primary.key.mode": "record_key",
+        "delete.enabled": "true",
+        "schema.evolution": "basic",
+        "collection.name.format": "${source.table}",
+        "consumer.override.isolation.level": "read_committed",
+    }
+    connect.call("PUT", f"{topic}-sink/config", writer | (settings or {}))
+    try:
+        yield
+    finally:
+        connect.call("DELETE", f"{topic}-sink")

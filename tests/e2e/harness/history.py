@@ -19,10 +19,10 @@ class RandomHistory:
     Each row version gets a number of its own in `views`, and `versions` has the committed ones.
     """
 
-    def __init__(self, db, pause=0.0):
+    def __init__(self, db, pause=0.0, keys=60, sizes=(10, 600, 4000, 30000)):
         seed = int(os.environ.get("SEED", 20261225))
         print(f"SEED={seed}")
-        self.db, self.pause = db, pause
+        self.db, self.pause, self.keys, self.sizes = db, pause, keys, sizes
         # For the test's own choices.
         self.rng = random.Random(seed)
         self.versions = set()
@@ -44,7 +44,7 @@ class RandomHistory:
                 made = []
                 try:
                     with connection.transaction():
-                        for statement in random_statements(rng):
+                        for statement in random_statements(rng, self.keys, self.sizes):
                             returned = connection.execute(statement + " RETURNING views").fetchall()
                             made += [row["views"] for row in returned if not statement.startswith("DELETE")]
                 except psycopg.errors.UniqueViolation:
@@ -52,10 +52,10 @@ class RandomHistory:
                 self.versions.update(made)
 
 
-def random_statements(rng):
-    key, other = rng.randrange(60), rng.randrange(60)
+def random_statements(rng, keys, sizes):
+    key, other = rng.randrange(keys), rng.randrange(keys)
     mark = "views = nextval('version')"
-    value = rng.choice([f"big('{rng.random()}', {rng.choice([10, 600, 4000, 30000])})"] * 5 + ["NULL", "''"])
+    value = rng.choice([f"big('{rng.random()}', {rng.choice(sizes)})"] * 5 + ["NULL", "''"])
     choices = [
         f"INSERT INTO docs VALUES ({key}, nextval('version'), NULL, {value}) ON CONFLICT DO NOTHING",
         f"UPDATE docs SET {mark}, body = {value} WHERE id = {key}",

@@ -25,6 +25,7 @@ QUICK = [
     "log.initial.task.delay.ms=500",
     "log.retention.check.interval.ms=500",
     "log.retention.ms=-1",
+    "num.partitions=4",
 ]
 IMPATIENT = ["-X", "session.timeout.ms=3000", "-X", "transaction.timeout.ms=4000"]
 

@@ -1,7 +1,9 @@
 """A real Postgres, and `capture` pipelines on it."""
 
 import itertools
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -41,6 +43,7 @@ class Server:
         self.folder = Path(tempfile.mkdtemp(prefix="detoast-test-"))
         self.port = free_port()
         self.numbers = itertools.count()
+        self.starts = 0
 
     def __enter__(self):
         self.start()
@@ -51,10 +54,17 @@ class Server:
         shutil.rmtree(self.folder)
 
     def start(self):
+        self.starts += 1
         subprocess.run([STACK, "postgres", self.folder, str(self.port), *self.settings], check=True)
 
     def stop(self):
         subprocess.run([STACK, "stop", self.folder], check=True)
+
+    def kill(self):
+        """Postgres's immediate shutdown, after which it starts as after a crash."""
+        pid_file = self.folder / "data/postmaster.pid"
+        os.kill(int(pid_file.read_text().split()[0]), signal.SIGQUIT)
+        wait_until(lambda: not pid_file.exists(), "Postgres to end")
 
     def dsn(self, database="postgres", user="postgres"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
@@ -75,7 +85,7 @@ class Database:
         with psycopg.connect(self.server.dsn(), autocommit=True) as admin:
             admin.execute(f"CREATE DATABASE {self.name}")
             self.version = admin.info.server_version // 10000
-        self.connection = self.connect()
+        self.connection, self.starts = self.connect(), self.server.starts
         self.sql(HELPERS + DOCS)
         return self
 
@@ -91,11 +101,15 @@ class Database:
 
     def sql(self, *statements):
         """Runs each in a transaction of its own, and returns the last one's rows."""
-        if self.connection.closed:
-            self.connection = self.connect()
+        if self.connection.closed or self.starts != self.server.starts:
+            self.connection, self.starts = self.connect(), self.server.starts
         for statement in statements:
             cursor = self.connection.execute(statement)
         return cursor.fetchall() if cursor.description else None
+
+    def psql(self, script):
+        psql = ["psql", self.dsn, "--quiet", "--no-psqlrc", "--set", "ON_ERROR_STOP=1"]
+        subprocess.run(psql, input=script, text=True, check=True)
 
     def value(self, query):
         rows = self.sql(query)
@@ -113,6 +127,7 @@ class Capture:
 
     def __init__(self, database, folder, tables=("public.docs",)):
         self.folder = Path(folder)
+        self.folder.mkdir(exist_ok=True)
         self.dsn = database.dsn
         self.tables = list(tables)
         self.state = self.folder / "state"
@@ -127,8 +142,11 @@ class Capture:
         return detoast(*self.arguments("--exit-at-end", *more), **options)
 
     def start(self, *more):
-        """Runs in the background, to the file that written() reads."""
-        return Process(self.folder, *self.arguments("--sink", self.sink, *more))
+        """Runs in the background; without --sink, to the file that written() reads."""
+        return Process(self.folder, *self.arguments(*([] if "--sink" in more else ["--sink", self.sink]), *more))
+
+    def backfill(self, *more, code=0):
+        return detoast("backfill", "--state", self.state, *more, code=code)
 
     def written(self):
         data = self.sink.read_bytes() if self.sink.exists() else b""

@@ -60,6 +60,13 @@ class Sink:
         cursor.execute(statement, parameters)
         return list(cursor.fetchall()) if cursor.description else None
 
+    def rows_if_any(self, query):
+        """None while the table does not exist."""
+        try:
+            return self.sql(query)
+        except self.error:
+            return None
+
     def insert(self, table, *rows):
         marks = ", ".join(["%s"] * len(rows[0]))
         self.connection.cursor().executemany(f"INSERT INTO {table.replace('%', '%%')} VALUES ({marks})", rows)

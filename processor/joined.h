@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace detoast::sql {
+namespace detoast {
 
 /// The texts that `show` gives for the items, with `separator` between them.
 template <class Items, class Show = std::identity>
@@ -18,4 +18,4 @@ std::string joined(const Items& items, std::string_view separator, Show show = {
   return text;
 }
 
-}  // namespace detoast::sql
+}  // namespace detoast

@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "detoast/error.h"
+#include "processor/json/json_index.h"
+#include "processor/log.h"
+#include "statestore/request_folder.h"
+#include "statestore/state_folder.h"
+
+namespace detoast::cli {
+namespace {
+
+constexpr std::size_t max_keys = 10'000;
+constexpr std::size_t max_rate = 1'000'000'000;
+
+void check_keys(const BackfillRequest& request) {
+  if (request.keys.empty()) return;
+  if (request.tables.size() != 1) throw Error(ErrorKind::usage, "--key needs exactly one --table");
+  if (request.keys.size() > max_keys) {
+    throw Error(ErrorKind::usage, fmt::format("a request takes at most {} keys", max_keys),
+                "Ask several times, or for the whole table");
+  }
+  JsonIndex index;
+  for (std::size_t i = 0; i < request.keys.size(); ++i) {
+    Arena arena;
+    try {
+      if (index.parse(arena.copy(request.keys[i])).is(JsonType::object)) continue;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input) throw;
+    }
+    throw Error(ErrorKind::usage, fmt::format("--key number {} is not a JSON object", i + 1),
+                R"(Write it as in events, like '{"id":1}')");
+  }
+}
+
+int run(const Arguments& arguments) {
+  BackfillRequest request{arguments.texts("table"), arguments.texts("key")};
+  request.cancels = arguments.has("cancel");
+  if (arguments.has("rate")) request.rows_per_s = arguments.count("rate", max_rate);
+  if (request.cancels && (arguments.has("key") || arguments.has("rate"))) {
+    throw Error(ErrorKind::usage, "--cancel ends whole backfills", "Leave out --key and --rate");
+  }
+  check_keys(request);
+  const std::string folder = arguments.text("state");
+  const std::string pipeline = StateFolder::read_pipeline(folder);
+  if (!pipeline.starts_with("capture")) {
+    throw Error(ErrorKind::usage, fmt::format("only capture can backfill, and {} belongs to {}", folder, pipeline),
+                "Ask Debezium for a snapshot instead");
+  }
+  RequestFolder(folder).leave(request);
+  log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
+  return 0;
+}
+
+}  // namespace
+
+Command backfill_command() {
+  using Count = Option::Count;
+  return {"backfill",
+          "Have capture read rows again while changes keep flowing, whether or not it is running.",
+          "--state DIR [--table SCHEMA.TABLE... [--key JSON...]] [--rate ROWS] [--cancel]",
+          "detoast backfill --state ./state --table public.products --rate 5000",
+          {{"state", "DIR", "the capture's state folder", nullptr, Count::required},
+           {"table", "SCHEMA.TABLE", "read this table, or those of a pattern, not all", nullptr, Count::repeated},
+           {"key", "JSON", R"(read only this row of the table, such as {"id":1})", nullptr, Count::repeated},
+           {"rate", "ROWS", "read at most this many rows a second"},
+           {"cancel", nullptr, "end the tables' backfills"}},
+          nullptr,
+          run};
+}
+
+}  // namespace detoast::cli

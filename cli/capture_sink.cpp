@@ -1,0 +1,92 @@
+#include "cli/capture_sink.h"
+
+#include <fmt/core.h>
+
+#include "cli/kafka_options.h"
+#include "connectors/kafka/record_sink.h"
+#include "connectors/ndjson/record_line_sink.h"
+#include "connectors/postgres/sink/postgres_sink.h"
+
+namespace detoast::cli {
+namespace {
+
+constexpr std::string_view kafka_scheme = "kafka://";
+
+postgres::EventOptions event_options(const Arguments& arguments, const PipelineSettings& settings) {
+  const postgres::ValueModes modes{
+      static_cast<postgres::DecimalMode>(arguments.choice("decimal-mode", {"precise", "double", "string"})),
+      static_cast<postgres::BinaryMode>(arguments.choice("binary-mode", {"bytes", "base64", "base64-url-safe", "hex"})),
+      arguments.has("schemas")};
+  return {arguments.text("topic-prefix"), settings.markers, modes};
+}
+
+void allow_only_if(bool is_useful, const Arguments& arguments, std::initializer_list<const char*> options,
+                   const char* sinks) {
+  for (const char* option : options) {
+    if (is_useful || !arguments.has(option)) continue;
+    throw Error(ErrorKind::usage, fmt::format("--{} needs {}", option, sinks), "Leave it out, or change --sink");
+  }
+}
+
+}  // namespace
+
+SinkKind sink_kind(const Arguments& arguments) {
+  const std::string sink = arguments.text("sink");
+  SinkKind kind = SinkKind::lines;
+  if (sink.starts_with(kafka_scheme)) {
+    kind = SinkKind::kafka;
+  } else if (sink.starts_with("postgresql://") || sink.starts_with("postgres://")) {
+    kind = SinkKind::postgres;
+  } else if (sink.find("://") != std::string::npos) {
+    throw Error(ErrorKind::usage, "--sink is a URL of an unknown kind",
+                "Give it -, a path, kafka://LIST or postgresql://...");
+  }
+  allow_only_if(kind == SinkKind::kafka, arguments, {"kafka-property", "kafka-config"}, "a Kafka sink");
+  allow_only_if(kind == SinkKind::postgres, arguments, {"map", "create-tables"}, "a Postgres sink");
+  allow_only_if(kind != SinkKind::postgres, arguments, {"schemas"}, "a sink that takes events");
+  allow_only_if(kind != SinkKind::lines, arguments, {"standby"}, "a Kafka or Postgres sink, which keeps the position");
+  return kind;
+}
+
+CaptureSink::CaptureSink(const Arguments& arguments, const PipelineSettings& settings,
+                         const postgres::CapturePlan& plan, const StopFlag& stop)
+    : events_(event_options(arguments, settings)), encoder_(events_), fallback_(postgres::without_schemas(events_)) {
+  const SinkKind kind = sink_kind(arguments);
+  if (kind == SinkKind::kafka) {
+    open_kafka(arguments, settings, plan, stop);
+    return;
+  }
+  if (kind == SinkKind::lines) output_ = LineOutput::open(arguments.text("sink"));
+  dead_letter_output_ = settings.open_dead_letters();
+  if (dead_letter_output_) dead_letters_ = std::make_unique<RecordLineSink>(fallback_, *dead_letter_output_, nullptr);
+  if (output_) {
+    sink_ = std::make_unique<RecordLineSink>(encoder_, *output_, dead_letters_.get());
+    return;
+  }
+  postgres::SinkOptions options{arguments.text("sink"), arguments.texts("map"), arguments.has("create-tables")};
+  auto sink = std::make_unique<postgres::PostgresSink>(std::move(options), plan, dead_letters_.get(), stop);
+  check_ = [made = sink.get()] { made->check(); };
+  sink_ = std::move(sink);
+}
+
+void CaptureSink::open_kafka(const Arguments& arguments, const PipelineSettings& settings,
+                             const postgres::CapturePlan& plan, const StopFlag& stop) {
+  std::string brokers = arguments.text("sink").substr(kafka_scheme.size());
+  if (brokers.ends_with('/')) brokers.pop_back();
+  const Error unfit(ErrorKind::usage, "--sink must be kafka://HOST:PORT,HOST:PORT",
+                    "Give credentials and other settings with -X or -F");
+  if (brokers.find_first_of("@/?") != std::string::npos) throw Error(unfit);
+  kafka::RecordSinkOptions options{kafka_properties(arguments, brokers, unfit), settings.dead_letter};
+  options.topics = [&plan, prefix = events_.connector] {
+    kafka::SinkTopics topics{fmt::format("{}.{}", plan.system_id, plan.slot)};
+    for (const postgres::CatalogTable& table : plan.tables) {
+      topics.topics.push_back(postgres::TableIdentity({}, table.schema, table.name, prefix).topic);
+    }
+    return topics;
+  };
+  auto sink = std::make_unique<kafka::RecordSink>(std::move(options), encoder_, fallback_, stop);
+  check_ = [made = sink.get()] { made->check(); };
+  sink_ = std::move(sink);
+}
+
+}  // namespace detoast::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cli/pipeline.h"
+#include "connectors/postgres/capture/plan.h"
+#include "connectors/postgres/events/envelope_encoder.h"
+
+namespace detoast::cli {
+
+enum class SinkKind : std::uint8_t { lines, kafka, postgres };
+
+/// The kind that --sink names. Throws for an option that it has no use for.
+SinkKind sink_kind(const Arguments& arguments);
+
+/// The sink of a capture, with what it is made of.
+class CaptureSink {
+ public:
+  CaptureSink(const Arguments& arguments, const PipelineSettings& settings, const postgres::CapturePlan& plan,
+              const StopFlag& stop);
+
+  Sink& get() { return *sink_; }
+  /// Throws if its server cannot be reached.
+  void check() const { check_(); }
+
+ private:
+  void open_kafka(const Arguments& arguments, const PipelineSettings& settings, const postgres::CapturePlan& plan,
+                  const StopFlag& stop);
+
+  postgres::EventOptions events_;
+  postgres::EnvelopeEncoder encoder_;
+  /// For dead letters.
+  postgres::EnvelopeEncoder fallback_;
+  std::optional<LineOutput> output_;
+  std::optional<LineOutput> dead_letter_output_;
+  std::unique_ptr<Sink> dead_letters_;
+  std::unique_ptr<Sink> sink_;
+  std::function<void()> check_ = [] {};
+};
+
+}  // namespace detoast::cli

@@ -1,0 +1,132 @@
+#include "connectors/kafka/record_sink.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connectors/kafka/progress_topic.h"
+#include "detoast/error.h"
+#include "processor/flags.h"
+
+namespace detoast::kafka {
+namespace {
+
+// What librdkafka needs for a queued record besides its bytes.
+constexpr std::size_t record_overhead_bytes = 200;
+constexpr const char* unused_group = "detoast-capture";
+
+Outgoing outgoing(const Record& record, Headers& headers) {
+  return {.key = record.key,
+          .value = {record.value ? &*record.value : nullptr, record.value ? 1U : 0U},
+          .headers = &headers};
+}
+
+}  // namespace
+
+struct RecordSink::Session {
+  Session(const RecordSinkOptions& options, const StopFlag& stop, bool is_first)
+      : access{options.properties, stop}, cluster(access, unused_group) {
+    cluster.connect(is_first);
+    const SinkTopics wanted = options.topics();
+    const std::map<std::string, TopicShape> existing = cluster.topics();
+    std::size_t batch_bytes = progress.emplace(cluster, existing, wanted.pipeline).topic().batch_bytes();
+    const auto open = [&](const std::string& topic, std::int32_t partitions, Properties settings) {
+      const OpenedTopic opened = open_topic(cluster, existing, topic, {partitions}, std::move(settings));
+      batch_bytes = std::min(batch_bytes, opened.batch_bytes());
+      return opened.destination;
+    };
+    for (const std::string& topic : wanted.topics) {
+      if (topic == options.dead_letter_topic) {
+        throw Error(ErrorKind::usage, "--dead-letter is the topic of a table", "Give it another name");
+      }
+      destinations.emplace(topic, open(topic, -1, {}));
+    }
+    if (!options.dead_letter_topic.empty()) {
+      dead_letters = open(options.dead_letter_topic, 1, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}});
+    }
+    refuse_above(options.properties, {{"batch.size", std::to_string(batch_bytes)}},
+                 "every topic must take a whole batch");
+    producer.emplace(access, "detoast-" + wanted.pipeline, batch_bytes);
+    producer->prepare(progress->topic().destination);
+    for (const auto& [topic, destination] : destinations) producer->prepare(destination);
+  }
+
+  Access access;
+  Cluster cluster;
+  std::optional<ProgressTopic> progress;
+  StringMap<Destination> destinations;
+  Destination dead_letters;
+  std::optional<Producer> producer;
+};
+
+RecordSink::RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop)
+    : options_(std::move(options)), encoder_(encoder), fallback_(fallback), stop_(stop) {
+  check_topic_name(options_.dead_letter_topic, "--dead-letter", "With a Kafka sink it names a topic");
+  if (const auto given = options_.properties.find("partitioner");
+      given != options_.properties.end() && given->second != "murmur2_random") {
+    throw Error(ErrorKind::usage,
+                "-X or -F sets partitioner, which detoast sets itself: keys must keep Debezium's partitions",
+                "Leave it out");
+  }
+}
+
+RecordSink::~RecordSink() = default;
+
+void RecordSink::check() const { Cluster({options_.properties, stop_}, unused_group).connect(true); }
+
+Progress RecordSink::recover() {
+  session_.reset();
+  held_bytes_ = 0;
+  session_ = std::make_unique<Session>(options_, stop_, !has_connected_);
+  has_connected_ = true;
+  return stored_ = session_->progress->read(session_->access, session_->cluster);
+}
+
+void RecordSink::send(std::span<const Record> records, std::optional<std::string_view> reason) {
+  const Destination& destination =
+      reason ? session_->dead_letters : session_->destinations.find(records[0].topic)->second;
+  std::vector<Headers> headers(records.size());
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    for (const Record::Header& header : records[i].headers) headers[i].add(header.name, header.value);
+    if (reason) {
+      headers[i].add(reason_header, *reason);
+      headers[i].add("detoast.topic", records[i].topic);
+    }
+    held_bytes_ += Producer::check_record(destination, outgoing(records[i], headers[i])) + record_overhead_bytes;
+  }
+  for (std::size_t i = 0; i < records.size(); ++i)
+    session_->producer->send(destination, outgoing(records[i], headers[i]));
+}
+
+void RecordSink::write(const Item& item) { send(encoder_.encode(item), std::nullopt); }
+
+void RecordSink::dead_letter(const Item& item, std::string_view reason) {
+  Item letter = item;
+  for (const bool is_last_try : {false, true}) {
+    try {
+      return send(fallback_.encode(letter), reason);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input) throw;
+      if (is_last_try)
+        throw Error(ErrorKind::failed,
+                    fmt::format("an event of {} cannot be dead-lettered: {}", item.event.table.label, error.what()));
+      letter.event.unfill();
+    }
+  }
+}
+
+void RecordSink::keep(const Note& note) {
+  if (stored_.change(note)) session_->progress->send(*session_->producer, note);
+}
+
+bool RecordSink::commit(const Commit& commit) {
+  Producer& producer = *session_->producer;
+  if (commit.checkpoint && commit.checkpoint != stored_.checkpoint)
+    session_->progress->send(producer, *commit.checkpoint);
+  if (producer.is_in_transaction()) producer.commit();
+  stored_.checkpoint = commit.checkpoint;
+  held_bytes_ = 0;
+  return true;
+}
+
+}  // namespace detoast::kafka

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "connectors/kafka/properties.h"
+#include "processor/record.h"
+#include "processor/sink.h"
+#include "processor/stop_flag.h"
+
+namespace detoast::kafka {
+
+struct SinkTopics {
+  /// Names the transactional id and the topic of the position. It must be fit for a topic's name.
+  std::string pipeline;
+  std::vector<std::string> topics;
+};
+
+struct RecordSinkOptions {
+  /// The user's settings, with bootstrap.servers.
+  Properties properties;
+  /// Empty if there will be no dead letters.
+  std::string dead_letter_topic;
+  /// Asked at each recover().
+  std::function<SinkTopics()> topics;
+};
+
+/// Writes items as records, in transactions that also hold the source's position.
+class RecordSink final : public Sink {
+ public:
+  /// `fallback` encodes dead letters, and must take any item. Throws ErrorKind::usage for unfit options.
+  RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop);
+  ~RecordSink() override;
+
+  /// Throws if the cluster cannot be reached. It disturbs no other producer.
+  void check() const;
+
+  /// Fences the pipeline's earlier producer.
+  Progress recover() override;
+  void write(const Item& item) override;
+  void dead_letter(const Item& item, std::string_view reason) override;
+  void keep(const Note& note) override;
+  std::size_t held_bytes() const override { return held_bytes_; }
+  bool commit(const Commit& commit) override;
+
+ private:
+  /// All that a recovery replaces.
+  struct Session;
+
+  /// To their own topics, or with a `reason` to that of dead letters. It sends all or none.
+  void send(std::span<const Record> records, std::optional<std::string_view> reason);
+
+  RecordSinkOptions options_;
+  RecordEncoder& encoder_;
+  RecordEncoder& fallback_;
+  const StopFlag& stop_;
+  std::unique_ptr<Session> session_;
+  Progress stored_;
+  std::size_t held_bytes_ = 0;
+  bool has_connected_ = false;
+};
+
+}  // namespace detoast::kafka

@@ -1,0 +1,80 @@
+#include "connectors/postgres/backfill/backfill_requests.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connectors/postgres/backfill/key_conditions.h"
+#include "connectors/postgres/capture/table_names.h"
+#include "processor/counted.h"
+#include "processor/log.h"
+
+namespace detoast::postgres {
+namespace {
+
+std::vector<CapturedTable*> find_tables(Connection& sql, CapturedTables& tables, const Names& names) {
+  std::vector<CapturedTable*> found;
+  for (const std::string& name : names.empty() ? Names{"*.*"} : names) {
+    const TablePattern pattern(sql, name);
+    bool has_match = false;
+    for (CapturedTable& table : tables) {
+      if (!pattern.matches(table.identity.schema, table.identity.name)) continue;
+      has_match = true;
+      if (std::ranges::count(found, &table) == 0) found.push_back(&table);
+    }
+    if (!has_match) log::warn(fmt::format("a backfill request names {}, which is not captured", name));
+  }
+  return found;
+}
+
+void want_keys(Connection& sql, const TableScan& scan, const Names& keys, Backfill& backfill) {
+  if (!backfill.is_pending() || backfill.signature.empty()) backfill.signature = key_signature(scan.table);
+  std::size_t taken = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    try {
+      backfill.want(parse_key(sql, scan, keys[i]));
+      ++taken;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input) throw;
+      log::warn(
+          fmt::format("key {} of a backfill request for {} is left out: {}", i + 1, scan.table.label(), error.what()));
+    }
+  }
+  if (taken > 0) log::info(fmt::format("backfilling {} of {}", counted(taken, "key"), scan.table.label()));
+}
+
+void start(Connection& sql, const CaptureOptions& options, const BackfillRequest& request, CapturedTable& table) {
+  const TableIdentity& identity = table.identity;
+  std::optional<CatalogTable> found =
+      read_table(sql, find_relation(sql, identity.schema, identity.name).value_or(table.note.oid));
+  if (!found || found->row_key().empty()) {
+    return log::warn(fmt::format("{} is gone or has no key, so it cannot be backfilled", identity.label));
+  }
+  Backfill& backfill = table.backfill;
+  if (request.keys.empty() || !backfill.scan) backfill.rows_per_s = request.rows_per_s;
+  if (request.keys.empty()) {
+    backfill.start_scan(false);
+    return log::info(fmt::format("backfilling {}", identity.label));
+  }
+  Types types;
+  want_keys(sql, TableScan(sql, types, std::move(*found), identity, options.publication), request.keys, backfill);
+}
+
+}  // namespace
+
+std::vector<CapturedTable*> take_request(Connection& sql, const CaptureOptions& options, CapturedTables& tables,
+                                         const BackfillRequest& request) {
+  std::vector<CapturedTable*> found = find_tables(sql, tables, request.tables);
+  for (CapturedTable* table : found) {
+    if (!request.cancels) {
+      start(sql, options, request, *table);
+    } else if (table->backfill.is_pending()) {
+      log::info(fmt::format("cancelled the backfill of {} after {}", table->identity.label,
+                            counted(table->backfill.rows_read, "row")));
+      table->backfill.cancel();
+    }
+  }
+  return found;
+}
+
+}  // namespace detoast::postgres

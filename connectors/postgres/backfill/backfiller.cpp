@@ -1,0 +1,244 @@
+#include "connectors/postgres/backfill/backfiller.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "connectors/postgres/visibility.h"
+#include "processor/counted.h"
+#include "processor/log.h"
+
+namespace detoast::postgres {
+namespace {
+
+using std::chrono::milliseconds;
+using Kind = ChunkAnswer::Kind;
+
+constexpr std::size_t first_rows = 256;
+constexpr std::size_t most_rows = 32'768;
+constexpr std::size_t max_wanted_bytes = std::size_t{4} << 20U;
+constexpr milliseconds max_pause{1000};
+constexpr std::chrono::seconds pause_after_failure{30};
+
+bool withholds(const Event& event) { return std::ranges::count(event.cells, Presence::withheld, &Cell::presence) > 0; }
+
+void start_over(CapturedTable& table, std::string_view why) {
+  log::warn(fmt::format("{}, so the backfill of {} reads all of its rows", why, table.identity.label));
+  table.backfill.start_scan(table.backfill.scan && table.backfill.scan->is_initial);
+}
+
+}  // namespace
+
+Backfiller::Backfiller(const CaptureOptions& options, Connection& sql, CapturedTables& tables, const StopFlag& stop)
+    : options_(options), streamed_(sql), reader_(options, stop), max_rows_(first_rows) {
+  for (CapturedTable& table : tables) reconsider(table);
+}
+
+void Backfiller::reconsider(CapturedTable& table) {
+  if (being_read_ == &table) {
+    answer_ = {};
+    being_read_ = nullptr;
+  }
+  if (window_.table == &table) window_ = {};
+  if (std::ranges::count(active_, &table) == 0 && table.backfill.is_pending()) active_.push_back(&table);
+  not_before_ = {};
+}
+
+bool Backfiller::takes_turn(Batch& batch, std::deque<RowChange>& details, bool within_transaction, milliseconds wait) {
+  left_.reset();
+  if (leaving_.chunk) {
+    add_rows(batch, details);
+    return true;
+  }
+  if (!window_.chunk && being_read_ == nullptr) start_reading();
+  if (being_read_ == nullptr) return false;
+  if (answer_.wait_for(wait) != std::future_status::ready) return true;
+  CapturedTable& table = *std::exchange(being_read_, nullptr);
+  take_answer(table);
+  table.add_backfill_notes(batch, within_transaction);
+  return !batch.empty();
+}
+
+milliseconds Backfiller::patience(milliseconds wait) const {
+  const auto left = std::chrono::ceil<milliseconds>(not_before_ - Clock::now());
+  return active_.empty() || window_.chunk || left.count() <= 0 ? wait : std::min(wait, left);
+}
+
+// Keys and ranges take turns, so that neither starves the other.
+void Backfiller::start_reading() {
+  std::erase_if(active_, [](const CapturedTable* table) { return !table->backfill.is_pending(); });
+  const Clock::time_point now = Clock::now();
+  if (active_.empty() || now < not_before_) return;
+  const auto find = [&](bool by_key) {
+    return std::ranges::find_if(active_, [&](const CapturedTable* table) {
+      const Backfill& backfill = table->backfill;
+      return now >= backfill.not_before && (by_key ? !backfill.wanted().empty() : backfill.scan.has_value());
+    });
+  };
+  if (find(!has_read_keys_) != active_.end()) has_read_keys_ = !has_read_keys_;
+  if (find(has_read_keys_) == active_.end()) return;
+  being_read_ = *find(has_read_keys_);
+
+  const Backfill& backfill = being_read_->backfill;
+  ChunkOrder order{&being_read_->identity, being_read_->note.oid, backfill.signature};
+  order.scan = backfill.scan.value_or(Backfill::Scan{});
+  order.max_rows =
+      backfill.rows_per_s == 0 ? max_rows_ : std::clamp<std::size_t>(backfill.rows_per_s / 10, 1, max_rows_);
+  order.streamed = streamed_.xids();
+  for (auto key = backfill.wanted().begin();
+       has_read_keys_ && key != backfill.wanted().end() && order.keys.size() < order.max_rows; ++key) {
+    order.keys.insert(*key);
+  }
+  answer_ = std::async(std::launch::async, [this, order = std::move(order)] { return reader_.read(order); });
+}
+
+void Backfiller::take_answer(CapturedTable& table) {
+  ChunkAnswer answer{};
+  try {
+    answer = answer_.get();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::failed) throw;
+    const std::string cause = fmt::format("the backfill cannot read {}: {}", table.identity.label, error.what());
+    if (options_.exit_at_end) throw Error(ErrorKind::failed, cause, "Mend that, or run detoast backfill --cancel");
+    log::warn(fmt::format("{}; trying again in {} s", cause, pause_after_failure.count()));
+    table.backfill.not_before = Clock::now() + pause_after_failure;
+    return;
+  }
+  if (answer.chunk) {
+    const std::size_t row_bytes = answer.chunk->size_bytes() / std::max<std::size_t>(answer.chunk->rows(), 1);
+    max_rows_ =
+        std::clamp<std::size_t>(options_.chunk_bytes * 3 / 4 / (row_bytes + 1), 1, std::min(most_rows, max_rows_ * 8));
+  }
+  if (answer.kind == Kind::read) return accept(table, std::move(answer.chunk));
+  if (answer.kind == Kind::too_large) return;
+  if (answer.kind == Kind::unseen || answer.kind == Kind::busy) {
+    pause();
+    if (pause_ < max_pause) return;
+    return log::warn_once(fmt::format(
+        "the backfill of {} is waiting for {}", table.identity.label,
+        answer.kind == Kind::busy ? "a lock on it"
+                                  : "a commit that is not visible yet, as while a synchronous standby is away"));
+  }
+  if (answer.kind == Kind::rekeyed) {
+    start_over(table, "its key was altered");
+  } else {
+    log::warn(fmt::format("{} is gone or has no key, so its backfill ends", table.identity.label));
+    table.backfill.cancel();
+  }
+}
+
+void Backfiller::pause() {
+  pause_ = std::clamp(pause_ * 2, milliseconds(2), max_pause);
+  not_before_ = Clock::now() + pause_;
+}
+
+void Backfiller::accept(CapturedTable& table, std::unique_ptr<Chunk> chunk) {
+  streamed_.clear();
+  if (const std::uint64_t rate = table.backfill.rows_per_s; rate > 0) {
+    not_before_ = Clock::now() + std::chrono::microseconds(chunk->rows() * 1'000'000 / rate);
+  }
+  checks_ = table.checks;
+  window_ = {&table, std::move(chunk)};
+}
+
+void Backfiller::see(CapturedTable& table, RowChange& change, Batch& batch) {
+  streamed_.add(change.xid);
+  Backfill& backfill = table.backfill;
+  if (!backfill.is_pending() && window_.table != &table) return;
+  Item& item = batch.items().back();
+  Event& event = item.event;
+  const bool is_unseen = window_.table == &table && !is_visible(change.xid, window_.chunk->snapshot);
+  const bool is_spoilt = is_unseen && (!window_.chunk->fits(event) || !is_current(window_) ||
+                                       window_.chunk->size_bytes() > 2 * (options_.chunk_bytes + item.size_bytes));
+  if (is_spoilt) {
+    window_ = {};
+    pause();
+  }
+  const bool is_in_chunk = is_unseen && !is_spoilt && window_.chunk->apply(event, batch.arena());
+  if (event.key && (event.old_key || event.op == Op::create))
+    follow_move(table, event, is_unseen && !is_spoilt, is_in_chunk);
+  change.is_in_backfill = backfill.scan || (event.key && backfill.wanted().contains(*event.key));
+  if (!event.old_key && event.op != Op::create) return;
+
+  const Checkpoint position = item.position;
+  for (const Note& note : table.take_backfill_notes(batch.arena())) {
+    batch.items().back().shares_position = true;
+    add_note_item(batch, note, true).position = position;
+  }
+}
+
+// An insert that withholds a value is a row that enters a row filter. What moved before a scan's first snapshot is
+// found by the scan, and an event that withholds nothing delivers its row itself.
+void Backfiller::follow_move(CapturedTable& table, const Event& event, bool is_unseen, bool is_in_chunk) {
+  Backfill& backfill = table.backfill;
+  const bool may_escape = (backfill.scan && (backfill.scan->has_begun() || is_unseen)) ||
+                          (event.old_key && backfill.wanted().contains(*event.old_key));
+  if (event.old_key) backfill.settle(*event.old_key);
+  if (!may_escape || !withholds(event)) return;
+  backfill.want(*event.key);
+  if (is_in_chunk) {
+    window_.chunk->keys.emplace(*event.key);
+  } else if (window_.table == &table) {
+    window_.chunk->keys.erase(std::string(*event.key));
+  }
+  if (backfill.wanted_bytes() <= max_wanted_bytes) return;
+  start_over(table, "too many keys changed at once");
+  if (window_.table == &table) window_ = {};
+}
+
+void Backfiller::see_truncate(const CapturedTable& table, std::uint32_t xid) {
+  streamed_.add(xid);
+  if (window_.table == &table && !is_visible(xid, window_.chunk->snapshot)) window_.chunk->truncate();
+}
+
+// False if the stream has found the table altered since the chunk was read.
+bool Backfiller::is_current(const Step& step) {
+  if (step.table->checks != checks_ && step.table->note.fingerprint != step.chunk->reading.fingerprint) return false;
+  checks_ = step.table->checks;
+  return true;
+}
+
+std::optional<Lsn> Backfiller::high_watermark() const {
+  return window_.chunk ? std::optional(window_.chunk->high_watermark) : std::nullopt;
+}
+
+void Backfiller::close_window(Batch& batch, Lsn previous_end) {
+  Step step = std::exchange(window_, {});
+  if (!is_current(step)) return pause();
+  pause_ = {};
+  CapturedTable& table = *step.table;
+  Chunk& chunk = *step.chunk;
+  // The catalog is now known as of this point, so a change that it shows need not take the new values away later.
+  TableNote& note = table.note;
+  note.oid = chunk.scan.table.oid;
+  note.suspect_until = std::min(note.suspect_until, chunk.high_watermark);
+  table.add_note(
+      batch, judge_relation(note, chunk.reading, chunk.reading.published_columns, false, chunk.high_watermark), false);
+
+  Backfill& backfill = table.backfill;
+  backfill.signature = key_signature(chunk.scan.table);
+  backfill.rows_read += chunk.rows();
+  for (const std::string& key : chunk.keys) backfill.settle(key);
+  if (chunk.is_range) chunk.ends_scan ? backfill.end_scan() : backfill.advance(chunk.last_key, chunk.until);
+  leaving_detail_ = {.layout = &chunk.scan.layout,
+                     .lsn = chunk.high_watermark,
+                     .previous_end = previous_end,
+                     .snapshot = "incremental"};
+  leaving_ = std::move(step);
+  start_reading();
+}
+
+void Backfiller::add_rows(Batch& batch, std::deque<RowChange>& details) {
+  if (!leaving_.chunk->add_rows(details.emplace_back(leaving_detail_), batch)) return;
+  CapturedTable& table = *leaving_.table;
+  table.add_backfill_notes(batch, false);
+  if (!table.backfill.is_pending()) {
+    log::info(
+        fmt::format("the backfill of {} is done: {}", table.identity.label, counted(table.backfill.rows_read, "row")));
+    table.backfill.cancel();
+  }
+  left_ = std::move(leaving_.chunk);
+}
+
+}  // namespace detoast::postgres

@@ -1,0 +1,22 @@
+#pragma once
+
+// SQL conditions on a table's key, whose values are passed as parameters.
+
+#include <string>
+
+#include "connectors/postgres/backfill/backfill.h"
+#include "connectors/postgres/capture/table_scan.h"
+
+namespace detoast::postgres {
+
+enum class Side : std::uint8_t { above, at_most };
+
+/// Compares in the order of the key's index. It appends `key` to the parameters.
+std::string compare_key(const TableScan& scan, Side side, const Names& key, Names& parameters);
+/// It must be the only condition with parameters, which it sets.
+std::string has_one_of(const TableScan& scan, const Backfill::Keys& keys, Names& parameters);
+
+/// The key, as events have it, that a user gave as JSON. Throws ErrorKind::input if it is no key of this table.
+std::string parse_key(Connection& connection, const TableScan& scan, const std::string& json);
+
+}  // namespace detoast::postgres

@@ -1,0 +1,142 @@
+#include "connectors/postgres/capture/table_names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "connectors/postgres/capture/preflight.h"
+#include "connectors/postgres/values/text_cursor.h"
+#include "processor/log.h"
+
+namespace detoast::postgres {
+namespace {
+
+bool fits(std::string_view pattern, std::string_view text) {
+  std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == text;
+  if (!text.starts_with(pattern.substr(0, star))) return false;
+  text.remove_prefix(star);
+  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
+       pattern.remove_prefix(star + 1)) {
+    const std::size_t found = text.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    text.remove_prefix(found + star);
+  }
+  return text.ends_with(pattern);
+}
+
+/// A pattern is no SQL name, but its parts may be quoted like one.
+Names split_pattern(std::string_view text) {
+  Names parts(1);
+  bool is_quoted = false;
+  for (const char c : text) {
+    is_quoted ^= c == '"';
+    if (c == '.' && !is_quoted && parts.size() == 1) {
+      parts.emplace_back();
+    } else if (c != '"') {
+      parts.back() += c;
+    }
+  }
+  return parts;
+}
+
+// A partition goes out with its root. The schema detoast holds a sink's position.
+Result list_user_tables(Connection& connection) {
+  return connection.query(R"(
+      SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+       WHERE relkind IN ('r', 'p') AND NOT relispartition AND relpersistence <> 't' AND c.oid >= 16384
+             AND nspname NOT IN ('information_schema', 'detoast')
+       ORDER BY nspname, relname)");
+}
+
+bool is_fit_or_warn(const CatalogTable& table) {
+  try {
+    check_table(table);
+    check_identity(table);
+  } catch (const Error& error) {
+    log::warn_once(fmt::format("{} is left out: {}", table.label(), error.what()));
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+TablePattern::TablePattern(Connection& connection, const std::string& text) {
+  try {
+    readings_.push_back(parse_text_array(connection.query("SELECT parse_ident($1)", {text}).text(0, 0)));
+  } catch (const ServerError& error) {
+    if (!error.is("22")) throw;
+    readings_.push_back(split_pattern(text));
+  }
+  const std::size_t dot = text.find('.');
+  readings_.push_back(dot == std::string::npos ? Names{text} : Names{text.substr(0, dot), text.substr(dot + 1)});
+  for (Names& parts : readings_) {
+    if (parts.size() == 1) parts.insert(parts.begin(), "public");
+  }
+  std::erase_if(readings_, [](const Names& parts) { return parts.size() != 2; });
+}
+
+std::optional<Oid> TablePattern::find(Connection& connection) const {
+  for (const Names& parts : readings_) {
+    if (const std::optional<Oid> oid = find_relation(connection, parts[0], parts[1])) return oid;
+  }
+  return std::nullopt;
+}
+
+bool TablePattern::matches(std::string_view schema, std::string_view name) const {
+  return std::ranges::any_of(readings_,
+                             [&](const Names& parts) { return fits(parts[0], schema) && fits(parts[1], name); });
+}
+
+std::pair<std::string, std::string> split_mapping(const std::string& mapping) {
+  std::size_t at = 0;
+  for (bool quoted = false; at < mapping.size() && (quoted || mapping[at] != '='); ++at) quoted ^= mapping[at] == '"';
+  if (at == 0 || at + 1 >= mapping.size()) {
+    throw Error(ErrorKind::usage, "--map must be SOURCE_TABLE=SINK_TABLE",
+                "Write it like public.orders=shop.orders_copy");
+  }
+  return {mapping.substr(0, at), mapping.substr(at + 1)};
+}
+
+std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
+  std::vector<TablePattern> excluded;
+  excluded.reserve(options.excluded_tables.size());
+  for (const std::string& text : options.excluded_tables) excluded.emplace_back(connection, text);
+  std::vector<CatalogTable> found;
+  std::set<Oid> seen;
+  const auto add = [&](Oid oid, bool is_named) {
+    std::optional<CatalogTable> table = seen.contains(oid) ? std::nullopt : read_table(connection, oid);
+    const auto excludes = [&](const TablePattern& pattern) { return pattern.matches(table->schema, table->name); };
+    if (!table || std::ranges::any_of(excluded, excludes) || (!is_named && !is_fit_or_warn(*table))) return;
+    check_table(*table);
+    seen.insert(oid);
+    found.push_back(std::move(*table));
+  };
+
+  for (const std::string& text : options.tables) {
+    const TablePattern pattern(connection, text);
+    if (const std::optional<Oid> oid = pattern.find(connection)) {
+      add(*oid, true);
+      continue;
+    }
+    const Result all = list_user_tables(connection);
+    bool has_match = false;
+    for (int i = 0; i < all.rows(); ++i) {
+      if (!pattern.matches(all.text(i, 1), all.text(i, 2))) continue;
+      has_match = true;
+      add(all.oid(i, 0), false);
+    }
+    if (has_match) continue;
+    const bool is_pattern = text.find('*') != std::string::npos;
+    throw Error(ErrorKind::usage,
+                fmt::format("{} {} {} the database {}", is_pattern ? "the pattern" : "the table", text,
+                            is_pattern ? "matches no table in" : "does not exist in", connection.database()),
+                "Check --table, which takes SCHEMA.TABLE, and the database in --source");
+  }
+  if (found.empty()) throw Error(ErrorKind::usage, "every table is left out", "Check --table and --exclude-table");
+  return found;
+}
+
+}  // namespace detoast::postgres

@@ -1,0 +1,36 @@
+#pragma once
+
+// From the names and patterns that the user gives to tables.
+
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/capture/options.h"
+#include "connectors/postgres/catalog.h"
+
+namespace detoast::postgres {
+
+/// [SCHEMA.]TABLE, read as SQL does or else exactly as it is written. In the second reading * stands for any text.
+class TablePattern {
+ public:
+  TablePattern(Connection& connection, const std::string& text);
+
+  /// The relation that has exactly this name.
+  std::optional<Oid> find(Connection& connection) const;
+  bool matches(std::string_view schema, std::string_view name) const;
+  /// The schema and the name for a table that is yet to be made.
+  const Names& parts() const { return readings_.front(); }
+
+ private:
+  /// Each is a schema and a name.
+  std::vector<Names> readings_;
+};
+
+/// The two sides of SOURCE_TABLE=SINK_TABLE, as --map takes it.
+std::pair<std::string, std::string> split_mapping(const std::string& mapping);
+
+/// The tables to capture. One that was named must be fit for it; one that only matches a pattern is left out with a
+/// warning if it is not.
+std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options);
+
+}  // namespace detoast::postgres

@@ -1,0 +1,100 @@
+#include "connectors/postgres/capture/table_scan.h"
+
+#include <fmt/core.h>
+
+#include "processor/joined.h"
+
+namespace detoast::postgres {
+
+TableScan::TableScan(Connection& connection, Types& types, CatalogTable found, const TableIdentity& identity,
+                     const std::string& publication)
+    : table(std::move(found)), membership(read_membership(connection, table, publication)) {
+  for (const std::string& name : membership.columns) {
+    const CatalogColumn* column = table.column(name);
+    layout.add_column(name, column->type, types.describe(connection, column->type, column->modifier), column);
+  }
+  layout.table = &identity;
+  layout.set_key(table.row_key());
+  layout.hides_columns = membership.columns.size() < table.columns.size();
+}
+
+std::string TableScan::select() const {
+  return fmt::format("SELECT {} FROM {} WHERE ({})", joined(membership.columns, ", ", quote_name), table.from_sql(),
+                     membership.row_filter.empty() ? "true" : membership.row_filter);
+}
+
+std::string TableScan::key_list(std::string_view suffix) const {
+  return joined(layout.key, ", ",
+                [&](std::size_t column) { return quote_name(layout.columns[column].name).append(suffix); });
+}
+
+Names TableScan::key_of(std::span<const pgoutput::TupleValue> row) const {
+  Names key;
+  for (const std::size_t column : layout.key) key.emplace_back(row[column].text);
+  return key;
+}
+
+// A table that is rewritten after the snapshot was taken looks empty in it, and one that is renamed or has lost a
+// partition is not what its name reads.
+bool TableScan::lock(Connection& connection) {
+  try {
+    connection.query(select() + " LIMIT 0");
+  } catch (const ServerError& error) {
+    if (error.is("42P01") || error.is("42703")) return false;
+    throw;
+  }
+  Names leaves;
+  Names files;
+  for (const CatalogRelation& leaf : table.leaves) {
+    leaves.push_back(to_string(leaf.oid));
+    files.push_back(to_string(leaf.file));
+  }
+  Names numbers;
+  for (const std::string& name : membership.columns) numbers.push_back(std::to_string(table.column(name)->number));
+  const Result row = connection.query(
+      R"(SELECT $3::regclass = $4::oid AND NOT bool_or(pg_relation_filenode(oid) IS DISTINCT FROM file
+                  OR oid <> $4 AND $4 NOT IN (SELECT relid FROM pg_partition_ancestors(oid))) IS TRUE
+                AND NOT EXISTS (SELECT FROM unnest($5::int[], $6::text[]) c(number, name) WHERE name IS DISTINCT FROM
+                  (pg_identify_object_as_address('pg_class'::regclass, $4, number)).object_names[3]),
+                coalesce(sum(pg_relation_size(nullif(reltoastrelid, 0))), 0) = 0
+           FROM unnest($1::oid[], $2::oid[]) l(oid, file) JOIN pg_class USING (oid))",
+      {array_literal(leaves), array_literal(files), table.sql(), to_string(table.oid), array_literal(numbers),
+       array_literal(membership.columns)});
+  has_nothing_out_of_line = row.flag(0, 1);
+  return row.flag(0, 0);
+}
+
+Item& TableScan::add_row(std::span<const pgoutput::TupleValue> row, const RowChange& detail, Batch& batch) const {
+  Item& item = batch.add();
+  item.detail = &detail;
+  Event& event = item.event;
+  layout.describe(event);
+  event.op = Op::snapshot;
+  event.small_means_inline = has_nothing_out_of_line && !layout.hides_columns;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    event.cells.push_back(layout.cell(i, row[i].presence, row[i].text));
+    item.size_bytes += row[i].text.size() + layout.columns[i].name.size();
+  }
+  if (!layout.key.empty()) {
+    event.key = make_row_key(layout, batch.arena(), [&](std::size_t column) { return row[column].text; });
+  }
+  batch.account(item);
+  return item;
+}
+
+std::string key_signature(const CatalogTable& table) {
+  std::string signature = to_string(table.oid);
+  for (const std::string& name : table.row_key()) {
+    const CatalogColumn& column = *table.column(name);
+    signature += fmt::format(" {}@{}", column.number, column.xmin);
+  }
+  return signature;
+}
+
+void copy_row(const Result& row, Arena& arena, std::vector<pgoutput::TupleValue>& values) {
+  for (int i = 0, count = row.columns(); i < count; ++i) {
+    values.push_back({row.is_null(0, i) ? Presence::null : Presence::present, arena.copy(row.text(0, i))});
+  }
+}
+
+}  // namespace detoast::postgres

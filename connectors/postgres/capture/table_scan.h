@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+
+#include "connectors/postgres/capture/pgoutput.h"
+#include "connectors/postgres/capture/table_layout.h"
+
+namespace detoast::postgres {
+
+/// How to read the published rows and columns of a table, within one REPEATABLE READ transaction.
+struct TableScan {
+  TableScan(Connection& connection, Types& types, CatalogTable found, const TableIdentity& identity,
+            const std::string& publication);
+
+  /// Keeps the table from being altered. Returns false if that has happened since the transaction's snapshot, which
+  /// may also have spoilt the transaction.
+  bool lock(Connection& connection);
+
+  /// A query of all columns, to which more conditions can be added with AND.
+  std::string select() const;
+  /// The key's columns with `suffix` after each, as for ORDER BY.
+  std::string key_list(std::string_view suffix = {}) const;
+  /// The key's columns of a row of select().
+  Names key_of(std::span<const pgoutput::TupleValue> row) const;
+
+  /// Adds the item of a row, whose values must live as long as the batch.
+  Item& add_row(std::span<const pgoutput::TupleValue> row, const RowChange& detail, Batch& batch) const;
+
+  CatalogTable table;
+  Membership membership;
+  TableLayout layout;
+  /// Known once it is locked.
+  bool has_nothing_out_of_line = false;
+};
+
+/// Changes when a key's text may come to mean another row, or another place in the key's order.
+std::string key_signature(const CatalogTable& table);
+
+/// Appends the values of a result's one row, with their bytes in `arena`.
+void copy_row(const Result& row, Arena& arena, std::vector<pgoutput::TupleValue>& values);
+
+}  // namespace detoast::postgres

@@ -1,0 +1,118 @@
+#include "connectors/postgres/sink/progress_table.h"
+
+#include <fmt/core.h>
+
+#include "processor/bytes.h"
+#include "processor/log.h"
+
+namespace detoast::postgres {
+namespace {
+
+constexpr int format_version = 1;
+constexpr std::string_view position_name = "position";
+constexpr const char* create_table =
+    "CREATE TABLE IF NOT EXISTS detoast.progress (pipeline text, name bytea, format int NOT NULL, value bytea NOT "
+    "NULL, "
+    "PRIMARY KEY (pipeline, name))";
+
+std::string bytea_literal(std::string_view bytes) {
+  std::string literal = "'\\x";
+  append_hex(literal, bytes);
+  return literal + '\'';
+}
+
+std::string bytes_of(std::string_view bytea) {
+  std::string bytes;
+  decode_hex(bytea.substr(2), bytes);
+  return bytes;
+}
+
+}  // namespace
+
+// Neither a system id nor a slot's name can hold a quote.
+ProgressTable::ProgressTable(Connection& connection, const CapturePlan& plan, const StopFlag& stop)
+    : connection_(connection), pipeline_(fmt::format("'{}.{}'", plan.system_id, plan.slot)) {
+  shut_out_others(stop);
+  create();
+}
+
+// The earlier session may be frozen with rows locked, or dead with a commit still on its way. We hold the slot, so it
+// has no more business here.
+void ProgressTable::shut_out_others(const StopFlag& stop) {
+  const std::string key = fmt::format("hashtextextended('detoast sink ' || {}, 0)", pipeline_);
+  while (!connection_.query(fmt::format("SELECT pg_try_advisory_lock({})", key)).flag(0, 0)) {
+    try {
+      connection_.query(fmt::format("SELECT pg_terminate_backend(pid) FROM ({}) AS held", advisory_lock_holders(key)));
+    } catch (const ServerError& error) {
+      if (!error.is(insufficient_privilege)) throw;
+      log::warn_once("waiting for another role's capture to leave the sink; give both the same role");
+    }
+    stop.sleep(std::chrono::milliseconds(20));
+  }
+}
+
+void ProgressTable::create() {
+  const bool has_schema = !connection_.query("SELECT to_regnamespace('detoast')").is_null(0, 0);
+  if (find_relation(connection_, "detoast", "progress")) return;
+  try {
+    connection_.query(fmt::format("{}{}", has_schema ? "" : "CREATE SCHEMA IF NOT EXISTS detoast; ", create_table));
+  } catch (const ServerError& error) {
+    // Another pipeline was first.
+    if (error.is("23505")) return;
+    if (!error.is(insufficient_privilege)) throw;
+    const std::string role = quote_name(connection_.user());
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("the role {} has no permission to create detoast.progress in the sink, which holds the position",
+                    connection_.user()),
+        has_schema ? fmt::format("Run GRANT USAGE, CREATE ON SCHEMA detoast TO {}", role)
+                   : fmt::format("Run CREATE SCHEMA detoast AUTHORIZATION {0}, or GRANT CREATE ON DATABASE {1} TO {0}",
+                                 role, quote_name(connection_.database())));
+  }
+}
+
+Progress ProgressTable::read() {
+  const Oid table = find_relation(connection_, "detoast", "progress").value();
+  if (!connection_
+           .query(R"(
+      SELECT has_schema_privilege('detoast', 'USAGE') AND bool_and(has_table_privilege($1::oid, right_name))
+        FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS right_name)",
+                  {to_string(table)})
+           .flag(0, 0)) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("the role {} has no permission to use detoast.progress in the sink", connection_.user()),
+        fmt::format(
+            "Run GRANT USAGE ON SCHEMA detoast TO {0}; GRANT SELECT, INSERT, UPDATE, DELETE ON detoast.progress TO {0}",
+            quote_name(connection_.user())));
+  }
+  const Result rows =
+      connection_.query("SELECT name, format, value FROM detoast.progress WHERE pipeline = " + pipeline_);
+  Progress progress;
+  for (int i = 0; i < rows.rows(); ++i) {
+    if (rows.integer(i, 1) > format_version) {
+      throw Error(ErrorKind::usage, "detoast.progress in the sink was written by a newer detoast", "Upgrade detoast");
+    }
+    if (const std::string name = bytes_of(rows.text(i, 0)); name == position_name) {
+      progress.checkpoint = parse_position(bytes_of(rows.text(i, 2)));
+    } else {
+      progress.notes[name] = bytes_of(rows.text(i, 2));
+    }
+  }
+  return progress;
+}
+
+std::string ProgressTable::sql(const Note& note) const {
+  if (note.bytes.empty()) {
+    return fmt::format("DELETE FROM detoast.progress WHERE pipeline = {} AND name = {};", pipeline_,
+                       bytea_literal(note.name));
+  }
+  return fmt::format(
+      "INSERT INTO detoast.progress VALUES ({}, {}, {}, {}) ON CONFLICT (pipeline, name) DO UPDATE SET format = "
+      "excluded.format, value = excluded.value;",
+      pipeline_, bytea_literal(note.name), format_version, bytea_literal(note.bytes));
+}
+
+std::string ProgressTable::sql(Position position) const { return sql(Note{position_name, to_string(position)}); }
+
+}  // namespace detoast::postgres

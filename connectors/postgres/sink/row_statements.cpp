@@ -1,0 +1,103 @@
+#include "connectors/postgres/sink/row_statements.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "processor/joined.h"
+
+namespace detoast::postgres {
+
+RowStatements::RowStatements(const Target& target, Names columns, std::vector<std::size_t> key)
+    : target_(&target), columns_(std::move(columns)), key_(std::move(key)) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (!target.table.column(columns_[i])->is_generated) writable_.push_back(i);
+  }
+}
+
+template <class Make>
+RowStatement& RowStatements::find(const std::string& name, const Make& make) {
+  if (const auto found = statements_.find(name); found != statements_.end()) return found->second;
+  RowStatement statement;
+  statement.target = target_;
+  statement.sql = make(statement);
+  return statements_[name] = std::move(statement);
+}
+
+std::string RowStatements::parameter(RowStatement& statement, std::size_t value) const {
+  const auto index = static_cast<std::size_t>(std::ranges::find(statement.values, value) - statement.values.begin());
+  if (index == statement.values.size()) {
+    statement.values.push_back(value);
+    statement.types.push_back(
+        target_->types.at(columns_[value < columns_.size() ? value : key_[value - columns_.size()]]).base);
+  }
+  return fmt::format("${}", index + 1);
+}
+
+std::string RowStatements::match_sql(RowStatement& statement) const {
+  Names parts;
+  for (std::size_t i = 0; i < key_.size(); ++i) {
+    const std::string& name = columns_[key_[i]];
+    const Type& type = target_->types.at(name);
+    parts.push_back(fmt::format("{} OPERATOR({}.=) {}", type.comparable(quote_name(name)), quote_name(type.schema),
+                                parameter(statement, columns_.size() + i)));
+  }
+  return joined(parts, " AND ");
+}
+
+std::string RowStatements::update_sql(RowStatement& statement, const Mask& mask) const {
+  Names changes;
+  for (const std::size_t i : writable_) {
+    if (mask[i] == written) changes.push_back(fmt::format("{} = {}", quote_name(columns_[i]), parameter(statement, i)));
+  }
+  // A column that is set to itself keeps its value where it lies.
+  if (changes.empty()) changes.push_back(fmt::format("{0} = {0}", quote_name(columns_[writable_.back()])));
+  return fmt::format("UPDATE {} SET {} WHERE {}", target_->table.from_sql(), joined(changes, ", "),
+                     match_sql(statement));
+}
+
+std::string RowStatements::insert_sql(RowStatement& statement, std::string_view condition) const {
+  const auto name = [&](std::size_t i) { return quote_name(columns_[i]); };
+  Names changes;
+  for (const std::size_t i : writable_) {
+    if (std::ranges::count(key_, i) == 0) changes.push_back(fmt::format("{0} = excluded.{0}", name(i)));
+  }
+  return fmt::format("INSERT INTO {} AS kept ({}) OVERRIDING SYSTEM VALUE SELECT {} {} ON CONFLICT ({}) DO {}",
+                     target_->table.sql(), joined(writable_, ", ", name),
+                     joined(writable_, ", ", [&](std::size_t i) { return parameter(statement, i); }), condition,
+                     joined(key_, ", ", name), changes.empty() ? "NOTHING" : "UPDATE SET " + joined(changes, ", "));
+}
+
+RowStatement& RowStatements::upsert() {
+  return find("upsert", [&](RowStatement& statement) { return insert_sql(statement, {}); });
+}
+
+RowStatement& RowStatements::remove() {
+  return find("remove", [&](RowStatement& statement) {
+    return fmt::format("DELETE FROM {} WHERE {}", target_->table.from_sql(), match_sql(statement));
+  });
+}
+
+RowStatement& RowStatements::probe() {
+  return find("probe", [&](RowStatement& statement) {
+    statement.rows = 1;
+    return fmt::format("SELECT FROM {} WHERE {} ", target_->table.from_sql(), match_sql(statement));
+  });
+}
+
+RowStatement& RowStatements::update(const Mask& mask) {
+  return find(mask, [&](RowStatement& statement) {
+    statement.rows = 1;
+    return update_sql(statement, mask);
+  });
+}
+
+RowStatement& RowStatements::update_or_insert(const Mask& mask) {
+  return find('+' + mask, [&](RowStatement& statement) {
+    const std::string update = update_sql(statement, mask);
+    return fmt::format("WITH updated AS ({} RETURNING 1) {}", update,
+                       insert_sql(statement, "WHERE NOT EXISTS (SELECT FROM updated)"));
+  });
+}
+
+}  // namespace detoast::postgres

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/sink/pipeline.h"
+#include "connectors/postgres/sink/targets.h"
+
+namespace detoast::postgres {
+
+/// A statement about one row. A row's values are those of its columns, and then those of the key that it had.
+struct RowStatement : Statement {
+  /// For each parameter, the index of its value.
+  std::vector<std::size_t> values;
+  const Target* target = nullptr;
+};
+
+/// The statements that write rows with these columns to a target, each made when it is first needed.
+class RowStatements {
+ public:
+  /// What an update writes: a character for each column.
+  using Mask = std::string;
+  static constexpr char written = '1';
+  static constexpr char left_out = '0';
+
+  /// The target must have been checked for them, and must outlive this.
+  RowStatements(const Target& target, Names columns, std::vector<std::size_t> key);
+
+  RowStatement& upsert();
+  RowStatement& remove();
+  /// It returns a row if the key is there.
+  RowStatement& probe();
+  /// It is wrong if the row is not there.
+  RowStatement& update(const Mask& mask);
+  /// It inserts the whole row if that is not there.
+  RowStatement& update_or_insert(const Mask& mask);
+
+  std::size_t size() const { return statements_.size(); }
+  /// None of them may be in use.
+  void clear() { statements_.clear(); }
+
+ private:
+  template <class Make>
+  RowStatement& find(const std::string& name, const Make& make);
+  std::string parameter(RowStatement& statement, std::size_t value) const;
+  std::string match_sql(RowStatement& statement) const;
+  std::string update_sql(RowStatement& statement, const Mask& mask) const;
+  std::string insert_sql(RowStatement& statement, std::string_view condition) const;
+
+  const Target* target_;
+  Names columns_;
+  std::vector<std::size_t> key_;
+  /// The columns that the target does not compute itself.
+  std::vector<std::size_t> writable_;
+  std::map<std::string, RowStatement, std::less<>> statements_;
+};
+
+}  // namespace detoast::postgres

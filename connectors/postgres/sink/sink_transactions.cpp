@@ -1,0 +1,49 @@
+#include "connectors/postgres/sink/sink_transactions.h"
+
+#include <utility>
+
+namespace detoast::postgres {
+
+void SinkTransactions::wrote(bool within_transaction) {
+  if (!within_transaction || has_sent_a_part_) writer_.send();
+}
+
+void SinkTransactions::keep(const Note& note) {
+  if (stored_.change(note)) notes_sql_ += table_.sql(note);
+}
+
+void SinkTransactions::end_transaction(Position position) {
+  writer_.send();
+  has_sent_a_part_ = false;
+  whole_until_ = position;
+}
+
+void SinkTransactions::commit_whole_ones(bool is_last) {
+  if (has_sent_a_part_) return;
+  const bool has_moved = whole_until_ && whole_until_ != stored_.checkpoint;
+  if (!has_moved && notes_sql_.empty() && !writer_.is_in_transaction()) return;
+  // Once the position is stored, the events before it do not come again.
+  Changes none;
+  while (dead_letters_ != nullptr && !dead_letters_->commit({whole_until_, none, false, is_last})) {
+  }
+  writer_.commit(std::exchange(notes_sql_, {}) + (has_moved ? table_.sql(*whole_until_) : ""));
+  stored_.checkpoint = whole_until_;
+}
+
+void SinkTransactions::catch_up() {
+  if (writer_.has_unsent()) {
+    commit_whole_ones();
+    has_sent_a_part_ = true;
+    writer_.send();
+  }
+  writer_.settle();
+}
+
+bool SinkTransactions::commit(const Commit& commit) {
+  if (!commit.within_transaction) whole_until_ = commit.checkpoint;
+  commit_whole_ones(commit.last);
+  if (commit.within_transaction && !commit.last) catch_up();
+  return !commit.within_transaction;
+}
+
+}  // namespace detoast::postgres

@@ -1,0 +1,176 @@
+#include "connectors/postgres/sink/targets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connectors/postgres/capture/captured_table.h"
+#include "connectors/postgres/capture/slot.h"
+#include "connectors/postgres/capture/table_names.h"
+#include "processor/joined.h"
+#include "processor/log.h"
+
+namespace detoast::postgres {
+namespace {
+
+[[noreturn]] void refuse(const std::string& cause, const std::string& fix) {
+  throw Error(ErrorKind::usage, cause, fix);
+}
+
+void check_rights(Connection& connection, const CatalogTable& table) {
+  const Result row = connection.query(R"(
+      SELECT has_schema_privilege(relnamespace, 'USAGE'), row_security_active(oid), has_table_privilege(oid, 'DELETE')
+             AND has_any_column_privilege(oid, 'SELECT') AND has_any_column_privilege(oid, 'INSERT')
+             AND has_any_column_privilege(oid, 'UPDATE')
+        FROM pg_class WHERE oid = $1)",
+                                      {to_string(table.oid)});
+  const std::string cause =
+      fmt::format("the role {} has no permission to write to {} in the sink", connection.user(), table.label());
+  const std::string role = quote_name(connection.user());
+  const std::string grant = fmt::format("GRANT SELECT, INSERT, UPDATE, DELETE ON {} TO {}", table.sql(), role);
+  if (!row.flag(0, 0))
+    refuse(cause, fmt::format("Run GRANT USAGE ON SCHEMA {} TO {}; {}", quote_name(table.schema), role, grant));
+  if (!row.flag(0, 2)) refuse(cause, "Run " + grant);
+  if (row.flag(0, 1)) refuse(cause + " past its row security", fmt::format("Run ALTER ROLE {} BYPASSRLS", role));
+}
+
+void check_key(Connection& connection, const CatalogTable& table, const Names& key) {
+  const Result found = connection.query(R"(
+      SELECT FROM pg_index i
+       WHERE indrelid = $1 AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL
+             AND indnkeyatts = cardinality($2::name[]) AND $2::name[] <@ ARRAY(
+               SELECT attname FROM pg_attribute WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])))",
+                                        {to_string(table.oid), array_literal(key)});
+  if (found.rows() > 0) return;
+  refuse(fmt::format("{} in the sink has no primary key or unique index on ({}), the source's key", table.label(),
+                     joined(key, ", ")),
+         fmt::format("Run CREATE UNIQUE INDEX ON {} ({})", table.sql(), joined(key, ", ", quote_name)));
+}
+
+std::optional<Error> find_missing_column(const Target& target, const std::vector<SourceColumn>& columns) {
+  for (const SourceColumn& column : columns) {
+    if (target.table.column(column.name) != nullptr) continue;
+    return Error(
+        ErrorKind::usage,
+        fmt::format("{} in the sink has no column {}, which {} has", target.table.label(), column.name,
+                    target.source_label),
+        fmt::format("Run ALTER TABLE {} ADD COLUMN {} {}, or rename a column as the source did", target.table.sql(),
+                    quote_name(column.name), column.type_sql.empty() ? "text" : column.type_sql));
+  }
+  return std::nullopt;
+}
+
+std::string creation_sql(const CatalogRelation& target, const CatalogTable& source, const Names& columns) {
+  const auto define = [&](const std::string& name) {
+    return fmt::format("{} {}", quote_name(name), source.column(name)->full_type_sql);
+  };
+  return fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({}))", target.sql(), joined(columns, ", ", define),
+                     joined(source.row_key(), ", ", quote_name));
+}
+
+void create(Connection& connection, const CatalogRelation& target, const std::string& sql) {
+  const bool has_schema = !connection.query("SELECT to_regnamespace($1)", {quote_name(target.schema)}).is_null(0, 0);
+  try {
+    connection.query((has_schema ? "" : fmt::format("CREATE SCHEMA {}; ", quote_name(target.schema))) + sql);
+  } catch (const ServerError& error) {
+    if (!error.is("42") && !error.is("3F")) throw;
+    refuse(fmt::format("cannot create {} in the sink. {}", target.label(), error.what()),
+           error.is(insufficient_privilege) ? "Grant CREATE on its schema or database, or have their owner run " + sql
+                                            : "Create the source's types and extensions there first");
+  }
+  log::info(fmt::format("created {} in the sink", target.label()));
+}
+
+/// For each of the plan's tables, the schema and the name of its target.
+std::vector<CatalogRelation> name_targets(Connection& connection, const CapturePlan& plan, const Names& mappings) {
+  std::vector<CatalogRelation> names;
+  names.reserve(plan.tables.size());
+  for (const CatalogTable& table : plan.tables) names.push_back({.schema = table.schema, .name = table.name});
+  std::vector<bool> is_mapped(names.size());
+  for (const std::string& mapping : mappings) {
+    const auto [from_text, to_text] = split_mapping(mapping);
+    const TablePattern from(connection, from_text);
+    const TablePattern to(connection, to_text);
+    const std::optional<Oid> oid = to.find(connection);
+    const std::optional<CatalogTable> found = oid ? read_table(connection, *oid) : std::nullopt;
+    const Names parts = found ? Names{found->schema, found->name} : to.parts();
+    bool has_match = false;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!from.matches(plan.tables[i].schema, plan.tables[i].name)) continue;
+      has_match = true;
+      if (is_mapped[i]) continue;
+      is_mapped[i] = true;
+      if (parts[0] != "*") names[i].schema = parts[0];
+      if (parts[1] != "*") names[i].name = parts[1];
+    }
+    if (!has_match) refuse(fmt::format("--map names {}, which is not captured", from_text), "Check it against --table");
+  }
+  return names;
+}
+
+void check_apart(Connection& connection, const CapturePlan& plan, const std::vector<CatalogRelation>& names) {
+  const bool is_source = sees_claim(connection, plan.slot, plan.process);
+  std::set<std::string> taken;
+  for (const CatalogRelation& name : names) {
+    if (!taken.insert(name.sql()).second) {
+      refuse(
+          fmt::format("two tables would go to {} in the sink, where a truncate of one would empty both", name.label()),
+          "Give each its own with --map");
+    }
+  }
+  for (const CatalogTable& table : plan.tables) {
+    if (!is_source || !taken.contains(table.sql())) continue;
+    refuse(fmt::format("the sink is the source's own database, so {} would be copied onto a captured table",
+                       table.label()),
+           "Give --sink another database, or --map another table");
+  }
+}
+
+}  // namespace
+
+void Target::check(Connection& connection, const std::vector<SourceColumn>& columns, const Names& key) {
+  const std::optional<Oid> oid = find_relation(connection, table.schema, table.name);
+  std::optional<CatalogTable> found = oid ? read_table(connection, *oid) : std::nullopt;
+  if (!found || (found->kind != 'r' && found->kind != 'p')) {
+    refuse(fmt::format("the sink has no table {}", table.label()),
+           "Create it, use --create-tables, or name another with --map");
+  }
+  table = std::move(*found);
+  if (const std::optional<Error> error = find_missing_column(*this, columns)) throw Error(*error);
+  check_rights(connection, table);
+  if (!key.empty()) check_key(connection, table, key);
+  Types known;
+
+  for (const CatalogColumn& column : table.columns) types[column.name] = known.describe(connection, column.type, -1);
+}
+
+Targets prepare_targets(Connection& connection, const CapturePlan& plan, const SinkOptions& options,
+                        const Notes& known) {
+  const std::vector<CatalogRelation> names = name_targets(connection, plan, options.mappings);
+  check_apart(connection, plan, names);
+  Targets targets;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const CatalogTable& source = plan.tables[i];
+    if (source.row_key().empty()) {
+      refuse(fmt::format("{} has no key, which a Postgres sink needs to find its rows", source.label()),
+             "Give it a primary key, or leave it out with --exclude-table");
+    }
+    if (!find_relation(connection, names[i].schema, names[i].name)) {
+      const std::string sql = creation_sql(names[i], source, plan.columns[i]);
+      if (!options.creates_tables) {
+        refuse(fmt::format("the sink has no table {}", names[i].label()),
+               fmt::format("Use --create-tables, name another with --map, or run {}", sql));
+      }
+      create(connection, names[i], sql);
+    }
+    std::vector<SourceColumn> columns;
+    for (const std::string& name : plan.columns[i]) columns.push_back({name, source.column(name)->full_type_sql});
+    Target& target = targets[source.sql()] = {source.label(), {names[i]}};
+    const bool is_known = known.contains(std::string(read_note_prefix) + source.sql());
+    target.check(connection, is_known ? std::vector<SourceColumn>() : columns, is_known ? Names() : source.row_key());
+    if (const std::optional<Error> error = find_missing_column(target, columns)) log::warn_once(error->what());
+  }
+  return targets;
+}
+
+}  // namespace detoast::postgres

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "connectors/postgres/capture/plan.h"
+#include "connectors/postgres/sink/options.h"
+#include "connectors/postgres/types.h"
+#include "processor/batch.h"
+
+namespace detoast::postgres {
+
+/// A column as the source has it.
+struct SourceColumn {
+  std::string name;
+  /// Empty if it is no longer known.
+  std::string type_sql;
+};
+
+/// The sink's table for one of the source's.
+struct Target {
+  /// Reads it from the catalog. Throws ErrorKind::usage, with the fix, unless such rows can be written to it.
+  void check(Connection& connection, const std::vector<SourceColumn>& columns, const Names& key);
+
+  std::string source_label;
+  CatalogTable table;
+  /// Those of the table's columns.
+  std::map<std::string, Type, std::less<>> types;
+};
+
+/// By the source table's id.
+using Targets = std::map<std::string, Target, std::less<>>;
+
+/// Finds or creates a table for each of the plan's, and checks it. A table that the sink has a note of, among `known`,
+/// may lack columns: the events that need them may be far ahead.
+Targets prepare_targets(Connection& connection, const CapturePlan& plan, const SinkOptions& options,
+                        const Notes& known);
+
+}  // namespace detoast::postgres

@@ -1,0 +1,254 @@
+"""What `capture` does to the tables of a Postgres sink."""
+
+import pytest
+from harness.events import after
+from harness.history import TOUCH, rows
+from harness.postgres import Capture, Database, free_port
+from harness.program import SAMPLES, parse_lines
+
+
+def test_every_type_arrives_in_tables_that_it_creates(db, tmp_path):
+    before, later = (SAMPLES / "mapping/changes.sql").read_text().split("-- STEP")
+    before = before if db.version >= 15 else before.replace("numeric(4,-2)", "numeric")
+    capture = Capture(db, tmp_path, ["public.*", "Sales Data.*"])
+    with Database(db.server) as sink:
+        options = ["--sink", sink.dsn, "--create-tables", "--map", "public.*=copy.*"]
+        db.psql(before)
+        capture.run(*options, code=2).says("cannot create copy.kinds", "types and extensions")
+        sink.psql(before.partition("CREATE TABLE")[0])
+        assert "public.keyless is left out" in capture.run(*options).err
+        db.psql("--" + later)
+        db.sql("UPDATE kinds SET c_integer = 5")
+        capture.run(*options)
+        for ours, theirs in (("kinds", "copy.kinds"), ('"Sales Data"."Order Items"',) * 2):
+            wanted = db.sql(f"SELECT t::text FROM {ours} t ORDER BY 1")
+            assert wanted and sink.sql(f"SELECT t::text FROM {theirs} t ORDER BY 1") == wanted
+
+
+def test_withheld_values_are_not_rewritten_and_a_key_change_is_one_update(db, capture, replica):
+    db.sql(rows(2))
+    capture.run(*replica.options)
+    toast = replica.value("SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 'docs'")
+    chunks = f"SELECT array_agg(DISTINCT chunk_id) FROM {toast}"
+    stored = replica.value(chunks)
+    db.sql(TOUCH, "UPDATE docs SET id = 7 WHERE id = 2")
+    capture.run(*replica.options)
+    assert replica.value(chunks) == stored and len(stored) == 2
+    db.sql("DELETE FROM docs WHERE id = 1")
+    capture.run(*replica.options)
+    assert replica.journal()[2:] == [("UPDATE", 1), ("UPDATE", 2), ("UPDATE", 7), ("DELETE", 1)]
+    assert replica.docs() == db.docs()
+
+
+def test_an_update_of_a_missing_row_inserts_it_whole(db, capture, replica):
+    db.sql(rows(4))
+    capture.run(*replica.options)
+    replica.sql("DELETE FROM docs WHERE id > 2; TRUNCATE journal")
+    db.sql("UPDATE docs SET views = 1 WHERE id < 4", "UPDATE docs SET id = 9 WHERE id = 4")
+    capture.run(*replica.options, "--no-lookup")
+    assert replica.journal() == [("UPDATE", 1), ("UPDATE", 2), ("INSERT", 3), ("INSERT", 9)]
+    assert replica.docs() == db.docs()
+
+
+def test_an_unknown_value_is_kept_from_the_row_or_else_not_stored(db, capture, replica):
+    db.sql(rows(2))
+    replica.sql(rows(1))
+    options = [*replica.options, "--snapshot", "never", "--no-lookup"]
+    capture.run(*options)
+    db.sql("UPDATE docs SET views = 1 WHERE id = 1", "UPDATE docs SET views = 1 WHERE id = 2")
+    for _ in range(2):
+        capture.run(*options, code=1).says("body of public.docs", "no row to keep it from", "backfill")
+        assert replica.docs() == db.docs()[:1] and len(replica.journal()) == 2
+    capture.backfill()
+    capture.run(*options)
+    assert replica.docs() == db.docs()
+
+
+def test_an_unknown_value_can_be_dead_lettered(db, capture, replica):
+    db.sql(rows(1))
+    letters = capture.folder / "letters"
+    options = [
+        *replica.options,
+        "--snapshot",
+        "never",
+        "--no-lookup",
+        "--on-miss",
+        "dead-letter",
+        "--dead-letter",
+        letters,
+    ]
+    capture.run(*options)
+    db.sql(f"{TOUCH}; INSERT INTO docs (id) VALUES (2)")
+    capture.run(*options)
+    assert [after(line)["id"] for line in parse_lines(letters.read_bytes())] == [1]
+    assert replica.docs() == db.docs()[1:]
+
+
+def test_a_value_that_changed_with_no_event_is_written_once_it_is_looked_up(db, capture, replica):
+    db.sql(rows(1), "DROP TRIGGER witness ON docs")
+    capture.run(*replica.options)
+    db.sql("ALTER TABLE docs ALTER body TYPE text USING upper(body)", TOUCH)
+    assert "detoast backfill" in capture.run(*replica.options).err
+    assert replica.docs() == db.docs()
+
+
+def test_readers_never_see_half_of_a_transaction(db, capture, replica):
+    count = 20_000
+    db.sql(f"INSERT INTO docs (id, body) SELECT n, repeat('x', 600) FROM generate_series(1, {count}) n")
+    capture.run(*replica.options)
+    db.sql(*[f"{TOUCH} WHERE id = 1; {TOUCH} WHERE id > 1"] * 3, f"TRUNCATE docs; {rows(1)}")
+    seen = set()
+
+    def has_ended():
+        [row] = replica.sql("SELECT count(*), min(views), max(views) FROM docs")
+        seen.add(tuple(row.values()))
+        return row["count"] == 1
+
+    with capture.start(*replica.options, "--memory", "64MiB") as running:
+        running.wait_until(has_ended, "the truncate")
+    assert len(seen) > 2 and seen <= {(1, 0, 0), *((count, n, n) for n in range(4))}
+
+
+def test_a_truncate_passes_foreign_keys(db, tmp_path, replica):
+    for side in (db, replica):
+        side.sql("CREATE TABLE notes (id int PRIMARY KEY REFERENCES docs)")
+    capture = Capture(db, tmp_path, ["docs", "notes"])
+    capture.run(*replica.options)
+    db.sql(rows(2), "INSERT INTO notes VALUES (1)", "TRUNCATE docs CASCADE")
+    capture.run(*replica.options)
+    assert replica.docs() == [] and len(replica.journal()) == 4
+
+
+def test_a_new_or_renamed_column_stops_the_run_at_its_first_event(db, capture, replica):
+    db.sql(rows(1))
+    capture.run(*replica.options)
+    db.sql(TOUCH, "ALTER TABLE docs RENAME witness TO proof", TOUCH, "ALTER TABLE docs ADD note varchar(9)", TOUCH)
+    replica.sql("DROP TRIGGER journal ON docs")
+    capture.run(*replica.options, code=2).says("has no column proof", "rename")
+    assert replica.value("SELECT views FROM docs") == 1
+    replica.sql("ALTER TABLE docs RENAME witness TO proof")
+    fix = 'ALTER TABLE "public"."docs" ADD COLUMN "note" character varying(9)'
+    capture.run(*replica.options, code=2).says(fix)
+    replica.sql(fix)
+    capture.run(*replica.options)
+    assert replica.docs() == db.docs()
+
+
+@pytest.mark.parametrize(
+    ("damage", "phrases"),
+    [
+        ("DROP TABLE docs", ["has no table public.docs", "--create-tables"]),
+        ("ALTER TABLE docs DROP views", ["has no column views", 'ADD COLUMN "views" integer']),
+        (
+            "ALTER TABLE docs DROP CONSTRAINT docs_pkey",
+            ["no primary key or unique index on (id)", "CREATE UNIQUE INDEX"],
+        ),
+    ],
+)
+def test_an_unfit_table_is_refused_before_the_slot_is_made(db, capture, replica, damage, phrases):
+    replica.sql(damage)
+    capture.run(*replica.options, code=2).says(*phrases)
+    assert db.slot("1") is None
+
+
+def test_each_missing_right_is_named_with_its_fix(db, capture, replica):
+    role = f"writer_{replica.name}"
+    db.sql(rows(1))
+    replica.sql(f"CREATE ROLE {role} LOGIN; DROP TRIGGER journal ON docs")
+    options = ["--sink", replica.server.dsn(replica.name, f"{role}:secret")]
+    grant = f'GRANT SELECT, INSERT, UPDATE, DELETE ON "public"."docs" TO "{role}"'
+    for fix in (f'CREATE SCHEMA detoast AUTHORIZATION "{role}"', grant):
+        run = capture.run(*options, code=2)
+        run.says(fix)
+        assert "secret" not in run.err
+        replica.sql(fix)
+    with capture.start(*options) as running:
+        running.wait_until(replica.docs, "the row")
+        replica.sql(f"REVOKE UPDATE ON docs FROM {role}")
+        db.sql(TOUCH)
+        running.wait(2).says(grant)
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        "ALTER TABLE docs ADD CONSTRAINT obstacle CHECK (views = 0)",
+        """CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no: %', NEW.body; END $$;
+           CREATE TRIGGER obstacle BEFORE UPDATE ON docs FOR EACH ROW EXECUTE FUNCTION refuse()""",
+    ],
+    ids=["constraint", "trigger"],
+)
+def test_a_refused_change_stops_the_run_without_its_values_and_is_not_lost(db, capture, replica, obstacle):
+    db.sql("INSERT INTO docs (id, body) VALUES (1, big('private'))")
+    capture.run(*replica.options)
+    replica.sql(obstacle)
+    db.sql(TOUCH)
+    run = capture.run(*replica.options, code=1)
+    run.says("public.docs in the sink refuses", "Nothing is lost")
+    assert "private" not in run.err
+    replica.sql("ALTER TABLE docs DROP CONSTRAINT IF EXISTS obstacle; DROP TRIGGER IF EXISTS obstacle ON docs")
+    capture.run(*replica.options)
+    assert replica.docs() == db.docs()
+
+
+def test_odd_names_and_keys(db, tmp_path, replica):
+    table = '"s\'; --"."T=""x"'
+    for side in (db, replica):
+        side.sql("CREATE EXTENSION citext")
+    db.sql(
+        f'CREATE SCHEMA "s\'; --"; CREATE TABLE {table} ("i d" citext, kept int, "$1" text, PRIMARY KEY (kept, "i d"))'
+    )
+    capture = Capture(db, tmp_path, [table])
+    options = [*replica.options, "--create-tables", "--map", f'{table}="Other"."a.b"']
+    capture.run(*options)
+    db.sql(
+        f"INSERT INTO {table} VALUES ('it''s', 1, big('a')), ('b', 1, NULL)", f'UPDATE {table} SET "i d" = upper("i d")'
+    )
+    db.sql(f'UPDATE {table} SET "$1" = "$1"', f"DELETE FROM {table} WHERE \"i d\" = 'b'")
+    capture.run(*options)
+    assert replica.sql('SELECT * FROM "Other"."a.b"') == db.sql(f"SELECT * FROM {table}")
+
+
+def test_a_table_added_later_is_not_followed_by_older_changes(db, capture, replica):
+    db.sql(
+        rows(2),
+        "CREATE PUBLICATION detoast FOR ALL TABLES",
+        "SELECT pg_create_logical_replication_slot('detoast', 'pgoutput')",
+    )
+    db.sql(
+        "UPDATE docs SET id = 3 WHERE id = 1",
+        "INSERT INTO docs (id, body) VALUES (1, big('new'))",
+        TOUCH,
+        "DELETE FROM docs WHERE id = 2",
+    )
+    capture.run(*replica.options, "--no-lookup")
+    assert replica.docs() == db.docs() and replica.wrong() == []
+
+
+def test_wrong_uses_are_refused(db, capture, replica):
+    capture.run("--sink", db.dsn, code=2).says("the source's own database")
+    capture.run(*replica.options, "--map", "nowhere=docs", code=2).says("nowhere", "not captured")
+    capture.run(*replica.options, "--map", "docs", code=2).says("SOURCE_TABLE=SINK_TABLE")
+    capture.run(*replica.options, "--schemas", code=2).says("--schemas needs")
+    capture.run("--create-tables", code=2).says("needs a Postgres sink")
+    capture.run("--standby", code=2).says("needs a Kafka or Postgres sink")
+    capture.run("--sink", "mysql://app:secret@db/shop", code=2).says("unknown kind")
+    for more in ([], ["--standby"]):
+        run = capture.run("--sink", f"postgresql://app:secret@127.0.0.1:{free_port()}/shop", *more, code=1)
+        run.says("the sink: cannot connect")
+        assert "secret" not in run.err
+    db.sql("CREATE TABLE keyless (n int); ALTER TABLE keyless REPLICA IDENTITY FULL")
+    capture.run(*replica.options, "--table", "keyless", code=2).says("has no key", "--exclude-table")
+    capture.run(
+        "--sink",
+        db.dsn,
+        "--map",
+        "docs=copy",
+        "--create-tables",
+        "--table",
+        "*",
+        "--exclude-table",
+        "key*",
+        "--exclude-table",
+        "copy",
+    )
