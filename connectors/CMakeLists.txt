@@ -81,6 +81,7 @@ add_library(detoast_connectors STATIC
   postgres/sink/row_writer.cpp
   postgres/sink/sink_transactions.cpp
   postgres/sink/targets.cpp
+  postgres/sink/write_groups.cpp
   postgres/source_lookup.cpp
   postgres/types.cpp
   postgres/values/debezium_values.cpp

@@ -146,7 +146,7 @@ Outcome Stage::write(Event& event) {
 
 void Stage::load(Row& row, const Table& table, const Event& event, std::string_view key) {
   row.key.assign(table.rows_prefix).append(key);
-  rows_.load(row);
+  table.may_have_rows ? rows_.load(row) : row.clear();
   if (!row.exists) return;
   table.prune(row.record);
   if (table.is_truncated(row.record) && event.commit_time_us >= table.truncation.commit_time_us) {
@@ -256,13 +256,14 @@ void Stage::update_record(Table& table, const Event& event, bool aligned) {
   save_row(table, event);
 }
 
-void Stage::save_row(const Table& table, const Event& event) {
+void Stage::save_row(Table& table, const Event& event) {
   RowRecord& record = row_.record;
   if (event.op != Op::snapshot) {
     record.lsn = std::max(record.lsn, event.lsn);
     record.commit_time_us = std::max(record.commit_time_us, event.commit_time_us);
   }
   record.revision = table.revision;
+  table.may_have_rows = true;
   rows_.save(row_);
 }
 

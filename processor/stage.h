@@ -97,7 +97,7 @@ class Stage {
   void fill_from_state(Event& event, const Donor& donor);
   bool wants_lookup(const Event& event) const;
   void update_record(Table& table, const Event& event, bool aligned);
-  void save_row(const Table& table, const Event& event);
+  void save_row(Table& table, const Event& event);
   std::int64_t now_s() const;
 
   StagedState& state_;

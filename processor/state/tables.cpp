@@ -29,6 +29,13 @@ void Tables::load(std::span<const std::string> scopes) {
       return true;
     });
   }
+  for (auto& entry : tables_) {
+    Table& table = entry.second;
+    state_.scan(table.rows_prefix, {}, [&](std::string_view, std::string_view) {
+      table.may_have_rows = true;
+      return false;
+    });
+  }
 }
 
 Table& Tables::add(std::string_view key, TableRecord record) {

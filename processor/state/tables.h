@@ -16,6 +16,8 @@ struct Table : TableRecord {
   std::string id;
   /// Starts the key of each of its rows.
   std::string rows_prefix;
+  /// False while it is known to have no row record, so that none need be looked for.
+  bool may_have_rows = false;
   /// The columns that the user wants remembered; empty for all.
   std::vector<std::string> remembered;
 };

@@ -2,9 +2,9 @@
 
 import pytest
 from harness.events import after
-from harness.history import TOUCH, rows
+from harness.history import TOUCH, RandomHistory, rows
 from harness.postgres import Capture, Database, free_port
-from harness.program import SAMPLES, parse_lines
+from harness.program import SAMPLES, parse_lines, wait_until
 
 
 def test_every_type_arrives_in_tables_that_it_creates(db, tmp_path):
@@ -107,6 +107,29 @@ def test_readers_never_see_half_of_a_transaction(db, capture, replica):
     with capture.start(*replica.options, "--memory", "64MiB") as running:
         running.wait_until(has_ended, "the truncate")
     assert len(seen) > 2 and seen <= {(1, 0, 0), *((count, n, n) for n in range(4))}
+
+
+def test_small_writes_that_share_statements_give_the_same_table(db, capture, replica):
+    replica.sql("DROP TRIGGER journal ON docs")
+    db.sql(rows(50, 20))
+    capture.run(*replica.options)
+    replica.sql("DELETE FROM docs WHERE id = 7")
+    db.sql(TOUCH, r"""INSERT INTO docs (id, body) VALUES (70, 'NULL'), (71, '"\\,{ }'), (72, ''), (73, NULL)""")
+    for _ in range(2):
+        with RandomHistory(db, sizes=(10, 50, 3000)) as history:
+            wait_until(lambda history=history: len(history.versions) > 3000, "some changes")
+        capture.run(*replica.options)
+        assert replica.docs() == db.docs()
+
+
+def test_another_unique_index_gets_the_changes_in_order(db, capture, replica):
+    replica.sql("DROP TRIGGER journal ON docs; CREATE UNIQUE INDEX ON docs (views)")
+    capture.run(*replica.options)
+    db.sql("INSERT INTO docs VALUES (1, 1), (2, 2)")
+    capture.run(*replica.options)
+    db.sql("INSERT INTO docs VALUES (3, 3)", "DELETE FROM docs WHERE id = 1", "INSERT INTO docs VALUES (4, 1)")
+    capture.run(*replica.options)
+    assert replica.docs() == db.docs()
 
 
 def test_a_truncate_passes_foreign_keys(db, tmp_path, replica):

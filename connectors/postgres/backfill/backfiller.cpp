@@ -18,6 +18,8 @@ using Kind = ChunkAnswer::Kind;
 constexpr std::size_t first_rows = 256;
 constexpr std::size_t most_rows = 32'768;
 constexpr std::size_t max_wanted_bytes = std::size_t{4} << 20U;
+// An empty batch has the loop commit. That is not worth it for a chunk or a watermark that is about to come.
+constexpr milliseconds short_wait{20};
 constexpr milliseconds max_pause{1000};
 constexpr std::chrono::seconds pause_after_failure{30};
 
@@ -53,7 +55,7 @@ bool Backfiller::takes_turn(Batch& batch, std::deque<RowChange>& details, bool w
   }
   if (!window_.chunk && being_read_ == nullptr) start_reading();
   if (being_read_ == nullptr) return false;
-  if (answer_.wait_for(wait) != std::future_status::ready) return true;
+  if (answer_.wait_for(std::max(wait, short_wait)) != std::future_status::ready) return true;
   CapturedTable& table = *std::exchange(being_read_, nullptr);
   take_answer(table);
   table.add_backfill_notes(batch, within_transaction);
@@ -61,8 +63,9 @@ bool Backfiller::takes_turn(Batch& batch, std::deque<RowChange>& details, bool w
 }
 
 milliseconds Backfiller::patience(milliseconds wait) const {
+  if (window_.chunk) return std::max(wait, short_wait);
   const auto left = std::chrono::ceil<milliseconds>(not_before_ - Clock::now());
-  return active_.empty() || window_.chunk || left.count() <= 0 ? wait : std::min(wait, left);
+  return active_.empty() || left.count() <= 0 ? wait : std::min(wait, left);
 }
 
 // Keys and ranges take turns, so that neither starves the other.

@@ -27,7 +27,7 @@ class Backfiller {
   /// Call it first for each batch. Returns true if the stream must stand still, having added rows or waited for them.
   bool takes_turn(Batch& batch, std::deque<RowChange>& details, bool within_transaction,
                   std::chrono::milliseconds wait);
-  /// How long the stream may wait for input before a chunk is due to be read.
+  /// How long the stream should wait for input, where the loop would for `wait`.
   std::chrono::milliseconds patience(std::chrono::milliseconds wait) const;
 
   /// Follows the change that is the batch's last item. It may fill that, and add notes that share its position.

@@ -13,8 +13,8 @@ namespace detoast::postgres {
 struct Statement {
   std::string sql;
   std::vector<Oid> types;
-  /// It is wrong unless it changes this many rows; zero if any number will do.
-  std::size_t rows = 0;
+  /// It is wrong unless it finds every row that it is about.
+  bool needs_rows = false;
   /// Its name on the server; empty until it has been sent.
   std::string name;
 };
@@ -32,7 +32,7 @@ class Pipeline {
   Pipeline(Connection& connection, const StopFlag& stop) : connection_(connection), stop_(stop) {}
 
   /// A null value is NULL. The statement must live until finish().
-  void send(Statement& statement, std::span<const char* const> values);
+  void send(Statement& statement, std::span<const char* const> values, std::size_t rows = 1);
   /// Waits for all that was sent.
   Outcome finish();
 
@@ -40,6 +40,7 @@ class Pipeline {
   struct Sent {
     Statement* statement;
     bool is_preparation;
+    std::size_t needed_rows;
   };
 
   void check(int succeeded) const;

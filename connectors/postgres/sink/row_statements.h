@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,11 @@ struct RowStatement : Statement {
   /// For each parameter, the index of its value.
   std::vector<std::size_t> values;
   const Target* target = nullptr;
+  /// The same for any number of different rows, with an array for each parameter; null if there is none.
+  std::unique_ptr<RowStatement> for_many;
+  /// With `for_many`, the parameters that hold the row's key.
+  std::vector<std::size_t> key_parameters;
+  bool takes_arrays = false;
 };
 
 /// The statements that write rows with these columns to a target, each made when it is first needed.
@@ -42,7 +48,7 @@ class RowStatements {
 
  private:
   template <class Make>
-  RowStatement& find(const std::string& name, const Make& make);
+  RowStatement& find(const std::string& name, bool keeps_its_key, const Make& make);
   std::string parameter(RowStatement& statement, std::size_t value) const;
   std::string match_sql(RowStatement& statement) const;
   std::string update_sql(RowStatement& statement, const Mask& mask) const;

@@ -16,6 +16,8 @@ void RowWriter::add(const RowWrite& write, std::span<const std::optional<std::st
 void RowWriter::transmit(RowStatement& statement, std::size_t first_value) {
   parameters_.clear();
   for (const std::size_t value : statement.values) parameters_.push_back(values_[first_value + value]);
+  if (groups_.add(statement, parameters_)) return;
+  groups_.flush();
   pipeline_.send(statement, parameters_);
 }
 
@@ -37,6 +39,7 @@ void RowWriter::send() {
 
 // Returns false if a statement found no row.
 bool RowWriter::finish() {
+  groups_.flush();
   const Pipeline::Outcome outcome = pipeline_.finish();
   if (!outcome.error) return outcome.culprit == nullptr;
   if (outcome.error->kind() == ErrorKind::transient) throw ServerError(*outcome.error);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "connectors/postgres/sink/row_statements.h"
+#include "connectors/postgres/sink/write_groups.h"
 #include "processor/arena.h"
 
 namespace detoast::postgres {
@@ -14,8 +14,8 @@ struct RowWrite {
   RowStatement* fallback = nullptr;
 };
 
-/// Runs writes in order, in transactions that it opens as needed, without waiting for each. An update is first sent
-/// without the values that it leaves out. If its row turns out to be missing, the writes since the last check are
+/// Runs writes as if in order, in transactions that it opens as needed, without waiting for each. An update is first
+/// sent without the values that it leaves out. If its row turns out to be missing, the writes since the last check are
 /// undone and sent again in their other form.
 class RowWriter {
  public:
@@ -56,6 +56,7 @@ class RowWriter {
 
   Connection& connection_;
   Pipeline pipeline_;
+  WriteGroups groups_{pipeline_};
   std::vector<Queued> writes_;
   /// The writes before `settled_` have run, and those before `sent_` are on their way.
   std::size_t settled_ = 0;

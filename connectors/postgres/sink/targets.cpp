@@ -47,6 +47,44 @@ void check_key(Connection& connection, const CatalogTable& table, const Names& k
          fmt::format("Run CREATE UNIQUE INDEX ON {} ({})", table.sql(), joined(key, ", ", quote_name)));
 }
 
+std::string relations_of(const CatalogTable& table) {
+  Names oids{to_string(table.oid)};
+  for (const CatalogRelation& leaf : table.leaves) oids.push_back(to_string(leaf.oid));
+  return array_literal(oids);
+}
+
+bool runs_other_sql(Connection& connection, const CatalogTable& table) {
+  return connection
+      .query(R"(
+      SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY ($1::oid[]) AND NOT tgisinternal)
+             OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY ($1::oid[])))",
+             {relations_of(table)})
+      .flag(0, 0);
+}
+
+// Foreign keys have triggers too.
+bool is_blind_to_order(Connection& connection, const CatalogTable& table, const Names& key) {
+  return connection
+      .query(R"(
+      SELECT NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY ($1::oid[]))
+             AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = ANY ($1::oid[]) AND (indisunique OR indisexclusion)
+                              GROUP BY indrelid HAVING count(*) > 1)
+             AND bool_and(atttypid::regtype = ANY ('{int2,int4,int8,uuid,text,varchar}'::regtype[]) AND collisdeterministic IS NOT FALSE)
+        FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation WHERE attrelid = $2 AND attname = ANY ($3::name[]))",
+             {relations_of(table), to_string(table.oid), array_literal(key)})
+      .flag(0, 0);
+}
+
+// A plan is made once, perhaps while its table is empty, and must still suit it when that is large.
+void plan_for_keys(Connection& connection, Targets& targets) {
+  if (std::ranges::any_of(targets, [&](const auto& entry) { return runs_other_sql(connection, entry.second.table); }))
+    return;
+  connection.query(
+      "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_hashjoin = off; SET "
+      "enable_mergejoin = off");
+  for (auto& [id, target] : targets) target.is_planned_for = true;
+}
+
 std::optional<Error> find_missing_column(const Target& target, const std::vector<SourceColumn>& columns) {
   for (const SourceColumn& column : columns) {
     if (target.table.column(column.name) != nullptr) continue;
@@ -139,6 +177,7 @@ void Target::check(Connection& connection, const std::vector<SourceColumn>& colu
   if (const std::optional<Error> error = find_missing_column(*this, columns)) throw Error(*error);
   check_rights(connection, table);
   if (!key.empty()) check_key(connection, table, key);
+  ignores_order = is_planned_for && is_blind_to_order(connection, table, key);
   Types known;
 
   for (const CatalogColumn& column : table.columns) types[column.name] = known.describe(connection, column.type, -1);
@@ -165,11 +204,12 @@ Targets prepare_targets(Connection& connection, const CapturePlan& plan, const S
     }
     std::vector<SourceColumn> columns;
     for (const std::string& name : plan.columns[i]) columns.push_back({name, source.column(name)->full_type_sql});
-    Target& target = targets[source.sql()] = {source.label(), {names[i]}};
+    Target& target = targets[source.sql()] = {.source_label = source.label(), .table = {names[i]}};
     const bool is_known = known.contains(std::string(read_note_prefix) + source.sql());
     target.check(connection, is_known ? std::vector<SourceColumn>() : columns, is_known ? Names() : source.row_key());
     if (const std::optional<Error> error = find_missing_column(target, columns)) log::warn_once(error->what());
   }
+  plan_for_keys(connection, targets);
   return targets;
 }
 

@@ -23,6 +23,10 @@ struct Target {
   void check(Connection& connection, const std::vector<SourceColumn>& columns, const Names& key);
 
   std::string source_label;
+  /// No table of the sink has a trigger or a rule, so the session plans for our statements alone.
+  bool is_planned_for = false;
+  /// Nothing in the sink can tell in which order different rows are written, and equal keys have one text.
+  bool ignores_order = false;
   CatalogTable table;
   /// Those of the table's columns.
   std::map<std::string, Type, std::less<>> types;
