@@ -30,6 +30,7 @@ if(DETOAST_SANITIZE)
 endif()
 
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)

@@ -11,6 +11,7 @@ add_executable(detoast
   main.cpp
   pipeline.cpp
   progress.cpp
+  registry_options.cpp
   relay.cpp
   report.cpp
   sink_options.cpp

@@ -1,6 +1,7 @@
 #include "cli/capture_sink.h"
 #include "cli/commands.h"
 #include "cli/kafka_options.h"
+#include "cli/registry_options.h"
 #include "connectors/postgres/capture/capture_source.h"
 #include "connectors/postgres/source_lookup.h"
 #include "statestore/request_folder.h"
@@ -67,7 +68,7 @@ Command capture_command() {
           "Read tables from Postgres and send their changes, with whole rows, to Kafka, Postgres or a file.",
           "--source DSN --table SCHEMA.TABLE... --state DIR [OPTION...]",
           "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
-          with_pipeline_options({
+          with_pipeline_options(with_registry_options({
               {"source", "DSN", "the Postgres database, as a libpq connection string or URI", nullptr, Count::required},
               {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr,
                Count::required_repeated},
@@ -80,14 +81,15 @@ Command capture_command() {
               {"snapshot", "initial|never", "whether to read the rows that a table already has", "initial"},
               {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
               {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
-              {"schemas", nullptr, "wrap keys and values in Kafka Connect's schemas"},
+              {"format", "json|avro", "avro needs a Kafka sink and --schema-registry", "json"},
+              {"schemas", nullptr, "wrap JSON keys and values in Kafka Connect's schemas"},
               {"decimal-mode", "MODE", "how numeric and money go out: precise, double or string", "precise"},
               {"binary-mode", "MODE", "how bytea goes out: bytes, base64, base64-url-safe or hex", "bytes"},
               kafka_property_option,
               kafka_config_option,
               {"map", "SOURCE=TARGET", "a table's name in a Postgres sink, if it differs", nullptr, Count::repeated},
               {"create-tables", nullptr, "create the tables that a Postgres sink lacks"},
-          }),
+          })),
           nullptr,
           run};
 }

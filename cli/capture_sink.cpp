@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "cli/kafka_options.h"
+#include "cli/registry_options.h"
 #include "connectors/kafka/record_sink.h"
 #include "connectors/ndjson/record_line_sink.h"
+#include "connectors/postgres/events/avro_format.h"
 #include "connectors/postgres/sink/postgres_sink.h"
 
 namespace detoast::cli {
@@ -45,12 +47,21 @@ SinkKind sink_kind(const Arguments& arguments) {
   allow_only_if(kind == SinkKind::postgres, arguments, {"map", "create-tables"}, "a Postgres sink");
   allow_only_if(kind != SinkKind::postgres, arguments, {"schemas"}, "a sink that takes events");
   allow_only_if(kind != SinkKind::lines, arguments, {"standby"}, "a Kafka or Postgres sink, which keeps the position");
+  const bool is_avro = arguments.choice("format", {"json", "avro"}) == 1;
+  if (is_avro != arguments.has("schema-registry") ||
+      (is_avro && (kind != SinkKind::kafka || arguments.has("schemas")))) {
+    throw Error(ErrorKind::usage,
+                "--format avro and --schema-registry go together, with a Kafka sink and without --schemas");
+  }
   return kind;
 }
 
 CaptureSink::CaptureSink(const Arguments& arguments, const PipelineSettings& settings,
                          const postgres::CapturePlan& plan, const StopFlag& stop)
-    : events_(event_options(arguments, settings)), encoder_(events_), fallback_(postgres::without_schemas(events_)) {
+    : events_(event_options(arguments, settings)),
+      registry_(open_registry(arguments, stop)),
+      encoder_(events_, registry_ ? std::make_unique<postgres::AvroFormat>(events_, *registry_) : nullptr),
+      fallback_(postgres::without_schemas(events_)) {
   const SinkKind kind = sink_kind(arguments);
   if (kind == SinkKind::kafka) {
     open_kafka(arguments, settings, plan, stop);

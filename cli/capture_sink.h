@@ -6,6 +6,7 @@
 #include "cli/pipeline.h"
 #include "connectors/postgres/capture/plan.h"
 #include "connectors/postgres/events/envelope_encoder.h"
+#include "connectors/registry/registry.h"
 
 namespace detoast::cli {
 
@@ -29,6 +30,7 @@ class CaptureSink {
                   const StopFlag& stop);
 
   postgres::EventOptions events_;
+  std::unique_ptr<registry::Registry> registry_;
   postgres::EnvelopeEncoder encoder_;
   /// For dead letters.
   postgres::EnvelopeEncoder fallback_;

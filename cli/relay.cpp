@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/kafka_options.h"
 #include "cli/pipeline.h"
+#include "cli/registry_options.h"
 #include "connectors/kafka/relay/relay_sink.h"
 #include "connectors/postgres/source_lookup.h"
 #include "statestore/request_folder.h"
@@ -28,6 +29,8 @@ int run(const Arguments& arguments) {
                               .exit_at_end = arguments.has("exit-at-end"),
                               .queue_bytes = settings.loop.batch_bytes};
   const StopFlag& stop = stop_on_signals();
+  const std::unique_ptr<registry::Registry> schemas = open_registry(arguments, stop);
+  options.schemas = schemas.get();
 
   std::optional<postgres::SourceLookup> lookup;
   if (arguments.has("source") && !arguments.has("no-lookup"))
@@ -49,7 +52,7 @@ Command relay_command() {
           "Copy Debezium topics to TOPIC.enriched with whole rows, exactly once.",
           "--brokers LIST --topic NAME|^REGEX... --state DIR [OPTION...]",
           "detoast relay --brokers localhost:9092 --topic '^shop\\.public\\.' --state ./state",
-          with_pipeline_options({
+          with_pipeline_options(with_registry_options({
               {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
               {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
               {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
@@ -62,7 +65,7 @@ Command relay_command() {
               {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
               {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
               {"source", "DSN", "look up unknown values in this Postgres database"},
-          }),
+          })),
           nullptr,
           run};
 }

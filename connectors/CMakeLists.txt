@@ -66,6 +66,8 @@ add_library(detoast_connectors STATIC
   postgres/capture/table_watch.cpp
   postgres/catalog.cpp
   postgres/connection.cpp
+  postgres/events/avro_format.cpp
+  postgres/events/avro_schema.cpp
   postgres/events/column_defaults.cpp
   postgres/events/connect_schema.cpp
   postgres/events/envelope_encoder.cpp
@@ -90,8 +92,13 @@ add_library(detoast_connectors STATIC
   postgres/values/temporal.cpp
   postgres/values/text_cursor.cpp
   postgres/values/topic_values.cpp
-  postgres/visibility.cpp)
+  postgres/visibility.cpp
+  registry/api.cpp
+  registry/framing.cpp
+  registry/http.cpp
+  registry/registry.cpp)
 target_compile_definitions(detoast_connectors PUBLIC DETOAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(detoast_connectors
   PUBLIC detoast_processor
-  PRIVATE OpenSSL::Crypto PkgConfig::mariadb PkgConfig::rdkafka PostgreSQL::PostgreSQL Threads::Threads)
+  PRIVATE CURL::libcurl nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::mariadb PkgConfig::rdkafka
+    PostgreSQL::PostgreSQL Threads::Threads)

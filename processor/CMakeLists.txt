@@ -1,13 +1,20 @@
 # The ground floor: it includes no libpq, librdkafka or RocksDB header.
 add_library(detoast_processor STATIC
   arena.cpp
+  avro/binary.cpp
+  avro/json_bridge.cpp
+  avro/schema.cpp
   batch_loop.cpp
   bytes.cpp
   column_rules.cpp
+  debezium/avro_decoder.cpp
+  debezium/avro_layout.cpp
   debezium/broken_json.cpp
+  debezium/change_facts.cpp
   debezium/connect_schemas.cpp
   debezium/handoffs.cpp
   debezium/json_decoder.cpp
+  debezium/key_encodings.cpp
   debezium/markers.cpp
   debezium/redelivery.cpp
   file.cpp

@@ -16,7 +16,10 @@ int hex_digit(char c) {
 
 }  // namespace
 
-void ByteReader::fail() const { throw Error(ErrorKind::failed, std::string(what_) + " is damaged"); }
+void ByteReader::fail() const {
+  throw Error(kind_, std::string(what_) +
+                         (kind_ == ErrorKind::input ? " is truncated, or has a length past its end" : " is damaged"));
+}
 
 void append_base64(std::string& out, std::string_view bytes) {
   const std::size_t start = out.size();

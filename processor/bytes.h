@@ -5,13 +5,16 @@
 #include <string_view>
 #include <vector>
 
+#include "detoast/error.h"
+
 namespace detoast {
 
 /// A bounds-checked cursor over wire or stored bytes. Fixed-width integers are big-endian. Views point into the input.
 class ByteReader {
  public:
   /// `what` names the bytes in the error that a read past the end throws.
-  ByteReader(std::string_view bytes, const char* what) : rest_(bytes), what_(what) {}
+  ByteReader(std::string_view bytes, const char* what, ErrorKind kind = ErrorKind::failed)
+      : rest_(bytes), what_(what), kind_(kind) {}
 
   bool empty() const { return rest_.empty(); }
   std::string_view rest() const { return rest_; }
@@ -72,6 +75,7 @@ class ByteReader {
 
   std::string_view rest_;
   const char* what_;
+  ErrorKind kind_;
 };
 
 inline void put_u64(std::string& out, std::uint64_t value) {

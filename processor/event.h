@@ -12,6 +12,8 @@
 
 namespace detoast {
 
+class ValueCodec;
+
 enum class Presence : std::uint8_t { present, null, withheld };
 
 /// What became of a withheld value.
@@ -31,7 +33,13 @@ enum class Encoding : std::uint8_t {
   json_object = 4,
   json_scalar = 5,
   json_any = 6,  ///< Only on a withheld cell: any JSON value fits.
+  avro = 7,      ///< The cell's `type` says of which schema.
 };
+
+inline bool fits(Encoding stored, Encoding wanted) {
+  return stored == wanted ||
+         (wanted == Encoding::json_any && stored >= Encoding::json_string && stored <= Encoding::json_scalar);
+}
 
 /// The shapes that Debezium gives its placeholder. Each tells something of how the column's values are encoded.
 enum class MarkerForm : std::uint8_t {
@@ -130,6 +138,15 @@ struct LookedUp {
   std::vector<Value> values;
 };
 
+/// How a record's key was turned into the bytes that chose its partition.
+struct KeyEncoding {
+  /// Zero if the state does not depend on that.
+  std::uint64_t id = 0;
+  std::string_view topic;
+  /// Stands in for a commit time that the record lacks.
+  std::int64_t produced_us = 0;
+};
+
 struct EventHead {
   Op op = Op::other;
   Stream stream = Stream::ordered;
@@ -146,6 +163,9 @@ struct EventHead {
   /// The key's column names, each written by put_text().
   std::string_view key_columns;
   KeyChange key_change = KeyChange::no;
+  KeyEncoding key_encoding;
+  /// For a Debezium event; null if it is JSON.
+  const ValueCodec* codec = nullptr;
 
   /// The change's own LSN on a Debezium stream, the commit's on the others.
   Lsn lsn{};

@@ -14,10 +14,6 @@ bool has_open_cells(const Event& event) { return std::ranges::any_of(event.cells
 
 bool has_position(const Event& event) { return event.stream == Stream::debezium && event.lsn != Lsn{}; }
 
-bool fits(Encoding stored, Encoding wanted) {
-  return stored == wanted || (wanted == Encoding::json_any && stored >= Encoding::json_string);
-}
-
 bool carries_listed_column(const Table& table, const Event& event) {
   for (const auto& [partition, list] : table.lists) {
     for (const Cell& cell : event.cells) {
@@ -74,6 +70,7 @@ Stage::Stage(StagedState& state, StageOptions options)
       tables_(state, options_.columns),
       rows_(state),
       handoffs_(state, rows_),
+      key_encodings_(state),
       sweeper_(state, tables_, rows_) {
   tables_.load({});
 }
@@ -115,6 +112,9 @@ Outcome Stage::write(Event& event) {
   }
   if (event.op == Op::snapshot) apply_snapshot_view(state_, event);
   Table& table = tables_.open(event);
+  if (event.key_encoding.id != 0) {
+    if (const std::optional<Moment> start = key_encodings_.see(event)) tables_.drop_before(table, *start, event);
+  }
   const bool aligned = tables_.align(table, event, ids_);
   const Donor donor = find_donor(table, event, aligned);
   kept_.assign(event.cells.size(), nullptr);
@@ -177,7 +177,7 @@ const StoredValue* Stage::usable_value(const Event& event, std::size_t cell, con
   if (value->kind == StoredValue::Kind::null) return open.marker_form == MarkerForm::none ? value : nullptr;
   if (!value->has_bytes() || !fits(value->encoding, open.encoding)) return nullptr;
   // A run with another --marker took this marker for data.
-  if (!open.marker.empty() && value->bytes == open.marker) return nullptr;
+  if (open.marker_form != MarkerForm::none && value->bytes == open.marker) return nullptr;
   // What was read under the old key after a key change may be another row's.
   if (donor.row != &row_ && event.is_before(value->exact_from)) return nullptr;
   return value;

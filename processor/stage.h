@@ -10,6 +10,7 @@
 #include "processor/arena.h"
 #include "processor/column_rules.h"
 #include "processor/debezium/handoffs.h"
+#include "processor/debezium/key_encodings.h"
 #include "processor/debezium/redelivery.h"
 #include "processor/event.h"
 #include "processor/state/sweeper.h"
@@ -105,6 +106,7 @@ class Stage {
   Tables tables_;
   Rows rows_;
   Handoffs handoffs_;
+  KeyEncodings key_encodings_;
   Sweeper sweeper_;
 
   // About the event in hand; members only so that their memory is reused.

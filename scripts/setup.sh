@@ -1,12 +1,12 @@
 # shellcheck shell=bash disable=SC2034
 # What ./dev needs, and how it gets it.
 
-build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libfmt-dev
+build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libcurl4-openssl-dev libfmt-dev
   libgtest-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev
   libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
 mariadb_packages=(mariadb-server)
-kafka_packages=(curl default-jre-headless kcat maven openssl)
+kafka_packages=(curl default-jre-headless kcat maven openssl python3)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/detoast

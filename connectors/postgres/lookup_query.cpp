@@ -7,6 +7,7 @@
 #include "connectors/postgres/values/topic_values.h"
 #include "connectors/postgres/visibility.h"
 #include "processor/bytes.h"
+#include "processor/value_codec.h"
 
 namespace detoast::postgres {
 namespace {
@@ -46,7 +47,9 @@ bool LookupQuery::add_key(const Event& event) {
     const auto cell = std::ranges::find(event.cells, name, &Cell::name);
     if (cell == event.cells.end() || !cell->has_value() || !is_readable(*cell, event)) return false;
     std::optional<std::string> text(cell->bytes);
-    if (event.stream == Stream::debezium) text = key_text(target_.types.at(name), cell->bytes);
+    if (event.codec != nullptr)
+      text = event.codec->to_json(static_cast<std::size_t>(cell - event.cells.begin()), cell->bytes);
+    if (text && event.stream == Stream::debezium) text = key_text(target_.types.at(name), *text);
     if (!text || text->find('\0') != std::string::npos) return false;
     values.push_back(std::move(*text));
   }
@@ -116,8 +119,12 @@ bool LookupQuery::answer(const Result& row, LookupRequest& request, Arena& arena
       continue;
     }
     encoded.clear();
-    if (const std::optional<Encoding> encoding = encode_like_topic(encoded, type, cell, row.text(0, column))) {
+    const std::optional<Encoding> encoding = encode_like_topic(encoded, type, cell, row.text(0, column));
+    if (!encoding) continue;
+    if (event.codec == nullptr) {
       event.looked_up.values.push_back({index, arena.copy(encoded), *encoding});
+    } else if (const std::optional<std::string> bytes = event.codec->from_json(index, encoded)) {
+      event.looked_up.values.push_back({index, arena.copy(*bytes), cell.encoding});
     }
   }
   return true;

@@ -19,6 +19,7 @@ enum class KeyKind : char {
   handoff = 'h',
   expiry = 'x',
   snapshot_view = 'v',
+  key_encodings = 'k',
 };
 
 /// Numbers a table's rows within a scope. Forgetting a table gives it a new one, and none is used twice.

@@ -123,6 +123,20 @@ void Tables::truncate(Table& table, const Event& event) {
   save(table);
 }
 
+void Tables::drop_before(Table& table, std::pair<std::int64_t, Lsn> moment, const Event& event) {
+  const auto [time_us, lsn] = moment;
+  const auto just_before =
+      lsn == Lsn{} ? std::pair(time_us - 1, Lsn{UINT64_MAX}) : std::pair(time_us, Lsn{number(lsn) - 1});
+  if (just_before <= std::pair(table.truncation.commit_time_us, table.truncation.lsn)) return;
+  if (event.commit_time_us == 0) {
+    forget(table);
+  } else {
+    table.truncation.revision = ++table.revision;
+  }
+  std::tie(table.truncation.commit_time_us, table.truncation.lsn) = just_before;
+  save(table);
+}
+
 void Tables::save(const Table& table) {
   std::string bytes;
   table.append_to(bytes);

@@ -49,6 +49,9 @@ class Tables {
   /// Carries out an Op::truncate event.
   void truncate(Table& table, const Event& event);
 
+  /// Takes away, once, the rows that were last changed before a commit time and LSN; all, if `event` has no time.
+  void drop_before(Table& table, std::pair<std::int64_t, Lsn> moment, const Event& event);
+
   void save(const Table& table);
 
  private:

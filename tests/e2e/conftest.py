@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.avro import Registry  # noqa: E402
 from harness.debezium import Connect  # noqa: E402
 from harness.kafka import Broker, Relay  # noqa: E402
 from harness.postgres import Capture, Database, Server  # noqa: E402
@@ -35,6 +36,12 @@ def broker():
 @pytest.fixture(scope="session")
 def connect(broker):
     with Connect(broker) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def registry():
+    with Registry() as started:
         yield started
 
 

@@ -3,21 +3,21 @@
 import pytest
 from harness.events import after
 from harness.history import TOUCH, RandomHistory, rows
+from harness.mapping import mapping_scripts
 from harness.postgres import Capture, Database, free_port
-from harness.program import SAMPLES, parse_lines, wait_until
+from harness.program import parse_lines, wait_until
 
 
 def test_every_type_arrives_in_tables_that_it_creates(db, tmp_path):
-    before, later = (SAMPLES / "mapping/changes.sql").read_text().split("-- STEP")
-    before = before if db.version >= 15 else before.replace("numeric(4,-2)", "numeric")
+    before, later = mapping_scripts(db)
     capture = Capture(db, tmp_path, ["public.*", "Sales Data.*"])
     with Database(db.server) as sink:
-        options = ["--sink", sink.dsn, "--create-tables", "--map", "public.*=copy.*"]
+        options = ["--sink", sink.dsn, "--create-tables", "--map", "public.*=copy.*", "--exclude-table", "keyless"]
         db.psql(before)
         capture.run(*options, code=2).says("cannot create copy.kinds", "types and extensions")
         sink.psql(before.partition("CREATE TABLE")[0])
-        assert "public.keyless is left out" in capture.run(*options).err
-        db.psql("--" + later)
+        capture.run(*options)
+        db.psql(later)
         db.sql("UPDATE kinds SET c_integer = 5")
         capture.run(*options)
         for ours, theirs in (("kinds", "copy.kinds"), ('"Sales Data"."Order Items"',) * 2):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 from harness.events import after, flags, fold
+from harness.mapping import mapping_scripts
 from harness.postgres import Capture
 from harness.program import SAMPLES, folder_bytes, parse_lines
 
@@ -197,8 +198,7 @@ def test_the_old_row_is_given_only_where_it_is_whole(db, tmp_path):
 
 
 def test_what_debezium_loses_is_kept_whatever_the_servers_settings(db, tmp_path):
-    before = (SAMPLES / "mapping/changes.sql").read_text().partition("-- STEP")[0]
-    db.psql(before if db.version >= 15 else before.replace("numeric(4,-2)", "numeric"))
+    db.psql(mapping_scripts(db)[0])
     db.sql(f"ALTER DATABASE {db.name} SET TimeZone = 'Asia/Kolkata'; ALTER DATABASE {db.name} SET DateStyle = 'German'")
     first = after(Capture(db, tmp_path, ["kinds"]).run().records[0])
     assert (first["c_composite"], first["c_pg_lsn"], first["c_name"]) == ("(1,x)", "0/1", "plain")

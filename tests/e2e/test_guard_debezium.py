@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness.debezium import Connector, jdbc_sink
-from harness.program import MARKER, wait_until
+from harness.program import MARKER
 from harness.sinks import DIGITS, PostgresSink
 
 COLUMNS = {"body": "big({})", "raw": "big({})::bytea", "pairs": "hstore('k', big({}))"}
@@ -37,11 +37,9 @@ def test_a_destroyed_sink_is_audited_repaired_and_then_kept_whole(db, sink, conn
     prefix, chosen = sink.name + marker[-2:] + str(sink.server.port), ["--table", "items", "--marker", marker]
     schemas = {f"{side}.converter.schemas.enable": "true" for side in ("key", "value")}
 
-    def arrive():
+    def arrive(wait_for):
         wanted = [tuple(row.values()) for row in db.sql("SELECT id, views FROM items ORDER BY id")]
-        wait_until(
-            lambda: sink.rows_if_any("SELECT id, views FROM items ORDER BY id") == wanted, "the sink to catch up"
-        )
+        wait_for("SELECT id, views FROM items ORDER BY id", wanted)
 
     def is_equal():
         names = ", ".join(columns)
@@ -53,12 +51,12 @@ def test_a_destroyed_sink_is_audited_repaired_and_then_kept_whole(db, sink, conn
 
     with Connector(connect, db, prefix, schemas | {"unavailable.value.placeholder": marker}) as connector:
         connector.catch_up()
-        with jdbc_sink(connect, f"{prefix}.public.items", sink):
-            arrive()
+        with jdbc_sink(connect, f"{prefix}.public.items", sink) as wait_for:
+            arrive(wait_for)
             assert is_equal() and not sink.damage(*chosen, code=0)
 
             db.sql("UPDATE items SET views = 1 WHERE id % 3 = 0")
-            arrive()
+            arrive(wait_for)
             assert not is_equal()
             found = sink.damage(*chosen, "--samples", "30")
             assert set(found) == {f"items.{name}" for name in columns}
@@ -73,5 +71,5 @@ def test_a_destroyed_sink_is_audited_repaired_and_then_kept_whole(db, sink, conn
                 "DELETE FROM items WHERE id = 21",
                 "UPDATE items SET views = views + 1",
             )
-            arrive()
+            arrive(wait_for)
             assert is_equal() and not sink.damage(*chosen, code=0)

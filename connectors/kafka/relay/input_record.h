@@ -1,11 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 
 #include "connectors/kafka/headers.h"
 #include "processor/batch.h"
+
+namespace detoast::registry {
+struct KnownSchema;
+}  // namespace detoast::registry
 
 namespace detoast::kafka {
 
@@ -31,6 +36,8 @@ struct InputRecord {
   std::optional<std::string_view> key, value;
   Headers headers;
   std::size_t headers_bytes = 0;
+  /// Null unless the key or the value names one. The event points into them.
+  std::shared_ptr<registry::KnownSchema> key_schema, value_schema;
   /// It came with a flag, from another detoast.
   bool has_flags = false;
   bool is_held = false;

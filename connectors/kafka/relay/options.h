@@ -5,6 +5,7 @@
 
 #include "connectors/kafka/properties.h"
 #include "connectors/kafka/relay/topic_names.h"
+#include "connectors/registry/registry.h"
 #include "processor/debezium/json_decoder.h"
 
 namespace detoast::kafka {
@@ -14,6 +15,8 @@ struct RelayOptions {
   Properties properties;
   TopicNames names;
   DecoderOptions decoder;
+  /// Null if there is none.
+  registry::Registry* schemas = nullptr;
   /// How much later than a key change's create its delete may reach Kafka.
   std::chrono::milliseconds grace{};
   /// How long the state of a partition that has moved away is kept, in case it comes back.

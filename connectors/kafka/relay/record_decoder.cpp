@@ -2,26 +2,57 @@
 
 #include "connectors/kafka/relay/lane.h"
 #include "detoast/error.h"
+#include "processor/avro/json_bridge.h"
 #include "processor/debezium/broken_json.h"
 #include "processor/flags.h"
+#include "processor/state/row_record.h"
 
 namespace detoast::kafka {
+namespace {
+
+using registry::Framed;
+using registry::Side;
+
+constexpr std::size_t max_key_bytes = std::size_t{1} << 20U;
+// Those of keys that name no schema.
+constexpr std::uint64_t plain_json_encoding = 1;
+constexpr std::uint64_t opaque_encoding = 2;
+
+std::uint64_t encoding_of(registry::SchemaId id) {
+  return id.number << 4U | (8U + static_cast<unsigned>(id.numbering));
+}
+
+/// Puts "the key: " or the like before the errors that are about the record.
+template <class Read>
+auto naming(const char* part, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    throw Error(ErrorKind::input, std::string(part) + error.what());
+  }
+}
+
+}  // namespace
 
 Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
   Item& item = batch.add();
   item.detail = &record;
+  JsonRecord json{{.topic = record.lane->input.topic,
+                   .partition = record.lane->input.number,
+                   .timestamp_ms = std::max<std::int64_t>(record.timestamp_ms, 0),
+                   .key_change = KeyChange::no}};
   try {
     if (record.kind == InputRecord::Kind::record) {
-      decode(record, batch.arena(), item.event);
+      decode(record, json, batch.arena(), item.event);
     } else {
       item.event.op = record.kind == InputRecord::Kind::forget ? Op::forget : Op::progress;
     }
   } catch (const Error& error) {
-    Event tombstone;
-    decoder_.decode(with_key(record), batch.arena(), tombstone);
+    if (error.kind() != ErrorKind::input) throw;
     item.event.clear();
-    item.event.key = tombstone.key;
-    item.unchanged_columns = batch.arena().copy(columns_shown_unchanged(record.value.value_or(""), decoder_.markers()));
+    json_.decode_key(json, {}, true, batch.arena(), item.event);
+    item.unchanged_columns = batch.arena().copy(columns_shown_unchanged(record.value.value_or(""), json_.markers()));
     item.unreadable = batch.arena().copy(error.what());
   }
   item.event.scope = record.lane->scope;
@@ -30,40 +61,70 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
   return item;
 }
 
-JsonRecord RecordDecoder::with_key(const InputRecord& record) {
-  JsonRecord json{.topic = record.lane->input.topic,
-                  .partition = record.lane->input.number,
-                  .timestamp_ms = std::max<std::int64_t>(record.timestamp_ms, 0),
-                  .key_change = KeyChange::no};
-  try {
-    if (record.key) json.key = key_index_.parse(*record.key);
-  } catch (const Error&) {
-    // StringConverter writes Struct{id=1}.
-    json.opaque_key = *record.key;
-  }
-  return json;
-}
-
-void RecordDecoder::decode(InputRecord& record, Arena& arena, Event& event) {
-  JsonRecord json = with_key(record);
-  bool has_schema_id = false;
+void RecordDecoder::decode(InputRecord& record, JsonRecord& json, Arena& arena, Event& event) {
+  registry::Framing framing;
   for (std::size_t i = 0, count = record.headers.size(); i < count; ++i) {
     const auto [name, text] = record.headers[i];
     json.see_header(name, text.value_or(""));
+    framing.see_header(name, text.value_or(""));
     record.has_flags |= is_flag_header(name);
-    has_schema_id |= name == "apicurio.value.globalId" || name == "apicurio.value.contentId";
   }
-  if (record.value && record.value->empty()) return;
-  try {
-    if (record.value) json.value = value_index_.parse(*record.value);
-  } catch (const Error& error) {
-    if (!has_schema_id && !record.value->starts_with('\0')) {
-      throw Error(ErrorKind::input, std::string("the value is ") + error.what());
+  if (record.key) {
+    const std::uint64_t encoding =
+        naming("its key cannot be read: ", [&] { return read_key(record, framing, json, arena); });
+    event.key_encoding = {encoding, json.topic, std::min(json.timestamp_ms, INT64_MAX / 1000) * 1000};
+  }
+  read_value(record, framing, json, arena, event);
+}
+
+// Returns what tells its encoding from others.
+std::uint64_t RecordDecoder::read_key(InputRecord& record, const registry::Framing& framing, JsonRecord& json,
+                                      Arena& arena) {
+  std::string_view text = record.key.value();
+  const std::optional<Framed> framed = registry_ != nullptr ? framing.unwrap(Side::key, text) : std::nullopt;
+  if (framed) {
+    record.key_schema = registry_->find(framed->id);
+    text = framed->body;
+    if (const auto& schema = record.key_schema->avro) {
+      avro::Reader reader(text);
+      key_json_.clear();
+      avro::append_as_json(key_json_, reader, schema->root(), max_key_bytes);
+      reader.expect_end();
+      text = arena.copy(key_json_);
     }
-    throw Error(ErrorKind::input, "the value is framed for a schema registry, as Avro is, and relay reads only JSON",
-                "Give the connector JsonConverter, or leave the topic out");
   }
-  decoder_.decode(json, arena, event);
+  try {
+    json.key = key_index_.parse(text);
+  } catch (const Error&) {
+    // StringConverter writes Struct{id=1}.
+    json.opaque_key = text;
+    return framed ? encoding_of(framed->id) : opaque_encoding;
+  }
+  if (framed) return encoding_of(framed->id);
+  const JsonValue schema = schema_around(json.key);
+  return schema.exists() ? ValueHash::of(schema.raw()).low | 1U : plain_json_encoding;
+}
+
+void RecordDecoder::read_value(InputRecord& record, const registry::Framing& framing, JsonRecord& json, Arena& arena,
+                               Event& event) {
+  if (!record.value) return json_.decode(json, arena, event);
+  std::string_view text = *record.value;
+  if (const std::optional<Framed> framed = framing.unwrap(Side::value, text)) {
+    if (registry_ == nullptr) {
+      throw Error(ErrorKind::input, "the value is framed for a schema registry, as Avro is",
+                  "Name that with --schema-registry URL");
+    }
+    record.value_schema = registry_->find(framed->id);
+    text = framed->body;
+    if (const auto& layout = record.value_schema->layout) return avro_.decode(json, *layout, text, arena, event);
+  } else if (text.empty()) {
+    return;
+  } else if (text[0] == 0) {
+    throw Error(ErrorKind::input,
+                "the value is not JSON, and too short to be framed for a schema registry, as Avro is");
+  }
+  json.value = naming("the value is ", [&] { return value_index_.parse(text); });
+  json_.decode(json, arena, event);
 }
 
 }  // namespace detoast::kafka

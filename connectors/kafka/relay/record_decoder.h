@@ -1,25 +1,32 @@
 #pragma once
 
 #include "connectors/kafka/relay/input_record.h"
-#include "processor/debezium/json_decoder.h"
+#include "connectors/registry/framing.h"
+#include "processor/debezium/avro_decoder.h"
 
 namespace detoast::kafka {
 
-/// Makes items of a topic's records.
+/// Makes items of a topic's records, whatever the framing and format of each key and value.
 class RecordDecoder {
  public:
-  explicit RecordDecoder(DecoderOptions options) : decoder_(std::move(options)) {}
+  /// Without a `schemas` registry it reads only plain JSON.
+  RecordDecoder(DecoderOptions options, registry::Registry* schemas) : json_(std::move(options)), registry_(schemas) {}
 
-  /// Adds one item, which is unreadable if the record is. The record must live as long as the batch.
+  /// Adds one item, which is unreadable if the record is. The record must live as long as the batch. A registry that
+  /// cannot be asked is an error of the run, not of the record.
   Item& add(Batch& batch, InputRecord& record);
 
  private:
-  JsonRecord with_key(const InputRecord& record);
-  void decode(InputRecord& record, Arena& arena, Event& event);
+  void decode(InputRecord& record, JsonRecord& json, Arena& arena, Event& event);
+  std::uint64_t read_key(InputRecord& record, const registry::Framing& framing, JsonRecord& json, Arena& arena);
+  void read_value(InputRecord& record, const registry::Framing& framing, JsonRecord& json, Arena& arena, Event& event);
 
-  JsonDecoder decoder_;
+  JsonDecoder json_;
+  AvroDecoder avro_{json_};
+  registry::Registry* registry_;
   JsonIndex key_index_;
   JsonIndex value_index_;
+  std::string key_json_;
 };
 
 }  // namespace detoast::kafka

@@ -36,6 +36,9 @@ std::span<const std::string_view> RelaySink::splice(const InputRecord& record, c
   for (const Cell& cell : event.cells) {
     if (cell.presence != Presence::withheld || !cell.has_value()) continue;
     pieces_.emplace_back(copied, cell.marker.data());
+    if (event.codec != nullptr && cell.marker_form == MarkerForm::none) {
+      pieces_.push_back(event.codec->instead_of_null(static_cast<std::size_t>(&cell - event.cells.data())));
+    }
     pieces_.push_back(cell.bytes);
     copied = cell.marker.data() + cell.marker.size();
   }
@@ -46,6 +49,9 @@ std::span<const std::string_view> RelaySink::splice(const InputRecord& record, c
 void RelaySink::write(const Item& item) {
   InputRecord& record = InputRecord::of(item);
   Lane& lane = *record.lane;
+  registry::Registry* const schemas = source_.session().options.schemas;
+  if (record.key_schema) schemas->publish(*record.key_schema, lane.route->output.topic, registry::Side::key);
+  if (record.value_schema) schemas->publish(*record.value_schema, lane.route->output.topic, registry::Side::value);
   std::optional<Headers> flagged;
   if (changes_flags(record, item.event)) flagged = flagged_headers(record, item.event);
   source_.session().producer.send(lane.route->output, {.partition = lane.input.number,

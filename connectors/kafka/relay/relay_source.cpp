@@ -20,7 +20,11 @@ constexpr std::chrono::seconds fences_period{60};
 }  // namespace
 
 RelaySource::RelaySource(RelayOptions options, Store& store, Requests& requests, const StopFlag& stop)
-    : options_(std::move(options)), store_(store), requests_(requests), stop_(stop), decoder_(options_.decoder) {
+    : options_(std::move(options)),
+      store_(store),
+      requests_(requests),
+      stop_(stop),
+      decoder_(options_.decoder, options_.schemas) {
   refuse_above(options_.properties, Consumer::fetch_limits(options_.queue_bytes), "--memory bounds what is fetched");
 }
 

@@ -89,6 +89,7 @@ bool SharedTopic::send_handoffs(Producer& producer, const Changes& changes) {
   bool any = false;
   const std::string prefix = scope_prefix({});
   for (const auto& [shelf, kind] : {std::pair(Shelf::values, KeyKind::handoff),
+                                    {Shelf::records, KeyKind::key_encodings},
                                     {Shelf::records, KeyKind::expiry},
                                     {Shelf::records, KeyKind::handoff}}) {
     for (const auto& change : changes.on(shelf)) {

@@ -48,7 +48,7 @@ void Backfiller::reconsider(CapturedTable& table) {
 }
 
 bool Backfiller::takes_turn(Batch& batch, std::deque<RowChange>& details, bool within_transaction, milliseconds wait) {
-  left_.reset();
+  release();
   if (leaving_.chunk) {
     add_rows(batch, details);
     return true;
@@ -228,20 +228,24 @@ void Backfiller::close_window(Batch& batch, Lsn previous_end) {
                      .lsn = chunk.high_watermark,
                      .previous_end = previous_end,
                      .snapshot = "incremental"};
+  step.ends_backfill = !backfill.is_pending();
   leaving_ = std::move(step);
   start_reading();
 }
 
 void Backfiller::add_rows(Batch& batch, std::deque<RowChange>& details) {
   if (!leaving_.chunk->add_rows(details.emplace_back(leaving_detail_), batch)) return;
-  CapturedTable& table = *leaving_.table;
-  table.add_backfill_notes(batch, false);
-  if (!table.backfill.is_pending()) {
-    log::info(
-        fmt::format("the backfill of {} is done: {}", table.identity.label, counted(table.backfill.rows_read, "row")));
-    table.backfill.cancel();
-  }
-  left_ = std::move(leaving_.chunk);
+  leaving_.table->add_backfill_notes(batch, false);
+  left_ = std::exchange(leaving_, {});
+}
+
+// Only now has the sink taken the chunk's rows.
+void Backfiller::release() {
+  const Step step = std::exchange(left_, {});
+  if (!step.chunk || step.table->backfill.is_pending() || !step.ends_backfill) return;
+  log::info(fmt::format("the backfill of {} is done: {}", step.table->identity.label,
+                        counted(step.table->backfill.rows_read, "row")));
+  step.table->backfill.cancel();
 }
 
 }  // namespace detoast::postgres

@@ -51,11 +51,13 @@ class Backfiller {
   struct Step {
     CapturedTable* table = nullptr;
     std::unique_ptr<Chunk> chunk;
+    bool ends_backfill = false;
   };
 
   void start_reading();
   void take_answer(CapturedTable& table);
   void accept(CapturedTable& table, std::unique_ptr<Chunk> chunk);
+  void release();
   void pause();
   bool is_current(const Step& step);
   void follow_move(CapturedTable& table, const Event& event, bool is_unseen, bool is_in_chunk);
@@ -73,7 +75,7 @@ class Backfiller {
   Step leaving_;
   RowChange leaving_detail_;
   /// The last batch may point into it.
-  std::unique_ptr<Chunk> left_;
+  Step left_;
 
   /// It follows the size of the rows.
   std::size_t max_rows_;

@@ -87,12 +87,12 @@ class Connector:
 
     def has_mark(self, topic):
         broker = self.connect.broker
-        return topic in broker.topics() and any(m.line["key"]["id"] == self.marks for m in broker.read(topic))
+        return topic in broker.topics() and len({m.key for m in broker.read(topic)}) == self.marks
 
 
 @contextmanager
 def jdbc_sink(connect, topic, sink, settings=None):
-    """Debezium's sink, upserting a topic into a table that it creates."""
+    """Debezium's sink, upserting a topic into a table that it creates. It gives a function that waits for rows."""
     is_postgres = isinstance(sink, PostgresSink)
     writer = {
         "connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector",
@@ -107,8 +107,18 @@ def jdbc_sink(connect, topic, sink, settings=None):
         "collection.name.format": "${source.table}",
         "consumer.override.isolation.level": "read_committed",
     }
-    connect.call("PUT", f"{topic}-sink/config", writer | (settings or {}))
+    name = f"{topic}-sink"
+    connect.call("PUT", f"{name}/config", writer | (settings or {}))
+
+    def wait_for(query, wanted):
+        def has_arrived():
+            tasks = connect.call("GET", f"{name}/status")["tasks"]
+            assert not any("trace" in task for task in tasks), tasks[0]["trace"]
+            return sink.rows_if_any(query) == wanted
+
+        wait_until(has_arrived, "the sink to catch up")
+
     try:
-        yield
+        yield wait_for
     finally:
-        connect.call("DELETE", f"{topic}-sink")
+        connect.call("DELETE", name)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "processor/avro/binary.h"
+#include "processor/debezium/avro_layout.h"
+#include "processor/debezium/json_decoder.h"
+
+namespace detoast {
+
+/// Decodes Debezium's Avro: envelopes and flattened rows. A cell's bytes and marker are the value's own, without the
+/// index of its union, so that they fit the column however it is made nullable.
+class AvroDecoder {
+ public:
+  /// Keys are JSON by now, so that a row is the same in either format. `json` decodes them, and has the options.
+  explicit AvroDecoder(JsonDecoder& json);
+
+  /// As JsonDecoder::decode, with `body` in place of the record's value. The layout must live as long as the event.
+  void decode(const JsonRecord& record, const AvroLayout& layout, std::string_view body, Arena& arena, Event& event);
+
+ private:
+  void read_fields(const std::vector<AvroLayout::Field>& fields, avro::Reader& reader, Event& event);
+  void read_cell(const AvroLayout::Field& field, avro::Reader& reader, Event& event);
+  MarkerForm match_collection(const avro::Node& type, std::string_view bytes);
+  void finish_cells(Event& event);
+
+  JsonDecoder& json_;
+  ChangeDescriber describer_;
+  /// The marker of an hstore in mode `json`.
+  std::string hstore_text_;
+
+  // About the record in hand.
+  ChangeFacts facts_;
+  bool has_row_ = false;
+  std::size_t collection_bytes_ = 0;
+  std::string scratch_;
+};
+
+}  // namespace detoast
