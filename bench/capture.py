@@ -117,9 +117,8 @@ def backfill_case(server: Server, case: Case) -> None:
         with capture.sink.open() as lines:
             if sum(is_exact(json.loads(line)["value"]) for line in lines) != case.events:
                 sys.exit("the backfill did not deliver every row exactly")
-    print(
-        f"| {case.name} | {case.events:,} | {case.events / copy_s:,.0f} | {case.events / our_s:,.0f} | {copy_s / our_s:.2f} |"
-    )
+    rates = f"{case.events / copy_s:,.0f} | {case.events / our_s:,.0f}"
+    print(f"| {case.name} | {case.events:,} | {rates} | {copy_s / our_s:.2f} |")
 
 
 def backfill(server: Server) -> None:

@@ -8,16 +8,13 @@
 #include <charconv>
 #include <optional>
 
+#include "cli/settings_sources.h"
 #include "detoast/error.h"
 
 namespace detoast::cli {
 namespace {
 
 namespace po = boost::program_options;
-
-bool is_repeated(const Option& option) {
-  return option.count == Option::Count::repeated || option.count == Option::Count::required_repeated;
-}
 
 std::vector<po::option> parse(const Command& command, const std::vector<std::string>& words) {
   po::options_description description;
@@ -45,7 +42,7 @@ std::optional<double> quantity(const std::string& text, const std::map<std::stri
   return count * units.at(unit);
 }
 
-std::string size_text(std::size_t bytes) {
+std::string whole_size(std::size_t bytes) {
   for (const auto& [shift, unit] : {std::pair(30U, "GiB"), {20U, "MiB"}, {10U, "KiB"}}) {
     if (bytes >> shift > 0) return fmt::format("{}{}", bytes >> shift, unit);
   }
@@ -54,22 +51,10 @@ std::string size_text(std::size_t bytes) {
 
 }  // namespace
 
-std::string help_text(const Command& command) {
-  std::string text =
-      fmt::format("{}\n\nUsage: detoast {} {}\n\nOptions:\n", command.summary, command.name, command.synopsis);
-  for (const Option& option : command.options) {
-    std::string form = fmt::format("--{} {}", option.name, option.value != nullptr ? option.value : "");
-    if (option.letter != 0) form = fmt::format("-{}, {}", option.letter, form);
-    text += fmt::format("  {:<{}}{}", form, std::max<std::size_t>(form.size() + 1, 34), option.help);
-    if (is_repeated(option)) text += " (repeatable)";
-    text += option.fallback != nullptr ? fmt::format(" (default: {})\n", option.fallback) : "\n";
-  }
-  return text + fmt::format("\nExample:\n  {}\n", command.example);
-}
-
-Arguments::Arguments(const Command& command, const std::vector<std::string>& words) {
-  const auto refuse = [&](const std::string& cause) {
-    throw Error(ErrorKind::usage, cause, fmt::format("See detoast {} --help", command.name));
+Arguments::Arguments(const Command& command, const std::vector<std::string>& words, const std::vector<Command>& all) {
+  const auto refuse = [&](const std::string& cause, const std::string& hint = {}) {
+    throw Error(ErrorKind::usage, cause,
+                fmt::format("{}{}See detoast {} --help", hint, hint.empty() ? "" : " ", command.name));
   };
   std::vector<po::option> given;
   try {
@@ -80,7 +65,8 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
   for (const po::option& option : given) {
     const std::string value = option.value.empty() ? "" : option.value.front();
     if (option.unregistered) {
-      refuse(fmt::format("unknown option {}{}", option.string_key.starts_with('-') ? "" : "--", option.string_key));
+      refuse(fmt::format("unknown option {}{}", option.string_key.starts_with('-') ? "" : "--", option.string_key),
+             suggest(option.string_key, option_names(command), "--"));
     } else if (option.position_key < 0) {
       if (!option.value.empty() && value.empty()) refuse(fmt::format("--{} is empty", option.string_key));
       values_[option.string_key].push_back(value);
@@ -90,12 +76,15 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
       refuse("there is an argument too many; an option that takes several values must be repeated for each");
     }
   }
+  values_.merge(from_environment(command));
+  if (has("config")) values_.merge(from_config_file(text("config"), command, all));
+  std::erase_if(values_, [](const auto& entry) { return entry.second.empty(); });
   for (const Option& option : command.options) {
     const std::size_t times = texts(option.name).size();
     const bool is_required =
         option.count == Option::Count::required || option.count == Option::Count::required_repeated;
     if (times == 0 && is_required) refuse(fmt::format("--{} {} is missing", option.name, option.value));
-    if (times > 1 && !is_repeated(option)) refuse(fmt::format("--{} is given more than once", option.name));
+    if (times > 1 && !option.is_repeated()) refuse(fmt::format("--{} is given more than once", option.name));
     if (times == 0 && option.fallback != nullptr) values_[option.name] = {option.fallback};
   }
 }
@@ -128,7 +117,7 @@ std::size_t Arguments::size_bytes(const std::string& name, std::size_t min_bytes
   const std::optional<double> bytes = quantity(text(name), units);
   if (!bytes || *bytes < static_cast<double>(min_bytes) || *bytes > static_cast<double>(max_bytes)) {
     throw Error(ErrorKind::usage,
-                fmt::format("--{} must be a size from {} to {}", name, size_text(min_bytes), size_text(max_bytes)));
+                fmt::format("--{} must be a size from {} to {}", name, whole_size(min_bytes), whole_size(max_bytes)));
   }
   return static_cast<std::size_t>(*bytes);
 }

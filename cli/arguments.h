@@ -20,6 +20,8 @@ struct Option {
   Count count = Count::optional;
   /// Its short form, if it has one.
   char letter = 0;
+
+  bool is_repeated() const { return count == Count::repeated || count == Count::required_repeated; }
 };
 
 class Arguments;
@@ -38,13 +40,11 @@ struct Command {
   int (*run)(const Arguments&);
 };
 
-std::string help_text(const Command& command);
-
-/// The options given to a command. Every mistake in them is an ErrorKind::usage that quotes no value, since that could
-/// be a password.
+/// The options given to a command: on its command line, or else in the environment, or else in its --config file.
+/// Every mistake in them is an ErrorKind::usage that quotes no value, since that could be a password.
 class Arguments {
  public:
-  Arguments(const Command& command, const std::vector<std::string>& words);
+  Arguments(const Command& command, const std::vector<std::string>& words, const std::vector<Command>& all);
 
   bool has(const std::string& name) const { return values_.contains(name); }
   /// Empty if the option is absent and has no default.

@@ -41,7 +41,7 @@ int run(const Arguments& arguments) {
   try {
     for (const sql::Table& table : selected.tables) {
       if (std::ranges::none_of(table.columns, &sql::Column::can_hold_marker)) continue;
-      Progress progress(table.label(), table.estimated_rows);
+      RowProgress progress(table.label(), table.estimated_rows);
       found.push_back(sql::audit(*sink, table,
                                  {.samples = samples,
                                   .source = source ? &*source : nullptr,

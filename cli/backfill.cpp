@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "cli/backfill_request.h"
 #include "cli/commands.h"
 #include "detoast/error.h"
-#include "processor/json/json_index.h"
 #include "processor/log.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
@@ -10,28 +10,7 @@
 namespace detoast::cli {
 namespace {
 
-constexpr std::size_t max_keys = 10'000;
 constexpr std::size_t max_rate = 1'000'000'000;
-
-void check_keys(const BackfillRequest& request) {
-  if (request.keys.empty()) return;
-  if (request.tables.size() != 1) throw Error(ErrorKind::usage, "--key needs exactly one --table");
-  if (request.keys.size() > max_keys) {
-    throw Error(ErrorKind::usage, fmt::format("a request takes at most {} keys", max_keys),
-                "Ask several times, or for the whole table");
-  }
-  JsonIndex index;
-  for (std::size_t i = 0; i < request.keys.size(); ++i) {
-    Arena arena;
-    try {
-      if (index.parse(arena.copy(request.keys[i])).is(JsonType::object)) continue;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::input) throw;
-    }
-    throw Error(ErrorKind::usage, fmt::format("--key number {} is not a JSON object", i + 1),
-                R"(Write it as in events, like '{"id":1}')");
-  }
-}
 
 int run(const Arguments& arguments) {
   BackfillRequest request{arguments.texts("table"), arguments.texts("key")};
@@ -43,7 +22,7 @@ int run(const Arguments& arguments) {
   check_keys(request);
   const std::string folder = arguments.text("state");
   const std::string pipeline = StateFolder::read_pipeline(folder);
-  if (!pipeline.starts_with("capture")) {
+  if (!pipeline.starts_with(capture_pipeline)) {
     throw Error(ErrorKind::usage, fmt::format("only capture can backfill, and {} belongs to {}", folder, pipeline),
                 "Ask Debezium for a snapshot instead");
   }

@@ -3,7 +3,9 @@
 #include "cli/kafka_options.h"
 #include "cli/registry_options.h"
 #include "connectors/postgres/capture/capture_source.h"
+#include "connectors/postgres/capture/slot.h"
 #include "connectors/postgres/source_lookup.h"
+#include "statestore/ledger.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
@@ -34,6 +36,24 @@ postgres::CaptureOptions capture_options(const Arguments& arguments) {
   return options;
 }
 
+MonitorOptions watching(const postgres::CaptureOptions& options, const Arguments& arguments) {
+  MonitorOptions made{.takes_backfills = true, .writes_to_stdout = arguments.text("sink") == "-"};
+  made.probe = [&options, sql = std::make_shared<std::optional<postgres::Connection>>()](Probes& probes,
+                                                                                         const StopFlag& stop) {
+    try {
+      if (!*sql) sql->emplace(options.dsn, postgres::Connection::Mode::sql, stop);
+      if (const std::optional<postgres::Slot> slot = postgres::read_slot(sql->value(), options.slot)) {
+        probes.bytes_behind = slot->unconfirmed_bytes;
+        probes.retained_wal_bytes = slot->retained_bytes;
+      }
+    } catch (const Error&) {
+      // The pipeline reports the outage.
+      sql->reset();
+    }
+  };
+  return made;
+}
+
 int run(const Arguments& arguments) {
   PipelineSettings settings(arguments);
   postgres::CaptureOptions options = capture_options(arguments);
@@ -45,10 +65,13 @@ int run(const Arguments& arguments) {
   const StopFlag& stop = stop_on_signals();
 
   // The lock comes first: mending the sink is safe only once no other run can be writing to it.
-  StateFolder folder(arguments.text("state"), "capture from the slot " + options.slot, {settings.cache_bytes});
+  StateFolder folder(arguments.text("state"), std::string(capture_pipeline) + options.slot, {settings.cache_bytes});
   RequestFolder requests(arguments.text("state"));
+  Ledger ledger(arguments.text("state"));
+  options.will_make = [&](const std::string& entry) { ledger.add(entry); };
+  if (kind != SinkKind::lines) options.sink_kind = kind == SinkKind::kafka ? "kafka" : "postgres";
   postgres::CaptureSource source(options, stop);
-  CaptureSink sink(arguments, settings, source.plan(), stop);
+  CaptureSink sink(arguments, settings, source.plan(), options.will_make, stop);
   // A mistake must show now, not when it is time to take over.
   if (options.is_standby) {
     source.check();
@@ -57,7 +80,7 @@ int run(const Arguments& arguments) {
   postgres::SourceLookup lookup(options.dsn, options.publication, stop);
   return run_pipeline(
       {source, sink.get(), folder.store(), stop, arguments.has("no-lookup") ? nullptr : &lookup, &requests},
-      settings.loop);
+      settings.loop, arguments, watching(options, arguments));
 }
 
 }  // namespace
@@ -68,7 +91,7 @@ Command capture_command() {
           "Read tables from Postgres and send their changes, with whole rows, to Kafka, Postgres or a file.",
           "--source DSN --table SCHEMA.TABLE... --state DIR [OPTION...]",
           "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
-          with_pipeline_options(with_registry_options({
+          with_pipeline_options(with_admin_options(with_registry_options({
               {"source", "DSN", "the Postgres database, as a libpq connection string or URI", nullptr, Count::required},
               {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr,
                Count::required_repeated},
@@ -89,7 +112,7 @@ Command capture_command() {
               kafka_config_option,
               {"map", "SOURCE=TARGET", "a table's name in a Postgres sink, if it differs", nullptr, Count::repeated},
               {"create-tables", nullptr, "create the tables that a Postgres sink lacks"},
-          })),
+          }))),
           nullptr,
           run};
 }

@@ -12,8 +12,6 @@
 namespace detoast::cli {
 namespace {
 
-constexpr std::string_view kafka_scheme = "kafka://";
-
 postgres::EventOptions event_options(const Arguments& arguments, const PipelineSettings& settings) {
   const postgres::ValueModes modes{
       static_cast<postgres::DecimalMode>(arguments.choice("decimal-mode", {"precise", "double", "string"})),
@@ -35,9 +33,9 @@ void allow_only_if(bool is_useful, const Arguments& arguments, std::initializer_
 SinkKind sink_kind(const Arguments& arguments) {
   const std::string sink = arguments.text("sink");
   SinkKind kind = SinkKind::lines;
-  if (sink.starts_with(kafka_scheme)) {
+  if (is_kafka_url(sink)) {
     kind = SinkKind::kafka;
-  } else if (sink.starts_with("postgresql://") || sink.starts_with("postgres://")) {
+  } else if (is_postgres_url(sink)) {
     kind = SinkKind::postgres;
   } else if (sink.find("://") != std::string::npos) {
     throw Error(ErrorKind::usage, "--sink is a URL of an unknown kind",
@@ -57,8 +55,9 @@ SinkKind sink_kind(const Arguments& arguments) {
 }
 
 CaptureSink::CaptureSink(const Arguments& arguments, const PipelineSettings& settings,
-                         const postgres::CapturePlan& plan, const StopFlag& stop)
-    : events_(event_options(arguments, settings)),
+                         const postgres::CapturePlan& plan, WillMake will_make, const StopFlag& stop)
+    : will_make_(std::move(will_make)),
+      events_(event_options(arguments, settings)),
       registry_(open_registry(arguments, stop)),
       encoder_(events_, registry_ ? std::make_unique<postgres::AvroFormat>(events_, *registry_) : nullptr),
       fallback_(postgres::without_schemas(events_)) {
@@ -82,14 +81,11 @@ CaptureSink::CaptureSink(const Arguments& arguments, const PipelineSettings& set
 
 void CaptureSink::open_kafka(const Arguments& arguments, const PipelineSettings& settings,
                              const postgres::CapturePlan& plan, const StopFlag& stop) {
-  std::string brokers = arguments.text("sink").substr(kafka_scheme.size());
-  if (brokers.ends_with('/')) brokers.pop_back();
-  const Error unfit(ErrorKind::usage, "--sink must be kafka://HOST:PORT,HOST:PORT",
-                    "Give credentials and other settings with -X or -F");
-  if (brokers.find_first_of("@/?") != std::string::npos) throw Error(unfit);
-  kafka::RecordSinkOptions options{kafka_properties(arguments, brokers, unfit), settings.dead_letter};
+  kafka::RecordSinkOptions options{kafka_properties(arguments, brokers_in(arguments.text("sink")), unfit_kafka_url()),
+                                   settings.dead_letter};
+  options.will_make = will_make_;
   options.topics = [&plan, prefix = events_.connector] {
-    kafka::SinkTopics topics{fmt::format("{}.{}", plan.system_id, plan.slot)};
+    kafka::SinkTopics topics{plan.pipeline()};
     for (const postgres::CatalogTable& table : plan.tables) {
       topics.topics.push_back(postgres::TableIdentity({}, table.schema, table.name, prefix).topic);
     }

@@ -7,6 +7,7 @@
 #include "connectors/postgres/capture/plan.h"
 #include "connectors/postgres/events/envelope_encoder.h"
 #include "connectors/registry/registry.h"
+#include "connectors/removal.h"
 
 namespace detoast::cli {
 
@@ -19,7 +20,7 @@ SinkKind sink_kind(const Arguments& arguments);
 class CaptureSink {
  public:
   CaptureSink(const Arguments& arguments, const PipelineSettings& settings, const postgres::CapturePlan& plan,
-              const StopFlag& stop);
+              WillMake will_make, const StopFlag& stop);
 
   Sink& get() { return *sink_; }
   /// Throws if its server cannot be reached.
@@ -29,6 +30,7 @@ class CaptureSink {
   void open_kafka(const Arguments& arguments, const PipelineSettings& settings, const postgres::CapturePlan& plan,
                   const StopFlag& stop);
 
+  WillMake will_make_;
   postgres::EventOptions events_;
   std::unique_ptr<registry::Registry> registry_;
   postgres::EnvelopeEncoder encoder_;

@@ -10,6 +10,11 @@ Command backfill_command();
 Command relay_command();
 std::vector<Command> guard_commands();
 Command audit_command();
+Command check_command();
+Command status_command();
+Command state_get_command();
+Command state_verify_command();
+Command teardown_command();
 Command state_forget_command();
 
 }  // namespace detoast::cli

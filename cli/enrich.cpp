@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -60,11 +61,20 @@ int run(const Arguments& arguments) {
     dead_letters->mend({});
   }
 
+  MonitorOptions watching{.writes_to_stdout = true};
+  std::optional<Task> task;
+  if (struct stat file{}; fstat(input.descriptor(), &file) == 0 && S_ISREG(file.st_mode)) {
+    task.emplace(TaskState{TaskState::Kind::file, input.name()});
+    watching.update_tasks = [&, size = static_cast<std::uint64_t>(file.st_size)] {
+      task->set(static_cast<std::uint64_t>(lseek(input.descriptor(), 0, SEEK_CUR)), size);
+    };
+  }
+
   LineSource source(input, spool, std::move(options));
   EnrichedLineSink sink(output, dead_letters ? &*dead_letters : nullptr, spool, folder.has_value());
   return run_pipeline({source, sink, folder ? folder->store() : temporary.store(), stop, lookup ? &*lookup : nullptr,
                        requests ? &*requests : nullptr},
-                      settings.loop);
+                      settings.loop, arguments, std::move(watching));
 }
 
 }  // namespace

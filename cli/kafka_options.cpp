@@ -4,6 +4,18 @@
 
 namespace detoast::cli {
 
+Error unfit_kafka_url() {
+  return {ErrorKind::usage, "--sink must be kafka://HOST:PORT,HOST:PORT",
+          "Give credentials and other settings with -X or -F"};
+}
+
+std::string brokers_in(const std::string& url) {
+  std::string brokers = url.substr(url.find("://") + 3);
+  if (brokers.ends_with('/')) brokers.pop_back();
+  if (brokers.find_first_of("@/?") != std::string::npos) throw unfit_kafka_url();
+  return brokers;
+}
+
 kafka::Properties kafka_properties(const Arguments& arguments, const std::string& brokers, const Error& missing) {
   const std::string file = arguments.has("kafka-config") ? read_file(arguments.text("kafka-config")) : "";
   kafka::Properties properties = kafka::read_properties(file, arguments.texts("kafka-property"));

@@ -11,6 +11,14 @@ inline constexpr Option kafka_property_option{"kafka-property",        "NAME=VAL
 inline constexpr Option kafka_config_option{
     "kafka-config", "FILE", "librdkafka settings, in kcat's format", nullptr, Option::Count::optional, 'F'};
 
+inline bool is_kafka_url(std::string_view sink) { return sink.starts_with("kafka://"); }
+inline bool is_postgres_url(std::string_view sink) {
+  return sink.starts_with("postgresql://") || sink.starts_with("postgres://");
+}
+/// The list in a kafka:// URL. Throws ErrorKind::usage if it has more than that.
+std::string brokers_in(const std::string& url);
+Error unfit_kafka_url();
+
 /// The settings of -F and -X, with `brokers` as bootstrap.servers unless that is empty. Throws `missing` if there are
 /// none either way.
 kafka::Properties kafka_properties(const Arguments& arguments, const std::string& brokers, const Error& missing);

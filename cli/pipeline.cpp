@@ -82,7 +82,9 @@ int report(const std::exception& error) {
   return ours != nullptr && ours->kind() == ErrorKind::usage ? 2 : 1;
 }
 
-int run_pipeline(const LoopParts& parts, const LoopOptions& options) {
+int run_pipeline(LoopParts parts, const LoopOptions& options, const Arguments& arguments, MonitorOptions watching) {
+  std::optional<Monitor> monitor(std::in_place, arguments, std::move(watching));
+  parts.board = &monitor->board();
   BatchLoop loop(parts, options);
   int code = 0;
   try {
@@ -92,6 +94,7 @@ int run_pipeline(const LoopParts& parts, const LoopOptions& options) {
   } catch (const std::exception& error) {
     code = report(error);
   }
+  monitor.reset();
   // A run that never started has nothing to sum up.
   if (code == 0 || loop.has_started()) log::info(loop.tally().summary());
   return code;

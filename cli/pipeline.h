@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "cli/admin/monitor.h"
 #include "cli/arguments.h"
 #include "connectors/ndjson/line_output.h"
 #include "processor/batch_loop.h"
@@ -40,7 +41,7 @@ const StopFlag& stop_on_signals();
 /// Prints an error, and returns its exit code.
 int report(const std::exception& error);
 
-/// Runs the loop, prints the summary line, and returns the exit code.
-int run_pipeline(const LoopParts& parts, const LoopOptions& options);
+/// Runs the loop under a Monitor, prints the summary line, and returns the exit code.
+int run_pipeline(LoopParts parts, const LoopOptions& options, const Arguments& arguments, MonitorOptions watching);
 
 }  // namespace detoast::cli

@@ -1,7 +1,6 @@
 #include "cli/progress.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -12,37 +11,39 @@ namespace {
 
 constexpr std::chrono::milliseconds bar_interval{100};
 constexpr std::chrono::milliseconds line_interval{10'000};
-constexpr std::size_t bar_width = 20;
-constexpr std::size_t max_label_bytes = 24;
-// The cursor goes back to the start, so that a message overwrites the bar.
-constexpr const char* clear_line = "\x1b[K\r";
+constexpr std::size_t bar_width = 12;
+constexpr std::size_t max_title_bytes = 32;
+
+std::string time_text(double seconds) {
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  return seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+}
 
 }  // namespace
 
-Progress::Progress(std::string label, std::int64_t total)
-    : label_(std::move(label)),
-      total_(total),
-      is_terminal_(isatty(STDERR_FILENO) != 0),
-      next_show_(is_terminal_ ? began_ : began_ + line_interval) {}
-
-Progress::~Progress() {
-  if (is_terminal_) std::fputs(clear_line, stderr);
+std::string progress_text(const std::string& title, const TaskState& task, bool with_bar) {
+  const double share = task.share();
+  std::string text = task.total > 0 ? fmt::format("{:.0f}%", 100 * share) : fmt::format("{} rows", task.done);
+  if (const std::optional<double> left_s = task.seconds_left()) text += fmt::format(", {} left", time_text(*left_s));
+  if (!with_bar) return fmt::format("{}: {}", title, text);
+  return fmt::format("{} [{:<{}}] {}", title.substr(0, max_title_bytes),
+                     std::string(static_cast<std::size_t>(share * bar_width), '#'), bar_width, text);
 }
 
-void Progress::add(std::int64_t rows) {
-  done_ += rows;
-  const Clock::time_point now = Clock::now();
-  if (now < next_show_ || done_ == 0) return;
-  next_show_ = now + (is_terminal_ ? bar_interval : line_interval);
-  const double share = total_ > 0 ? std::min(static_cast<double>(done_) / static_cast<double>(total_), 0.99) : 0;
-  std::string text = fmt::format("{} rows", done_);
-  if (share > 0) {
-    const double left_s = std::chrono::duration<double>(now - began_).count() * (1 - share) / share;
-    text = fmt::format("{:.0f}%, {}, {:.0f} s left", 100 * share, text, left_s);
-  }
-  if (!is_terminal_) return log::info(fmt::format("{}: {}", label_, text));
-  const std::string bar(static_cast<std::size_t>(share * bar_width), '#');
-  fmt::print(stderr, "{} [{:<{}}] {}{}", label_.substr(0, max_label_bytes), bar, bar_width, text, clear_line);
+RowProgress::RowProgress(std::string label, std::int64_t total)
+    : task_{TaskState::Kind::snapshot, std::move(label), 0,
+            static_cast<std::uint64_t>(std::max<std::int64_t>(total, 0))},
+      is_live_(log::has_live_line()),
+      next_show_(is_live_ ? task_.first_at : task_.first_at + line_interval) {}
+
+RowProgress::~RowProgress() { log::show_live({}); }
+
+void RowProgress::add(std::int64_t rows) {
+  task_.done += static_cast<std::uint64_t>(rows);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_show_ || task_.done == 0) return;
+  next_show_ = now + (is_live_ ? bar_interval : line_interval);
+  (is_live_ ? log::show_live : log::info)(progress_text(task_.label, task_, is_live_));
 }
 
 }  // namespace detoast::cli

@@ -4,29 +4,29 @@
 #include <cstdint>
 #include <string>
 
+#include "processor/task.h"
+
 namespace detoast::cli {
 
-/// Shows on stderr how many rows a long task has read: as a bar on a terminal, and otherwise as a line now and then.
-class Progress {
+/// Such as "orders [###       ] 34%, 12 s left".
+std::string progress_text(const std::string& title, const TaskState& task, bool with_bar);
+
+/// Shows on stderr how many rows a command has read: as a bar on a terminal, and otherwise as a line now and then.
+class RowProgress {
  public:
   /// The total is an estimate, and zero if there is none.
-  Progress(std::string label, std::int64_t total);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
+  RowProgress(std::string label, std::int64_t total);
+  RowProgress(const RowProgress&) = delete;
+  RowProgress& operator=(const RowProgress&) = delete;
   /// Takes the bar away.
-  ~Progress();
+  ~RowProgress();
 
   void add(std::int64_t rows);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  std::string label_;
-  std::int64_t total_;
-  std::int64_t done_ = 0;
-  bool is_terminal_;
-  Clock::time_point began_ = Clock::now();
-  Clock::time_point next_show_;
+  TaskState task_;
+  bool is_live_;
+  std::chrono::steady_clock::time_point next_show_;
 };
 
 }  // namespace detoast::cli

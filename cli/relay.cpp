@@ -4,6 +4,7 @@
 #include "cli/registry_options.h"
 #include "connectors/kafka/relay/relay_sink.h"
 #include "connectors/postgres/source_lookup.h"
+#include "statestore/ledger.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
@@ -36,12 +37,14 @@ int run(const Arguments& arguments) {
   if (arguments.has("source") && !arguments.has("no-lookup"))
     lookup.emplace(arguments.text("source"), "", stop).connect();
   // librdkafka's queues take a part of the cache's share, and the changelog makes up for what a power cut loses.
-  StateFolder folder(arguments.text("state"), "relay in the group " + options.names.group(),
+  StateFolder folder(arguments.text("state"), std::string(relay_pipeline) + options.names.group(),
                      {settings.cache_bytes * 2 / 3, Durability::unsynced});
   RequestFolder requests(arguments.text("state"));
+  Ledger ledger(arguments.text("state"));
+  options.will_make = [&](const std::string& entry) { ledger.add(entry); };
   kafka::RelaySource source(std::move(options), folder.store(), requests, stop);
   kafka::RelaySink sink(source);
-  return run_pipeline({source, sink, folder.store(), stop, lookup ? &*lookup : nullptr}, settings.loop);
+  return run_pipeline({source, sink, folder.store(), stop, lookup ? &*lookup : nullptr}, settings.loop, arguments, {});
 }
 
 }  // namespace
@@ -52,7 +55,7 @@ Command relay_command() {
           "Copy Debezium topics to TOPIC.enriched with whole rows, exactly once.",
           "--brokers LIST --topic NAME|^REGEX... --state DIR [OPTION...]",
           "detoast relay --brokers localhost:9092 --topic '^shop\\.public\\.' --state ./state",
-          with_pipeline_options(with_registry_options({
+          with_pipeline_options(with_admin_options(with_registry_options({
               {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
               {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
               {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
@@ -65,7 +68,7 @@ Command relay_command() {
               {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
               {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
               {"source", "DSN", "look up unknown values in this Postgres database"},
-          })),
+          }))),
           nullptr,
           run};
 }

@@ -39,6 +39,14 @@ std::string format_table(std::vector<std::vector<std::string>> rows) {
   return text;
 }
 
+std::string size_text(std::uint64_t bytes) {
+  for (const auto& [shift, unit] : {std::pair(40U, "TiB"), {30U, "GiB"}, {20U, "MiB"}, {10U, "KiB"}}) {
+    if (bytes >> shift > 0)
+      return fmt::format("{:.1f} {}", static_cast<double>(bytes) / static_cast<double>(1ULL << shift), unit);
+  }
+  return fmt::format("{} B", bytes);
+}
+
 void print(std::string_view text) { File::standard(STDOUT_FILENO, "stdout").write(text); }
 
 }  // namespace detoast::cli

@@ -23,7 +23,6 @@ void log_warnings(const std::vector<sql::Warning>& warnings) {
 }
 
 void print_json(nlohmann::ordered_json report, const std::vector<sql::Warning>& warnings) {
-  using Json = nlohmann::ordered_json;
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json& list = report["warnings"] = Json::array();
   for (const sql::Warning& warning : warnings) {

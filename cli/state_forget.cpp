@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/state_view.h"
 #include "processor/log.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
@@ -11,7 +12,7 @@ int run(const Arguments& arguments) {
   const std::string pipeline = StateFolder::read_pipeline(folder);
   RequestFolder(folder).leave(ForgetRequest{arguments.texts("table")});
   log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
-  if (pipeline.starts_with("relay")) log::info("the rest of the group hears of it only once this instance runs");
+  if (pipeline.starts_with(relay_pipeline)) log::info("the rest of the group hears of it only once this instance runs");
   return 0;
 }
 
@@ -22,7 +23,7 @@ Command state_forget_command() {
           "Have a pipeline forget stored values, whether or not it is running.",
           "--state DIR [--table SCHEMA.TABLE...]",
           "detoast state forget --state ./state --table public.products",
-          {{"state", "DIR", "the pipeline's state folder", nullptr, Option::Count::required},
+          {state_option,
            {"table", "SCHEMA.TABLE", "forget this table's values, not all", nullptr, Option::Count::repeated}},
           nullptr,
           run};

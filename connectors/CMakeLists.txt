@@ -28,6 +28,7 @@ add_library(detoast_connectors STATIC
   kafka/relay/topic_names.cpp
   kafka/relay/wait_judge.cpp
   kafka/remedies.cpp
+  kafka/removals.cpp
   kafka/topics.cpp
   mysql/address.cpp
   mysql/connection.cpp
@@ -75,6 +76,7 @@ add_library(detoast_connectors STATIC
   postgres/events/json_format.cpp
   postgres/events/type_schemas.cpp
   postgres/lookup_query.cpp
+  postgres/removals.cpp
   postgres/sink/change_applier.cpp
   postgres/sink/pipeline.cpp
   postgres/sink/postgres_sink.cpp

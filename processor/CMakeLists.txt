@@ -23,9 +23,11 @@ add_library(detoast_processor STATIC
   learning.cpp
   log.cpp
   lookup_round.cpp
+  meter.cpp
   position.cpp
   stage.cpp
   state/column_list.cpp
+  state/inspection.cpp
   state/resume.cpp
   state/row_record.cpp
   state/rows.cpp
@@ -34,8 +36,11 @@ add_library(detoast_processor STATIC
   state/tables.cpp
   stop_flag.cpp
   store.cpp
-  tally.cpp)
-target_include_directories(detoast_processor PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  tally.cpp
+  task.cpp)
+target_include_directories(detoast_processor
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(detoast_processor
   PUBLIC fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::liblz4 PkgConfig::xxhash simdjson::simdjson spdlog::spdlog)
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenSSL::Crypto PkgConfig::liblz4 PkgConfig::xxhash
+    simdjson::simdjson spdlog::spdlog)

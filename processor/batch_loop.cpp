@@ -56,9 +56,11 @@ bool BatchLoop::run() {
       }
     }
   } catch (const Error& error) {
+    meter_.enter(Gauges::Phase::stopping);
     if (error.kind() != ErrorKind::stopped) throw;
     stopping_ = true;
   }
+  meter_.enter(Gauges::Phase::stopping);
   if (failure_) throw Error(*failure_);
   return !stopping_;
 }
@@ -80,6 +82,7 @@ void BatchLoop::start() {
   parts_.source.rewind(resume);
   delivered_ = parts_.source.honours_sink_position() ? resume.sink.checkpoint : std::nullopt;
   has_started_ = true;
+  meter_.enter(Gauges::Phase::running);
 }
 
 void BatchLoop::pump() {
@@ -99,6 +102,7 @@ void BatchLoop::pump() {
     carry_out_requests();
     process(batch_.items());
     if (opened_at_ && (batch_.empty() || Clock::now() - *opened_at_ >= options_.batch_age)) close_batch(false);
+    meter_.handled(batch_.items());
     if (!opened_at_ && batch_.empty() && state_.is_committed()) {
       if (stage_.tidy()) {
         opened_at_ = Clock::now();
@@ -180,6 +184,7 @@ Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
       if (error.kind() != ErrorKind::transient) throw;
       close_batch(false);
       back_off(error);
+      meter_.enter(Gauges::Phase::running);
     }
     if (!opened_at_) opened_at_ = Clock::now();
   }
@@ -270,6 +275,7 @@ void BatchLoop::carry_out_requests() {
 
 void BatchLoop::close_batch(bool last) {
   consistent_ = false;
+  const Clock::time_point began = Clock::now();
   // The sink's position must not fall back while the state catches up with it.
   const Checkpoint reached = std::max(checkpoint_, delivered_);
   const bool durable = parts_.sink.commit({reached, state_.changes(), within_transaction_, last});
@@ -279,6 +285,7 @@ void BatchLoop::close_batch(bool last) {
     if (checkpoint_) stage_position(state_, *checkpoint_);
     state_.commit();
     tally_.commit();
+    meter_.committed(Clock::now() - began);
     if (parts_.requests != nullptr) parts_.requests->settle();
     opened_at_.reset();
     retry_delay_ = {};
@@ -314,6 +321,7 @@ void BatchLoop::back_off(const Error& error) {
   parts_.stop.check();
   retry_delay_ = std::clamp(retry_delay_ * 2, first_retry_delay, max_retry_delay);
   log::warn(fmt::format("{}; trying again in {:.1f} s", error.what(), static_cast<double>(retry_delay_.count()) / 1e3));
+  meter_.enter(Gauges::Phase::retrying, error.what());
   parts_.stop.sleep(retry_delay_);
 }
 

@@ -8,6 +8,7 @@
 
 #include "detoast/error.h"
 #include "processor/lookup.h"
+#include "processor/meter.h"
 #include "processor/requests.h"
 #include "processor/sink.h"
 #include "processor/source.h"
@@ -42,6 +43,7 @@ struct LoopParts {
   const StopFlag& stop;
   Lookup* lookup = nullptr;
   Requests* requests = nullptr;
+  GaugeBoard* board = nullptr;
 };
 
 /// Moves events from a source through the stage to a sink. It commits in this order: the sink; the state with the
@@ -84,6 +86,7 @@ class BatchLoop {
   Batch batch_;
   Arena looked_up_;
   Tally tally_;
+  Meter meter_{parts_.board, tally_, parts_.source};
 
   Checkpoint checkpoint_;
   /// What the sink already had when the source last started.

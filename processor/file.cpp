@@ -117,6 +117,8 @@ std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) 
 void replace_file(const std::filesystem::path& path, std::string_view contents) {
   const std::string temporary = path.string() + ".tmp";
   const File file(temporary, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+  // What root leaves in a service's folder must be readable there, whatever its umask. The folder is what is private.
+  fchmod(file.descriptor(), 0644);
   file.write(contents);
   file.sync();
   if (rename(temporary.c_str(), path.c_str()) != 0) file.fail("rename");

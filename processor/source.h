@@ -10,6 +10,8 @@
 
 namespace detoast {
 
+struct SourceGauges;
+
 /// What the committed state knows about its source, and what the sink does.
 struct Resume : Progress {
   Progress sink;
@@ -48,6 +50,11 @@ class Source {
 
   /// Names the item's place in the input, such as "line 12".
   virtual std::string locate(const Item& item) const = 0;
+
+  /// True if an empty batch means that nothing more has happened.
+  virtual bool is_following() const { return true; }
+  /// Updates what it knows. It must be cheap, and may be called in any state.
+  virtual void report(SourceGauges& /*gauges*/) const {}
 
   // Reading rows again. Both are called between batches.
 

@@ -4,13 +4,41 @@
 
 namespace detoast {
 
+Counts& Counts::operator+=(const Counts& other) {
+  events += other.events;
+  filled += other.filled;
+  looked_up += other.looked_up;
+  unresolved += other.unresolved;
+  dead_letters += other.dead_letters;
+  dropped += other.dropped;
+  return *this;
+}
+
 void Tally::count(const Event& event) {
-  ++events;
+  Counts counts{.events = 1};
   for (const Cell& cell : event.cells) {
-    filled += cell.fill == Fill::exact ? 1 : 0;
-    looked_up += cell.fill == Fill::looked_up ? 1 : 0;
-    unresolved += cell.fill == Fill::unresolved ? 1 : 0;
+    counts.filled += cell.fill == Fill::exact ? 1 : 0;
+    counts.looked_up += cell.fill == Fill::looked_up ? 1 : 0;
+    counts.unresolved += cell.fill == Fill::unresolved ? 1 : 0;
   }
+  *this += counts;
+  // A tombstone has only its topic for a label, and belongs to the event before it.
+  if (event.op == Op::remove && event.lsn == Lsn{} && event.table.name.empty()) return;
+  auto table = uncommitted_tables_.find(event.table.label);
+  if (table == uncommitted_tables_.end()) table = uncommitted_tables_.emplace(event.table.label, Counts{}).first;
+  table->second += counts;
+}
+
+void Tally::commit() {
+  committed_ = *this;
+  for (const auto& [label, counts] : uncommitted_tables_)
+    tables_[tables_.size() < max_tables || tables_.contains(label) ? label : ""] += counts;
+  uncommitted_tables_.clear();
+}
+
+void Tally::roll_back() {
+  static_cast<Counts&>(*this) = committed_;
+  uncommitted_tables_.clear();
 }
 
 bool Tally::is_first_miss(const Event& event, const Cell& cell) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 
@@ -15,7 +16,13 @@ struct Counts {
   std::uint64_t unresolved = 0;
   std::uint64_t dead_letters = 0;
   std::uint64_t dropped = 0;
+
+  Counts& operator+=(const Counts& other);
+  bool operator==(const Counts&) const = default;
 };
+
+/// By the table's label.
+using TableCounts = std::map<std::string, Counts, std::less<>>;
 
 /// What a run has done so far.
 class Tally : public Counts {
@@ -26,12 +33,19 @@ class Tally : public Counts {
   bool is_first_miss(const Event& event, const Cell& cell);
   std::string summary() const;
 
-  void commit() { committed_ = *this; }
+  void commit();
   /// The events since the last commit will come again, and must not count twice.
-  void roll_back() { static_cast<Counts&>(*this) = committed_; }
+  void roll_back();
+  const Counts& committed() const { return committed_; }
+  /// The committed events and values. Beyond `max_tables`, the rest share the empty label.
+  const TableCounts& tables() const { return tables_; }
 
  private:
+  static constexpr std::size_t max_tables = 10'000;
+
   Counts committed_;
+  TableCounts tables_;
+  TableCounts uncommitted_tables_;
   std::set<std::string> missed_columns_;
 };
 

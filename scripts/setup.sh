@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2034
 # What ./dev needs, and how it gets it.
 
-build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libcurl4-openssl-dev libfmt-dev
-  libgtest-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev
-  libssl-dev libxxhash-dev nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libcpp-httplib-dev
+  libcurl4-openssl-dev libfmt-dev libgtest-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev librocksdb-dev
+  libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
+deb_packages=(dpkg-dev file)
 mariadb_packages=(mariadb-server)
 kafka_packages=(curl default-jre-headless kcat maven openssl python3)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
@@ -15,17 +16,19 @@ venv=$cache/venv-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
 # The user postgres must be able to run it, and cannot enter root's home.
 pg18=$([ "$(id -u)" = 0 ] && echo /var/cache/detoast || echo "$cache")/pg18
 
+as_root=()
+[ "$(id -u)" = 0 ] || as_root=(sudo)
+
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
     echo "dev: this is not Debian, so install the equivalents of these yourself: $*" >&2
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
-  [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "dev: installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
@@ -34,6 +37,22 @@ need_packages() {
 need_kafka() {
   need_packages "${kafka_packages[@]}"
   scripts/stack jars
+}
+
+# Installing Debian 12's package of it would start a Prometheus server.
+need_promtool() {
+  if command -v promtool >/dev/null; then return; fi
+  PATH=$PATH:$cache/promtool/usr/bin
+  [ ! -e "$cache/promtool/complete" ] || return 0
+  mkdir -p "$cache/promtool"
+  "${as_root[@]}" apt-get update -qq >&2
+  (
+    cd "$cache/promtool" || exit
+    apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus
+    dpkg-deb --fsys-tarfile ./*.deb | tar -x ./usr/bin/promtool
+    rm ./*.deb
+    touch complete
+  ) >&2
 }
 
 need_pg18() {

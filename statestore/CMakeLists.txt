@@ -1,4 +1,5 @@
 add_library(detoast_statestore STATIC
+  ledger.cpp
   memory_store.cpp
   request_folder.cpp
   rocks_store.cpp
@@ -6,4 +7,4 @@ add_library(detoast_statestore STATIC
   state_folder.cpp)
 target_link_libraries(detoast_statestore
   PUBLIC detoast_processor
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::rocksdb Threads::Threads)
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::rocksdb Threads::Threads)

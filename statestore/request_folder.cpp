@@ -64,6 +64,15 @@ void RequestFolder::leave(const BackfillRequest& request) const {
                                     {"cancel", request.cancels}}));
 }
 
+std::size_t RequestFolder::count_backfills(const fs::path& state_folder) {
+  std::error_code error;
+  const auto is_backfill = [](const fs::directory_entry& entry) {
+    return entry.path().extension() == backfill_extension;
+  };
+  return static_cast<std::size_t>(
+      std::ranges::count_if(fs::directory_iterator(state_folder / "requests", error), is_backfill));
+}
+
 std::vector<fs::path> RequestFolder::take_files(std::string_view extension) {
   std::vector<fs::path> paths;
   std::error_code error;

@@ -18,6 +18,9 @@ class RequestFolder final : public Requests {
   void leave(const ForgetRequest& request) const;
   void leave(const BackfillRequest& request) const;
 
+  /// Those that have been left, and not yet carried out.
+  static std::size_t count_backfills(const std::filesystem::path& state_folder);
+
   std::vector<ForgetRequest> take() override;
   std::vector<BackfillRequest> take_backfills() override;
   void settle() override;

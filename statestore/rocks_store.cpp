@@ -33,10 +33,19 @@ class RocksStore final : public Store {
   RocksStore(std::filesystem::path folder, const RocksOptions& options)
       : folder_(std::move(folder)), durability_(options.durability), recent_(options.cache_bytes / 3) {
     rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);
-    const RocksTuning tuning({options.cache_bytes - options.cache_bytes / 3, options.durability});
+    RocksTuning tuning({options.cache_bytes - options.cache_bytes / 3, options.durability});
     rocksdb::DB* opened = nullptr;
-    check(rocksdb::DB::Open(tuning.database, folder_.string(), tuning.families, &families_, &opened));
+    if (options.is_read_only) {
+      // Files that are open stay readable when their owner removes them.
+      tuning.database.max_open_files = -1;
+      tuning.database.write_buffer_manager.reset();
+      check(rocksdb::DB::OpenForReadOnly(tuning.database, folder_.string(), tuning.families, &families_, &opened));
+    } else {
+      check(rocksdb::DB::Open(tuning.database, folder_.string(), tuning.families, &families_, &opened));
+    }
     db_.reset(opened);
+    if (options.is_read_only)
+      iterate(families_[journal_family], {}, journal_end, [&](auto, auto) { return !(reads_journal_ = true); });
     // Debian's RocksDB computes the blobs' CRC32C in software, ten times slower than the reader's own hash.
     unchecked_.verify_checksums = false;
   }
@@ -48,6 +57,12 @@ class RocksStore final : public Store {
   }
 
   bool get(Shelf shelf, std::string_view key, std::string& value) override {
+    if (reads_journal_ &&
+        read(unchecked_, families_[journal_family], std::string(1, static_cast<char>(shelf)).append(key), value)) {
+      const bool is_present = value.starts_with(was_present);
+      value.erase(0, 1);
+      return is_present;
+    }
     if (shelf == Shelf::values) return read(unchecked_, family(shelf), key, value);
     if (recent_.get(key, value)) return true;
     if (!read(checked_, family(shelf), key, value)) return false;
@@ -57,7 +72,12 @@ class RocksStore final : public Store {
 
   void scan(std::string_view prefix, std::string_view from, const Visitor& visit) override {
     // A bound keeps the iterator from stepping over the tombstones that lie beyond the prefix.
-    iterate(family(Shelf::records), std::max(prefix, from), prefix_end(prefix), visit);
+    const Visitor visit_committed = [&](std::string_view key, std::string_view) {
+      std::string value;
+      return !get(Shelf::records, key, value) || visit(key, value);
+    };
+    iterate(family(Shelf::records), std::max(prefix, from), prefix_end(prefix),
+            reads_journal_ ? visit_committed : visit);
   }
 
   void spill(const Changes& changes) override {
@@ -224,6 +244,8 @@ class RocksStore final : public Store {
   rocksdb::ReadOptions checked_;
   rocksdb::ReadOptions unchecked_;
   bool has_journal_ = false;
+  /// It is read-only, and what another process has spilled must not show.
+  bool reads_journal_ = false;
   /// Entries erased from each shelf since the last reclaim.
   std::array<std::uint64_t, all_shelves.size()> erased_{};
   bool has_erased_range_ = false;
@@ -235,7 +257,7 @@ class RocksStore final : public Store {
 
 std::unique_ptr<Store> open_rocks_store(const std::filesystem::path& folder, const RocksOptions& options) {
   auto store = std::make_unique<RocksStore>(folder, options);
-  store->roll_back();
+  if (!options.is_read_only) store->roll_back();
   return store;
 }
 

@@ -19,6 +19,8 @@ struct RocksOptions {
   /// Bounds the caches, indexes and write buffers together.
   std::size_t cache_bytes = std::size_t{96} << 20U;
   Durability durability = Durability::synced;
+  /// It only reads, what was committed when it opened, and another process may have the folder.
+  bool is_read_only = false;
 };
 
 /// Opens or creates a RocksDB store in `folder`, and rolls back what a previous process spilled.

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "detoast/error.h"
+#include "statestore/memory_store.h"
 
 namespace detoast {
 namespace {
@@ -23,6 +24,15 @@ bool has_manifest(const fs::path& path) {
   return fs::exists(path / manifest_name, error);
 }
 
+void refuse_other_files(const fs::path& path, const fs::directory_iterator& entries) {
+  for (const fs::directory_entry& entry : entries) {
+    const std::string name = entry.path().filename().string();
+    if (name == lock_name || name == "lost+found" || name.starts_with(manifest_name)) continue;
+    throw Error(ErrorKind::usage, fmt::format("{} is not a detoast state folder, and is not empty", path.string()),
+                "Give --state a new or empty folder");
+  }
+}
+
 /// Makes sure that a folder without a manifest exists and holds nothing but what a cut-short creation leaves.
 void prepare_new(const fs::path& path) {
   std::error_code error;
@@ -33,30 +43,66 @@ void prepare_new(const fs::path& path) {
     throw Error(ErrorKind::usage, fmt::format("cannot use {} as a state folder: {}", path.string(), error.message()),
                 "Give --state a folder that this user can write to");
   }
-  for (const fs::directory_entry& entry : entries) {
-    const std::string name = entry.path().filename().string();
-    if (name == lock_name || name == "lost+found" || name.starts_with(manifest_name)) continue;
-    throw Error(ErrorKind::usage, fmt::format("{} is not a detoast state folder, and is not empty", path.string()),
-                "Give --state a new or empty folder");
-  }
-}
-
-File lock_folder(const fs::path& path) {
-  File lock(path / lock_name, O_RDWR | O_CREAT);
-  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) lock.fail("lock");
-    throw Error(ErrorKind::failed,
-                fmt::format("the state folder {} is locked: it is in use by another process", path.string()),
-                "Stop that process, or give this one a folder of its own");
-  }
-  return lock;
+  refuse_other_files(path, entries);
 }
 
 }  // namespace
 
+// The second lock only tells is_in_use(), which can ask about it without taking it.
+File StateFolder::lock(const fs::path& path) {
+  File file(path / lock_name, O_RDWR | O_CREAT);
+  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) file.fail("lock");
+    throw Error(ErrorKind::failed,
+                fmt::format("the state folder {} is locked: it is in use by another process", path.string()),
+                "Stop that process, or give this one a folder of its own");
+  }
+  struct flock whole{.l_type = F_WRLCK};
+  fcntl(file.descriptor(), F_OFD_SETLK, &whole);
+  return file;
+}
+
+bool StateFolder::is_in_use(const fs::path& path) {
+  if (std::error_code error; !fs::exists(path / lock_name, error)) return false;
+  const File file(path / lock_name, O_RDONLY);
+  struct flock whole{.l_type = F_RDLCK};
+  return fcntl(file.descriptor(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+std::unique_ptr<Store> StateFolder::open_to_read(const fs::path& path) {
+  if (std::error_code error; !fs::exists(path / "db/CURRENT", error) && !error) return std::make_unique<MemoryStore>();
+  // The log of a running pipeline ends anywhere.
+  return open_rocks_store(path / "db",
+                          {std::size_t{16} << 20U, is_in_use(path) ? Durability::unsynced : Durability::synced, true});
+}
+
+// The manifest goes last, so that a removal that is cut short can be run again.
+void StateFolder::remove(const fs::path& path, const std::vector<std::string>& more_files) {
+  std::vector<std::string> names{"db", "requests"};
+  names.insert(names.end(), more_files.begin(), more_files.end());
+  names.insert(names.end(), {std::string(manifest_name), std::string(lock_name)});
+  std::error_code error;
+  for (const std::string& name : names) {
+    if (fs::remove(path / (name + ".tmp"), error); !error) fs::remove_all(path / name, error);
+    if (error)
+      throw Error(ErrorKind::failed, fmt::format("cannot remove {}: {}", (path / name).string(), error.message()),
+                  "Run as its owner");
+  }
+  if (fs::is_empty(path, error)) fs::remove(path, error);
+}
+
+std::optional<std::string> StateFolder::read_pipeline_if_any(const fs::path& path) {
+  if (has_manifest(path)) return read_pipeline(path);
+  std::error_code error;
+  if (fs::exists(path, error) && !fs::is_directory(path, error)) return read_pipeline(path);
+  refuse_other_files(path, fs::directory_iterator(path, error));
+  return std::nullopt;
+}
+
 std::string StateFolder::read_pipeline(const fs::path& path) {
   if (!has_manifest(path)) {
-    throw Error(ErrorKind::usage, fmt::format("{} is not a detoast state folder", path.string()),
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is not a detoast state folder, or this user may not read it", path.string()),
                 "Give --state the folder that the pipeline uses");
   }
   const auto manifest = nlohmann::json::parse(read_file(path / manifest_name), nullptr, false);
@@ -79,7 +125,7 @@ std::string StateFolder::read_pipeline(const fs::path& path) {
 
 StateFolder::StateFolder(const fs::path& path, const std::string& pipeline, const RocksOptions& options) {
   if (!has_manifest(path)) prepare_new(path);
-  lock_ = lock_folder(path);
+  lock_ = lock(path);
   const nlohmann::json manifest{{"format_version", state_format_version}, {"pipeline", pipeline}};
   const std::string text = manifest.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
   if (!has_manifest(path)) replace_file(path / manifest_name, text + "\n");

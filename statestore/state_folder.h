@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "processor/file.h"
 #include "statestore/rocks_store.h"
@@ -11,6 +13,10 @@ namespace detoast {
 
 /// The version of everything in a state folder. docs/state-format.md describes it.
 inline constexpr int state_format_version = 1;
+
+/// Pipelines' descriptions start with these, and end with the slot or the group.
+inline constexpr std::string_view capture_pipeline = "capture from the slot ";
+inline constexpr std::string_view relay_pipeline = "relay in the group ";
 
 /// A state folder, locked for as long as this object lives.
 class StateFolder {
@@ -23,6 +29,16 @@ class StateFolder {
 
   /// Throws unless `path` is a state folder of a known format, and returns its pipeline. It takes no lock.
   static std::string read_pipeline(const std::filesystem::path& path);
+  /// Nothing for a folder that is missing or empty.
+  static std::optional<std::string> read_pipeline_if_any(const std::filesystem::path& path);
+  /// True while a process has it locked.
+  static bool is_in_use(const std::filesystem::path& path);
+  /// What it has committed so far. It takes no lock.
+  static std::unique_ptr<Store> open_to_read(const std::filesystem::path& path);
+
+  static File lock(const std::filesystem::path& path);
+  /// Removes its own files and these, and then the folder if that is empty. It must be locked.
+  static void remove(const std::filesystem::path& path, const std::vector<std::string>& more_files);
 
  private:
   File lock_;

@@ -12,6 +12,7 @@
 #include "connectors/kafka/owned.h"
 #include "connectors/kafka/partition.h"
 #include "connectors/kafka/properties.h"
+#include "connectors/removal.h"
 #include "processor/stop_flag.h"
 
 namespace detoast::kafka {
@@ -23,6 +24,8 @@ struct Access {
   /// The user's settings, with bootstrap.servers.
   const Properties& properties;
   const StopFlag& stop;
+  /// For internal topics; it may be empty.
+  WillMake will_make;
 };
 
 /// One librdkafka instance. An error that a new instance might not meet is ErrorKind::transient, and leaves this one

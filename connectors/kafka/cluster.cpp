@@ -119,6 +119,7 @@ void Cluster::check_results(std::string_view action, std::span<const rd_kafka_to
 
 std::int32_t Cluster::create(const std::string& topic, TopicShape shape, const Properties& settings) {
   const std::string action = "create the topic " + topic;
+  if (access().will_make && topic.starts_with(internal_prefix)) access().will_make(ledger_entry(topic));
   const Owned<rd_kafka_NewTopic_t> order(
       rd_kafka_NewTopic_new(topic.c_str(), shape.partitions, shape.replicas, nullptr, 0));
   if (!order) fail(action, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
@@ -146,6 +147,40 @@ std::int32_t Cluster::grow(const std::string& topic, std::int32_t partitions) {
   const auto* const* results = rd_kafka_CreatePartitions_result_topics(answer.get(), &count);
   check_results(action, {results, count}, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
   return await(topic, partitions);
+}
+
+std::string Cluster::ledger_entry(const std::string& topic) {
+  char* const id = rd_kafka_clusterid(handle(), static_cast<int>(patience.count()));
+  const std::string cluster(text_or_empty(id));
+  rd_kafka_mem_free(handle(), id);
+  return fmt::format("topic {} {}", cluster, topic);
+}
+
+void Cluster::remove(const std::string& topic) {
+  const std::string action = "delete the topic " + topic;
+  const Owned<rd_kafka_DeleteTopic_t> order(rd_kafka_DeleteTopic_new(topic.c_str()));
+  const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+    rd_kafka_DeleteTopic_t* asked = order.get();
+    rd_kafka_DeleteTopics(handle(), &asked, 1, options, queue);
+  });
+  std::size_t count = 0;
+  const auto* const* results = rd_kafka_DeleteTopics_result_topics(answer.get(), &count);
+  check_results(action, {results, count}, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
+}
+
+bool Cluster::remove_group(const std::string& group) {
+  const std::string action = "delete the group " + group;
+  const Owned<rd_kafka_DeleteGroup_t> order(rd_kafka_DeleteGroup_new(group.c_str()));
+  const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+    rd_kafka_DeleteGroup_t* asked = order.get();
+    rd_kafka_DeleteGroups(handle(), &asked, 1, options, queue);
+  });
+  std::size_t count = 0;
+  const auto* const* results = rd_kafka_DeleteGroups_result_groups(answer.get(), &count);
+  const int code = count == 0 ? 0 : rd_kafka_error_code(rd_kafka_group_result_error(results[0]));
+  if (code == RD_KAFKA_RESP_ERR_NON_EMPTY_GROUP) return false;
+  if (code != RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) check(action, code);
+  return true;
 }
 
 std::int32_t Cluster::await(const std::string& topic, std::int32_t at_least) {

@@ -10,6 +10,9 @@ struct rd_kafka_topic_result_s;
 
 namespace detoast::kafka {
 
+/// Starts the names of the topics that detoast keeps for itself.
+inline constexpr std::string_view internal_prefix = "detoast-internal.";
+
 struct TopicShape {
   std::int32_t partitions = 0;
   /// -1 asks for the brokers' default.
@@ -42,6 +45,12 @@ class Cluster final : public Client {
   /// many partitions there are.
   std::int32_t create(const std::string& topic, TopicShape shape, const Properties& settings);
   std::int32_t grow(const std::string& topic, std::int32_t partitions);
+
+  /// Names a topic of this cluster in a ledger.
+  std::string ledger_entry(const std::string& topic);
+  void remove(const std::string& topic);
+  /// Returns false, and leaves it, if the group has members.
+  bool remove_group(const std::string& group);
 
  private:
   using Request = std::function<void(const rd_kafka_AdminOptions_s*, rd_kafka_queue_s*)>;

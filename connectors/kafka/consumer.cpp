@@ -119,6 +119,13 @@ void Consumer::keep_fetching(bool ran_dry) {
       rd_kafka_sasl_set_credentials(handle(), setting("sasl.username"), setting("sasl.password")));
 }
 
+std::int64_t Consumer::known_end(const Partition& partition) const {
+  std::int64_t start = -1;
+  std::int64_t end = -1;
+  rd_kafka_get_watermark_offsets(handle(), partition.topic.c_str(), partition.number, &start, &end);
+  return end;
+}
+
 void Consumer::assign(std::span<const Offset> offsets) {
   check("start to read", rd_kafka_assign(handle(), make_list(offsets).get()));
 }

@@ -56,6 +56,9 @@ class Consumer final : public Client {
   /// Returns nothing after `wait`, and at once while a rebalance has not been taken.
   std::optional<Message> poll(std::chrono::milliseconds wait);
 
+  /// The end of an assigned partition as of its last fetch; negative before the first.
+  std::int64_t known_end(const Partition& partition) const;
+
   /// Reads these partitions, and no others, from now on.
   void assign(std::span<const Offset> offsets);
   /// Only a partition that is running may be paused, and only a paused one resumed. A pause outlives a rebalance.

@@ -40,8 +40,7 @@ void take(const Message& message, Progress& progress) {
 
 ProgressTopic::ProgressTopic(Cluster& cluster, const std::map<std::string, TopicShape>& existing,
                              const std::string& pipeline)
-    : topic_(open_topic(cluster, existing, fmt::format("{}{}.position", internal_prefix, pipeline), {1},
-                        topic_settings())) {
+    : topic_(open_topic(cluster, existing, name_of(pipeline), {1}, topic_settings())) {
   if (topic_.settings.has_policy("delete")) {
     log::warn_once(topic_.destination.topic + " can lose the position to retention; set its cleanup.policy to compact");
   }

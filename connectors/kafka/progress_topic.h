@@ -11,6 +11,9 @@ class ProgressTopic {
   /// Creates it if it is not among the `existing` ones.
   ProgressTopic(Cluster& cluster, const std::map<std::string, TopicShape>& existing, const std::string& pipeline);
 
+  static std::string name_of(const std::string& pipeline) {
+    return std::string(internal_prefix) + pipeline + ".position";
+  }
   const OpenedTopic& topic() const { return topic_; }
 
   /// What is committed. Any earlier producer must have been fenced.

@@ -25,7 +25,7 @@ Outgoing outgoing(const Record& record, Headers& headers) {
 
 struct RecordSink::Session {
   Session(const RecordSinkOptions& options, const StopFlag& stop, bool is_first)
-      : access{options.properties, stop}, cluster(access, unused_group) {
+      : access{options.properties, stop, options.will_make}, cluster(access, unused_group) {
     cluster.connect(is_first);
     const SinkTopics wanted = options.topics();
     const std::map<std::string, TopicShape> existing = cluster.topics();

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "connectors/kafka/properties.h"
+#include "connectors/removal.h"
 #include "processor/record.h"
 #include "processor/sink.h"
 #include "processor/stop_flag.h"
@@ -23,6 +24,7 @@ struct RecordSinkOptions {
   std::string dead_letter_topic;
   /// Asked at each recover().
   std::function<SinkTopics()> topics;
+  WillMake will_make;
 };
 
 /// Writes items as records, in transactions that also hold the source's position.

@@ -5,8 +5,6 @@
 
 namespace detoast::kafka {
 
-/// Starts the names of the topics that detoast keeps for itself.
-inline constexpr std::string_view internal_prefix = "detoast-internal.";
 inline constexpr std::size_t max_topic_name_bytes = 249;
 /// The largest batch of records that is sent to any topic.
 inline constexpr std::size_t max_batch_bytes = 1'000'000;

@@ -30,7 +30,8 @@ std::vector<CatalogRelation> read_tree(Connection& connection, Oid oid) {
         SELECT i.inhrelid, depth + 1
           FROM tree JOIN pg_class p ON p.oid = tree.oid AND p.relkind = 'p' JOIN pg_inherits i ON i.inhparent = p.oid)
       SELECT c.oid, n.nspname, c.relname, c.relkind, c.relreplident, c.relpersistence = 'p', c.reltoastrelid,
-             c.relfilenode, i.xmin, i.xmin = t.xmin AND depth = 1
+             c.relfilenode, i.xmin, i.xmin = t.xmin AND depth = 1,
+             greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid))
         FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
              LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition LEFT JOIN pg_type t ON t.oid = c.reltype
        ORDER BY depth, c.oid)",
@@ -39,7 +40,8 @@ std::vector<CatalogRelation> read_tree(Connection& connection, Oid oid) {
   tree.reserve(static_cast<std::size_t>(rows.rows()));
   for (int i = 0; i < rows.rows(); ++i) {
     tree.push_back({rows.oid(i, 0), rows.string(i, 1), rows.string(i, 2), rows.text(i, 3)[0], rows.text(i, 4)[0],
-                    rows.flag(i, 5), rows.oid(i, 6), rows.oid(i, 7), rows.string(i, 8), rows.flag(i, 9)});
+                    rows.flag(i, 5), rows.oid(i, 6), rows.oid(i, 7), rows.string(i, 8), rows.flag(i, 9),
+                    static_cast<std::uint64_t>(rows.integer(i, 10))});
   }
   return tree;
 }
@@ -132,6 +134,12 @@ std::string read_evidence(Connection& connection, const CatalogTable& table, con
 const CatalogColumn* CatalogTable::column(std::string_view column_name) const {
   const auto found = std::ranges::find(columns, column_name, &CatalogColumn::name);
   return found == columns.end() ? nullptr : &*found;
+}
+
+std::uint64_t CatalogTable::estimated_rows() const {
+  std::uint64_t rows = 0;
+  for (const CatalogRelation& leaf : leaves) rows += leaf.own_rows;
+  return rows;
 }
 
 Names CatalogTable::row_key() const {

@@ -45,6 +45,8 @@ struct CatalogRelation {
   /// The transaction that made it a partition, and whether that one also created it.
   std::string attached_xmin;
   bool was_born_attached = false;
+  /// By its statistics.
+  std::uint64_t own_rows = 0;
   Names primary_key;
   /// The columns of its replica identity, unless that is FULL.
   Names identity_key;
@@ -81,6 +83,7 @@ struct CatalogTable : CatalogRelation {
   /// The columns that identify a row in every change: the primary key, or else the replica identity's index. Empty if
   /// there are none.
   Names row_key() const;
+  std::uint64_t estimated_rows() const;
 };
 
 /// Finds a relation by its exact names.

@@ -18,12 +18,16 @@ enum class ErrorKind : std::uint8_t {
 class Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& cause, const std::string& fix = {})
-      : std::runtime_error(fix.empty() ? cause : cause + ". " + fix), kind_(kind) {}
+      : std::runtime_error(fix.empty() ? cause : cause + ". " + fix), kind_(kind), cause_bytes_(cause.size()) {}
 
   ErrorKind kind() const noexcept { return kind_; }
+  /// The two parts of the message. The fix may be empty.
+  std::string cause() const { return {what(), cause_bytes_}; }
+  std::string fix() const { return what()[cause_bytes_] == '\0' ? "" : what() + cause_bytes_ + 2; }
 
  private:
   ErrorKind kind_;
+  std::size_t cause_bytes_;
 };
 
 }  // namespace detoast

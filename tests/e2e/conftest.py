@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.admin import Admin  # noqa: E402
 from harness.avro import Registry  # noqa: E402
 from harness.debezium import Connect  # noqa: E402
 from harness.kafka import Broker, Relay  # noqa: E402
@@ -25,6 +26,11 @@ def db(server):
 @pytest.fixture
 def capture(db, tmp_path):
     return Capture(db, tmp_path)
+
+
+@pytest.fixture
+def admin():
+    return Admin()
 
 
 @pytest.fixture(scope="session")

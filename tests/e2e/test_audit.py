@@ -161,6 +161,6 @@ def test_a_terminal_gets_a_progress_bar(pg):
     pg.sql("INSERT INTO docs SELECT n, 0, 'a' FROM generate_series(1, 4000) n; ANALYZE docs")
     ours, theirs = pty.openpty()
     subprocess.run([DETOAST, "audit", "--sink", pg.url()], stderr=theirs, check=True)
-    assert "public.docs [#####               ] 25%" in os.read(ours, 10_000).decode()
+    assert "public.docs [###         ] 25%" in os.read(ours, 10_000).decode()
     os.close(ours)
     os.close(theirs)

@@ -149,10 +149,12 @@ def test_neither_an_open_transaction_nor_a_lock_holds_up_the_stream(db, tmp_path
 def test_keys_tables_and_all(db, tmp_path):
     db.sql(
         rows(3),
-        "CREATE TABLE pairs (day date, code char(4), PRIMARY KEY (code, day)); INSERT INTO pairs VALUES ('1970-01-03', 'a'), ('2020-01-01', 'b')",
+        "CREATE TABLE pairs (day date, code char(4), PRIMARY KEY (code, day))",
+        "INSERT INTO pairs VALUES ('1970-01-03', 'a'), ('2020-01-01', 'b')",
     )
     db.sql(
-        "CREATE TABLE empty (id int PRIMARY KEY); CREATE TABLE keyless (n int); ALTER TABLE keyless REPLICA IDENTITY FULL"
+        "CREATE TABLE empty (id int PRIMARY KEY)",
+        "CREATE TABLE keyless (n int); ALTER TABLE keyless REPLICA IDENTITY FULL",
     )
     capture = Capture(db, tmp_path, ["public.*"])
     capture.run(*LATE)

@@ -124,7 +124,8 @@ def test_the_same_records_as_debezium(db, tmp_path, connect, topics, mode):
 def test_the_jdbc_sink_ends_equal_to_the_source(db, capture, connect, topics, pg):
     db.sql(
         """ALTER TABLE docs ADD note text DEFAULT 'none', ADD price numeric(8,2) NOT NULL DEFAULT 1.5,
-             ADD seen timestamptz DEFAULT now(), ADD raw bytea DEFAULT big('raw')::bytea, ADD tags text[] DEFAULT '{a,b}'""",
+             ADD seen timestamptz DEFAULT now(), ADD raw bytea DEFAULT big('raw')::bytea,
+             ADD tags text[] DEFAULT '{a,b}'""",
         rows(30),
     )
     pg.sql("DROP TABLE docs")

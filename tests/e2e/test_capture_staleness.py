@@ -33,7 +33,8 @@ CHANGES = {
         "a",
     ),
     "identity moved": (
-        f"{TABLE}; ALTER TABLE t ADD code int NOT NULL GENERATED ALWAYS AS IDENTITY (START 2 INCREMENT -1 MAXVALUE 2) UNIQUE",
+        f"{TABLE}; ALTER TABLE t ADD code int NOT NULL GENERATED ALWAYS AS IDENTITY "
+        "(START 2 INCREMENT -1 MAXVALUE 2) UNIQUE",
         ["ALTER TABLE t REPLICA IDENTITY USING INDEX t_code_key"],
         "a,b",
     ),

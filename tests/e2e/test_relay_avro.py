@@ -111,10 +111,11 @@ def test_real_debezium_across_key_changes_and_a_new_column(db, relay, connect, r
 
 def test_lookups_and_nulls_that_stand_for_values(db, relay, connect, registry):
     db.sql(
-        "CREATE EXTENSION hstore; ALTER TABLE docs ADD raw bytea, ADD tags text[], ADD pairs hstore, ADD weights float8[]",
+        "CREATE EXTENSION hstore",
+        "ALTER TABLE docs ADD raw bytea, ADD tags text[], ADD pairs hstore, ADD weights float8[]",
         *(f"ALTER TABLE docs ALTER {name} SET STORAGE EXTERNAL" for name in ("raw", "tags", "pairs", "weights")),
-        """INSERT INTO docs VALUES (1, 0, NULL, big('é"'), big('r')::bytea, ARRAY[big('t'), NULL], hstore('k', big('h')),
-             array_fill(0.1, ARRAY[400]))""",
+        """INSERT INTO docs VALUES (1, 0, NULL, big('é"'), big('r')::bytea, ARRAY[big('t'), NULL],
+             hstore('k', big('h')), array_fill(0.1, ARRAY[400]))""",
     )
     settings = registry.converter() | {"snapshot.mode": "no_data", "hstore.handling.mode": "map"}
     with Connector(connect, db, relay.group, settings) as connector:

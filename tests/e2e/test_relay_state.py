@@ -5,6 +5,7 @@ import shutil
 import pytest
 from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
+from harness.admin import Admin
 from harness.events import after, big, flags, key_change, record, witness
 from harness.kafka import message, share
 from harness.program import MARKER, detoast, folder_bytes, wait_until
@@ -54,8 +55,10 @@ def test_a_restore_waits_for_what_an_open_transaction_hides(broker, relay):
     relay.send(write(0, "new", op="u"))
     relay.run()
     relay.send(touch(0))
-    with relay.start("--exit-at-end", instance="empty") as running:
-        running.wait_for_log("restoring: ")
+    admin = Admin()
+    with relay.start("--exit-at-end", *admin.options, instance="empty") as running:
+        running.wait_until(lambda: "restoring 4 partitions" in admin.call("/readyz").text, "the restore")
+        running.wait_for_log("restore of 4 partitions: ")
         zombie.abort_transaction()
         running.wait()
     assert last_bodies(relay)[0] == big("new")

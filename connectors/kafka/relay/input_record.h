@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "connectors/kafka/headers.h"
+#include "connectors/kafka/consumer.h"
 #include "processor/batch.h"
 
 namespace detoast::registry {
@@ -25,6 +25,15 @@ struct InputRecord {
   };
 
   static InputRecord& of(const Item& item) { return *std::any_cast<InputRecord*>(item.detail); }
+
+  /// Copies a message's bytes to the arena, and takes its headers.
+  void take(const Message& message, Arena& arena) {
+    timestamp_ms = message.timestamp_ms();
+    if (message.key) key = arena.copy(*message.key);
+    if (message.value) value = arena.copy(*message.value);
+    headers = message.take_headers();
+    headers_bytes = headers.size_bytes();
+  }
 
   /// With what librdkafka and the relay need to keep track of it.
   std::size_t size_bytes() const { return 400 + key.value_or("").size() + value.value_or("").size() + headers_bytes; }

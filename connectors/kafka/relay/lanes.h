@@ -24,6 +24,7 @@ class Lanes {
   void close();
 
   std::map<Partition, Lane>& all() { return lanes_; }
+  const std::map<Partition, Lane>& all() const { return lanes_; }
   Lane* find(std::string_view topic, std::int32_t partition);
   Lane* of_scope(std::string_view scope);
   std::vector<std::string> scopes() const;

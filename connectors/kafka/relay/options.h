@@ -6,6 +6,7 @@
 #include "connectors/kafka/properties.h"
 #include "connectors/kafka/relay/topic_names.h"
 #include "connectors/registry/registry.h"
+#include "connectors/removal.h"
 #include "processor/debezium/json_decoder.h"
 
 namespace detoast::kafka {
@@ -25,6 +26,7 @@ struct RelayOptions {
   bool exit_at_end = false;
   /// How much a consumer may fetch ahead. Waiting partitions hold about as much again.
   std::size_t queue_bytes = 0;
+  WillMake will_make;
 };
 
 }  // namespace detoast::kafka

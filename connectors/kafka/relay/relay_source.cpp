@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "detoast/error.h"
 #include "processor/counted.h"
+#include "processor/gauges.h"
 #include "processor/log.h"
 
 namespace detoast::kafka {
@@ -145,16 +148,35 @@ void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
     if (message->is_end) {
       record.kind = InputRecord::Kind::skip;
     } else {
-      record.timestamp_ms = message->timestamp_ms();
-      if (message->key) record.key = batch.arena().copy(*message->key);
-      if (message->value) record.value = batch.arena().copy(*message->value);
-      record.headers = message->take_headers();
-      record.headers_bytes = record.headers.size_bytes();
+      record.take(*message, batch.arena());
       // Only so that they count towards a full batch.
       batch.arena().allocate(record.headers_bytes);
     }
     decoder_.add(batch, record);
   }
+}
+
+bool RelaySource::is_following() const {
+  if (!run_) return false;
+  const Session& now = run_->session;
+  const auto is_at_end = [&](const auto& entry) {
+    const std::int64_t end = now.consumer.known_end(entry.first);
+    return end >= 0 && entry.second.next_offset >= end;
+  };
+  return !now.lanes.all().empty() && std::ranges::all_of(now.lanes.all(), is_at_end);
+}
+
+void RelaySource::report(SourceGauges& gauges) const {
+  if (!run_ || run_->session.lanes.all().empty()) return;
+  const Session& now = run_->session;
+  std::int64_t handled = 0;
+  std::int64_t left = 0;
+  for (const auto& [partition, lane] : now.lanes.all()) {
+    handled += lane.next_offset;
+    left += std::max<std::int64_t>(now.consumer.known_end(partition) - lane.next_offset, 0);
+  }
+  gauges.position = fmt::format("{} offsets into {}", handled, counted(now.lanes.all().size(), "partition"));
+  gauges.records_behind = left;
 }
 
 std::string RelaySource::locate(const Item& item) const {

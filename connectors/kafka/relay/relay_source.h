@@ -27,6 +27,8 @@ class RelaySource final : public Source {
   void acknowledge(const Checkpoint& /*checkpoint*/) override {}
   void stop(const Item* /*failed*/) override { stopped_ = true; }
   std::string locate(const Item& item) const override;
+  bool is_following() const override;
+  void report(SourceGauges& gauges) const override;
 
   void pause(const Item& item, std::string_view handoff) override { session().lanes.wait(item, handoff); }
   void resume(std::string_view handoff) override { session().lanes.resume(handoff); }

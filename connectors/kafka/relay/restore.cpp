@@ -13,12 +13,15 @@ namespace {
 
 constexpr std::size_t step_bytes = std::size_t{2} << 20U;
 constexpr int step_records = 20'000;
-constexpr std::chrono::seconds report_interval{2};
 
 }  // namespace
 
 Restore::Restore(const Access& access, const ConsumerOptions& options, Store& store, std::map<Partition, Task> tasks)
-    : consumer_(access, options), store_(store), tasks_(std::move(tasks)), total_(remaining()) {
+    : consumer_(access, options),
+      store_(store),
+      tasks_(std::move(tasks)),
+      total_(remaining()),
+      shown_({TaskState::Kind::restore, counted(tasks_.size(), "partition")}) {
   std::vector<Partition> partitions;
   for (const auto& [partition, task] : tasks_) partitions.push_back(partition);
   const std::vector<std::int64_t> starts = consumer_.starts(partitions);
@@ -54,15 +57,11 @@ bool Restore::step(std::chrono::milliseconds wait) {
   if (!changes.empty()) store_.commit(changes);
 
   const std::int64_t left = remaining();
-  const Clock::time_point now = Clock::now();
-  const double seconds = std::chrono::duration<double>(now - began_).count();
-  const double megabytes = static_cast<double>(bytes_) / 1e6;
+  shown_.set(static_cast<std::uint64_t>(total_ - left), static_cast<std::uint64_t>(total_));
   if (left == 0) {
-    log::info(
-        fmt::format("restored {}: {:.1f} MB in {:.1f} s", counted(tasks_.size(), "partition"), megabytes, seconds));
-  } else if (now - reported_ >= report_interval) {
-    reported_ = now;
-    log::info(fmt::format("restoring: {}%, {:.1f} MB in {:.0f} s", 100 * (total_ - left) / total_, megabytes, seconds));
+    log::info(fmt::format("restored {}: {:.1f} MB in {:.1f} s", counted(tasks_.size(), "partition"),
+                          static_cast<double>(bytes_) / 1e6,
+                          std::chrono::duration<double>(Clock::now() - began_).count()));
   }
   return left == 0;
 }

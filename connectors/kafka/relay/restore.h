@@ -6,6 +6,7 @@
 
 #include "connectors/kafka/consumer.h"
 #include "connectors/kafka/relay/local_state.h"
+#include "processor/task.h"
 
 namespace detoast::kafka {
 
@@ -22,7 +23,7 @@ class Restore {
   /// The tasks are by changelog partition.
   Restore(const Access& access, const ConsumerOptions& options, Store& store, std::map<Partition, Task> tasks);
 
-  /// Returns true once the store has all. It logs its progress.
+  /// Returns true once the store has all.
   bool step(std::chrono::milliseconds wait);
 
  private:
@@ -34,9 +35,9 @@ class Restore {
   Store& store_;
   std::map<Partition, Task> tasks_;
   std::int64_t total_;
+  detoast::Task shown_;
   std::uint64_t bytes_ = 0;
   Clock::time_point began_ = Clock::now();
-  Clock::time_point reported_ = began_;
 };
 
 }  // namespace detoast::kafka

@@ -40,6 +40,25 @@ std::optional<std::string_view> Backfill::table_of(std::string_view note_name) {
   return note_name.substr(0, note_name.find('\0'));
 }
 
+std::map<std::string, std::uint64_t> Backfill::rows_read_by_table(const Notes& notes) {
+  std::map<std::string, std::uint64_t> rows;
+  for (const auto& [name, bytes] : notes) {
+    const std::optional<std::string_view> id = table_of(name);
+    if (!id || name.find('\0') != std::string::npos) continue;
+    // An id is the label with SQL's quotes.
+    std::string label;
+    for (std::size_t i = 1; i + 1 < id->size(); ++i) {
+      if ((*id)[i] == '"' && (*id)[++i] == '.') {
+        label += (*id)[i++];
+      } else {
+        label += (*id)[i];
+      }
+    }
+    rows[label] = load(notes, std::string(*id)).rows_read;
+  }
+  return rows;
+}
+
 std::string Backfill::serialize() const {
   if (!is_pending()) return {};
   std::string out{static_cast<char>(!scan ? Kind::keys : scan->is_initial ? Kind::initial_scan : Kind::scan)};

@@ -32,6 +32,9 @@ class Backfill {
   /// The id of the table whose backfill a note is about; nothing for other notes.
   static std::optional<std::string_view> table_of(std::string_view note_name);
 
+  /// For each table with a backfill, by its label.
+  static std::map<std::string, std::uint64_t> rows_read_by_table(const Notes& notes);
+
   bool is_pending() const { return scan || !wanted_.empty(); }
   const Keys& wanted() const { return wanted_; }
   std::size_t wanted_bytes() const { return wanted_bytes_; }

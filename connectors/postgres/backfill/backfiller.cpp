@@ -222,6 +222,7 @@ void Backfiller::close_window(Batch& batch, Lsn previous_end) {
   Backfill& backfill = table.backfill;
   backfill.signature = key_signature(chunk.scan.table);
   backfill.rows_read += chunk.rows();
+  table.estimated_rows = chunk.scan.table.estimated_rows();
   for (const std::string& key : chunk.keys) backfill.settle(key);
   if (chunk.is_range) chunk.ends_scan ? backfill.end_scan() : backfill.advance(chunk.last_key, chunk.until);
   leaving_detail_ = {.layout = &chunk.scan.layout,

@@ -10,6 +10,7 @@
 #include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/start.h"
 #include "connectors/postgres/capture/table_names.h"
+#include "processor/gauges.h"
 #include "processor/log.h"
 
 namespace detoast::postgres {
@@ -75,6 +76,7 @@ void CaptureSource::claim() {
   claim_slot(replication, options_.slot, options_.is_standby, stop_);
   plan_ = {Origin::identify(replication).system_id, options_.slot, replication.process()};
   plan_.tables = resolve_tables(sql, options_);
+  if (!options_.sink_kind.empty()) options_.will_make(options_.sink_kind + ' ' + plan_.pipeline());
   for (const CatalogTable& table : plan_.tables)
     plan_.columns.push_back(read_membership(sql, table, options_.publication).columns);
 }
@@ -175,6 +177,7 @@ void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
 
 void CaptureSource::acknowledge(const Checkpoint& checkpoint) {
   if (!session_ || session_->phase == Session::Phase::opening || !checkpoint) return;
+  acknowledged_ = checkpoint;
   // In the middle of a transaction, everything before its commit is whole.
   session_->stream.acknowledge(Lsn{checkpoint->major - (checkpoint->minor > 0 ? 1 : 0)});
 }
@@ -188,6 +191,14 @@ std::string CaptureSource::locate(const Item& item) const {
   const RowChange& change = RowChange::of(item);
   return fmt::format("{} at LSN {}", item.event.op == Op::snapshot ? "a row that was read" : "the change",
                      to_string(change.lsn));
+}
+
+bool CaptureSource::is_following() const {
+  return session_ && session_->phase == Session::Phase::following && !session_->changes.is_in_transaction();
+}
+
+void CaptureSource::report(SourceGauges& gauges) const {
+  if (acknowledged_) gauges.position = to_string(Lsn{acknowledged_->major});
 }
 
 bool CaptureSource::takes_backfills() const {

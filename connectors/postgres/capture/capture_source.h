@@ -29,6 +29,8 @@ class CaptureSource final : public Source {
   void acknowledge(const Checkpoint& checkpoint) override;
   void stop(const Item* failed) override;
   std::string locate(const Item& item) const override;
+  bool is_following() const override;
+  void report(SourceGauges& gauges) const override;
   bool takes_backfills() const override;
   std::vector<Note> backfill(const BackfillRequest& request) override;
 
@@ -48,6 +50,7 @@ class CaptureSource final : public Source {
   std::unique_ptr<Session> session_;
   /// With `exit_at_end`, where the log stood at the first start.
   std::optional<Lsn> end_;
+  Checkpoint acknowledged_;
   bool skips_backlog_ = false;
   bool has_ended_ = false;
   bool has_failed_ = false;

@@ -47,6 +47,14 @@ std::vector<Note> CapturedTable::take_backfill_notes(Arena& arena) {
   const std::string_view news = note.snapshot_is_done && !backfill.scan ? rows_are_read : rows_are_due;
   if (news != told_to_sink) notes.push_back({arena.copy(std::string(read_note_prefix) + identity.id), news, true});
   told_to_sink = news;
+
+  const TaskState::Kind kind = note.snapshot_is_done ? TaskState::Kind::backfill : TaskState::Kind::snapshot;
+  const bool is_reading = !note.snapshot_is_done || backfill.is_pending();
+  if (!is_reading || (task && task->kind() != kind)) task.reset();
+  if (is_reading && !task) task = std::make_unique<Task>(TaskState{kind, identity.label, backfill.rows_read});
+  if (task)
+    task->set(backfill.rows_read,
+              news == rows_are_due ? estimated_rows : backfill.rows_read + backfill.wanted().size());
   return notes;
 }
 

@@ -5,6 +5,7 @@
 #include "connectors/postgres/backfill/backfill.h"
 #include "connectors/postgres/capture/table_layout.h"
 #include "connectors/postgres/capture/table_watch.h"
+#include "processor/task.h"
 
 namespace detoast::postgres {
 
@@ -31,6 +32,9 @@ struct CapturedTable {
   std::uint64_t checks = 0;
   /// What the sink's note says.
   std::string told_to_sink;
+  std::uint64_t estimated_rows = 0;
+  /// Shows the reading of its rows.
+  std::unique_ptr<Task> task;
 };
 
 /// A deque, since layouts and events point into its elements.

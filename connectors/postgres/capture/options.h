@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "connectors/removal.h"
+
 namespace detoast::postgres {
 
 struct CaptureOptions {
@@ -28,6 +30,9 @@ struct CaptureOptions {
   bool needs_rows_in_order = false;
   /// How much of a table a backfill reads at once. Two such chunks can be in memory.
   std::size_t chunk_bytes = std::size_t{4} << 20U;
+  /// For the slot, the publication, and the position in a sink of `sink_kind`.
+  WillMake will_make = [](const std::string&) {};
+  std::string sink_kind;
 };
 
 }  // namespace detoast::postgres

@@ -9,7 +9,9 @@ namespace detoast::postgres {
 
 /// What a capture is about to read, for a sink to prepare itself. It is known once the slot is claimed.
 struct CapturePlan {
-  /// Together they name the pipeline.
+  /// It holds no quote, and is fit for a topic's name.
+  std::string pipeline() const { return system_id + '.' + slot; }
+
   std::string system_id;
   std::string slot;
   /// The server process that has the claim.

@@ -11,22 +11,38 @@ namespace {
 
 }  // namespace
 
-void check_server(Connection& connection) {
+void check_version(const Connection& connection) {
   constexpr int oldest_version = 140000;
   if (connection.version() < oldest_version) refuse("the source is older than Postgres 14", "Upgrade it");
+}
+
+void check_wal_level(Connection& connection) {
+  const std::string level = connection.query("SHOW wal_level").string(0, 0);
+  if (level == "logical") return;
+  refuse(fmt::format("the source has wal_level = {}, and capture needs logical", level),
+         "Run ALTER SYSTEM SET wal_level = logical, then restart Postgres");
+}
+
+void check_primary(Connection& connection) {
+  if (connection.query("SELECT pg_is_in_recovery()").flag(0, 0))
+    refuse("the source is a standby", "Point --source at the primary");
+}
+
+void check_replication_right(Connection& connection) {
   const Result row = connection.query(R"(
-      SELECT current_setting('wal_level'), pg_is_in_recovery(), rolreplication OR rolsuper
+      SELECT rolreplication OR rolsuper
              OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'member'))
         FROM pg_roles WHERE rolname = session_user)");
-  if (row.text(0, 0) != "logical") {
-    refuse(fmt::format("the source has wal_level = {}, and capture needs logical", row.text(0, 0)),
-           "Run ALTER SYSTEM SET wal_level = logical, then restart Postgres");
-  }
-  if (row.flag(0, 1)) refuse("the source is a standby", "Point --source at the primary");
-  if (!row.flag(0, 2)) {
-    refuse(fmt::format("the role {} lacks the REPLICATION right", connection.user()),
-           fmt::format("Run ALTER ROLE {} REPLICATION", quote_name(connection.user())));
-  }
+  if (row.flag(0, 0)) return;
+  refuse(fmt::format("the role {} lacks the REPLICATION right", connection.user()),
+         fmt::format("Run ALTER ROLE {} REPLICATION", quote_name(connection.user())));
+}
+
+void check_server(Connection& connection) {
+  check_version(connection);
+  check_wal_level(connection);
+  check_primary(connection);
+  check_replication_right(connection);
 }
 
 void check_table(const CatalogTable& table) {

@@ -9,7 +9,11 @@
 
 namespace detoast::postgres {
 
-/// The server can decode its log for this role.
+void check_version(const Connection& connection);
+void check_wal_level(Connection& connection);
+void check_primary(Connection& connection);
+void check_replication_right(Connection& connection);
+/// All of those: the server can decode its log for this role.
 void check_server(Connection& connection);
 
 /// The relation is a table whose changes are logged.

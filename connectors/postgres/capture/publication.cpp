@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "connectors/postgres/capture/preflight.h"
+#include "processor/joined.h"
 #include "processor/log.h"
 
 namespace detoast::postgres {
@@ -19,32 +20,43 @@ Result read_publication(Connection& connection, const std::string& name) {
                           {name});
 }
 
-void publish(Connection& connection, const std::string& name, const std::vector<const CatalogTable*>& tables,
-             bool exists, bool is_ours) {
-  std::string list;
+void check_operations(const std::string& name, const Result& found) {
+  if (found.rows() == 0 || found.flag(0, 1)) return;
+  throw Error(
+      ErrorKind::usage,
+      fmt::format("the publication {} leaves out inserts, updates or deletes, so stored values would go stale", name),
+      fmt::format("Run ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate')", quote_name(name)));
+}
+
+/// The statement that adds the tables. Throws if we may not run it.
+std::string publishing_sql(Connection& connection, const std::string& name,
+                           const std::vector<const CatalogTable*>& tables) {
+  const bool exists = publication_exists(connection, name);
+  Names oids;
   for (const CatalogTable* table : tables) {
     check_identity(*table);
-    list += (list.empty() ? "" : ", ") + table->from_sql();
+    oids.push_back(to_string(table->oid));
   }
+  const std::string list = joined(tables, ", ", &CatalogTable::from_sql);
   const std::string quoted = quote_name(name);
-  const std::string sql =
+  std::string sql =
       exists ? fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quoted, list)
              : fmt::format("CREATE PUBLICATION {} FOR TABLE {} WITH (publish_via_partition_root = true)", quoted, list);
-  if (exists && !is_ours) {
+  if (exists && !is_our_publication(connection, name)) {
     throw Error(ErrorKind::usage, fmt::format("the publication {} does not carry {}", name, tables.front()->label()),
                 fmt::format("Run {}, or name another with --publication", sql));
   }
-  try {
-    connection.query(sql);
-    if (!exists) connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}'", quoted, our_comment));
-  } catch (const ServerError& error) {
-    if (!error.is(insufficient_privilege)) throw;
-    throw Error(ErrorKind::usage,
-                fmt::format("the role {} may not publish the tables. {}", connection.user(), error.what()),
-                fmt::format("It must own them and have CREATE on the database (GRANT CREATE ON DATABASE {} TO {}). Or "
-                            "have their owner run {}",
-                            quote_name(connection.database()), quote_name(connection.user()), sql));
-  }
+  const Result may = connection.query(R"(
+      SELECT bool_and(pg_has_role(relowner, 'USAGE')) AND coalesce(
+               (SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = $2),
+               has_database_privilege(current_database(), 'CREATE'))
+        FROM pg_class WHERE oid = ANY ($1::oid[]))",
+                                      {array_literal(oids), name});
+  if (may.flag(0, 0)) return sql;
+  throw Error(ErrorKind::usage, fmt::format("the role {} has no permission to publish the tables", connection.user()),
+              fmt::format("It must own them and have CREATE on the database (GRANT CREATE ON DATABASE {} TO {}). Or "
+                          "have their owner run {}",
+                          quote_name(connection.database()), quote_name(connection.user()), sql));
 }
 
 void check_published(Connection& connection, const std::string& name, const CatalogTable& table, bool must_read) {
@@ -65,6 +77,21 @@ void check_published(Connection& connection, const std::string& name, const Cata
 
 }  // namespace
 
+bool publication_exists(Connection& connection, const std::string& name) {
+  return read_publication(connection, name).rows() > 0;
+}
+
+bool is_our_publication(Connection& connection, const std::string& name) {
+  const Result found = read_publication(connection, name);
+  return found.rows() > 0 && found.text(0, 2) == our_comment;
+}
+
+void check_publishable(Connection& connection, const std::string& name, const CatalogTable& table) {
+  check_operations(name, read_publication(connection, name));
+  if (read_membership(connection, table, name).is_published) return check_published(connection, name, table, false);
+  publishing_sql(connection, name, {&table});
+}
+
 bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
                            std::string_view name) {
   const std::optional<Oid> oid = find_relation(connection, schema, name);
@@ -83,17 +110,13 @@ Oid prepare_publication(Connection& connection, const std::string& name, const s
   connection.query("BEGIN READ WRITE");
   const Result found = read_publication(connection, name);
   const bool exists = found.rows() > 0;
-  if (exists && !found.flag(0, 1)) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("the publication {} leaves out inserts, updates or deletes, so stored values would go stale", name),
-        fmt::format("Run ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate')", quote_name(name)));
-  }
+  check_operations(name, found);
   std::vector<const CatalogTable*> missing;
   for (const CatalogTable& table : tables) {
     if (!exists || !read_membership(connection, table, name).is_published) missing.push_back(&table);
   }
-  if (!missing.empty()) publish(connection, name, missing, exists, exists && found.text(0, 2) == our_comment);
+  if (!missing.empty()) connection.query(publishing_sql(connection, name, missing));
+  if (!exists) connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}'", quote_name(name), our_comment));
   for (const CatalogTable& table : tables) check_published(connection, name, table, must_read);
   const Oid oid = read_publication(connection, name).oid(0, 0);
   connection.query("COMMIT");

@@ -13,6 +13,12 @@ namespace detoast::postgres {
 Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
                         bool must_read);
 
+/// Throws what prepare_publication() would for this table, but changes nothing.
+void check_publishable(Connection& connection, const std::string& name, const CatalogTable& table);
+bool publication_exists(Connection& connection, const std::string& name);
+/// It exists, and a capture made it.
+bool is_our_publication(Connection& connection, const std::string& name);
+
 /// For a table that has been captured: Postgres says nothing when it stops sending its changes. Returns true if it
 /// warns.
 bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "processor/log.h"
+#include "processor/task.h"
 
 namespace detoast::postgres {
 namespace {
@@ -14,7 +15,8 @@ std::string claim_key(const std::string& name) { return fmt::format("hashtextext
 std::optional<Slot> read_slot(Connection& connection, const std::string& name) {
   const Result row = connection.query(R"(
       SELECT plugin = 'pgoutput' AND database = current_database(), confirmed_flush_lsn,
-             wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL
+             wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL, active,
+             greatest(pg_current_wal_lsn() - confirmed_flush_lsn, 0), greatest(pg_current_wal_lsn() - restart_lsn, 0)
         FROM pg_replication_slots s WHERE slot_name = $1)",
                                       {name});
   if (row.rows() == 0) return std::nullopt;
@@ -24,7 +26,8 @@ std::optional<Slot> read_slot(Connection& connection, const std::string& name) {
         fmt::format("the slot {} exists, but is not for pgoutput in the database {}", name, connection.database()),
         "Name another with --slot");
   }
-  return Slot{row.is_null(0, 1) ? Lsn{} : parse_lsn(row.text(0, 1)), row.flag(0, 2)};
+  return Slot{row.is_null(0, 1) ? Lsn{} : parse_lsn(row.text(0, 1)), row.flag(0, 2), row.flag(0, 3),
+              static_cast<std::uint64_t>(row.integer(0, 4)), static_cast<std::uint64_t>(row.integer(0, 5))};
 }
 
 // A slot is free between its creation and the start of its stream. An advisory lock is not, and ends with the same
@@ -34,13 +37,16 @@ void claim_slot(Connection& replication, const std::string& name, bool patient, 
       "SELECT pg_try_advisory_lock({}), (SELECT active_pid FROM pg_replication_slots WHERE slot_name = '{}')",
       claim_key(name), name);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(4);
-  for (bool is_first = true;; is_first = false) {
+  for (std::optional<Task> waiting;;) {
     const Result row = replication.query(sql);
     if (row.flag(0, 0) && row.is_null(0, 1)) return;
     const std::string cause =
         fmt::format("the slot {} is in use by {}", name,
                     row.is_null(0, 1) ? "another capture" : "the server process " + row.string(0, 1));
-    if (patient && is_first) log::info(cause + "; standing by");
+    if (patient && !waiting) {
+      waiting.emplace(TaskState{TaskState::Kind::standby, "the slot " + name});
+      log::info(cause + "; standing by");
+    }
     if (!patient && std::chrono::steady_clock::now() > deadline) {
       throw Error(ErrorKind::transient, cause,
                   "Stop the program that reads it, name another with --slot, or wait for it with --standby");

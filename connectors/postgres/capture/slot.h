@@ -13,6 +13,10 @@ struct Slot {
   Lsn confirmed{};
   /// The server has removed WAL that the slot still needed.
   bool is_lost = false;
+  bool is_active = false;
+  /// The WAL after `confirmed`, and all that the server keeps for the slot.
+  std::uint64_t unconfirmed_bytes = 0;
+  std::uint64_t retained_bytes = 0;
 };
 
 /// Nothing if there is no such slot. Throws if there is one that is not for pgoutput in this database.

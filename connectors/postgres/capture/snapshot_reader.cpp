@@ -85,6 +85,7 @@ bool SnapshotReader::read(Batch& batch, std::deque<RowChange>& details) {
   }
 
   CapturedTable& table = *part.captured;
+  table.backfill.rows_read = part.rows;
   if (!next_row_) {
     log::info(fmt::format("read the {} rows of {}", part.rows, scan.table.label()));
     table.note.snapshot_is_done = true;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "connectors/postgres/capture/publication.h"
+#include "connectors/postgres/removals.h"
 #include "processor/log.h"
 
 namespace detoast::postgres {
@@ -39,6 +40,8 @@ class Starter : StartParts {
         republished_.insert(id);
       }
     }
+    if (!publication_exists(sql, options.publication))
+      options.will_make(ledger_entry("publication", start_.origin.system_id, sql, options.publication));
     start_.origin.publication = prepare_publication(sql, options.publication, found, options.reads_tables);
   }
 
@@ -46,6 +49,7 @@ class Starter : StartParts {
     if (past_.slot && past_.slot->is_lost) sql.query("SELECT pg_drop_replication_slot($1)", {options.slot});
     if (!past_.slot || past_.slot->is_lost) {
       log::info(fmt::format("creating the slot {}, which waits for open transactions", options.slot));
+      options.will_make(ledger_entry("slot", start_.origin.system_id, sql, options.slot));
       const NewSlot slot = create_slot(replication, options.slot, false);
       start_.position = {number(slot.start), 0};
       open_view(slot);
@@ -63,6 +67,7 @@ class Starter : StartParts {
     const std::optional<std::string> stored = find_note(resume.notes, table_note_prefix, id);
     if (stored) note = TableNote::parse(*stored);
     note.has_drifted |= past_.has_gap;
+    table.estimated_rows = found.estimated_rows();
     table.backfill = Backfill::load(resume.notes, id);
     table.told_to_sink = find_note(resume.sink.notes, read_note_prefix, id).value_or("");
     plan_reading(table, !found.row_key().empty());

@@ -100,40 +100,49 @@ std::pair<std::string, std::string> split_mapping(const std::string& mapping) {
   return {mapping.substr(0, at), mapping.substr(at + 1)};
 }
 
-std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
-  std::vector<TablePattern> excluded;
-  excluded.reserve(options.excluded_tables.size());
-  for (const std::string& text : options.excluded_tables) excluded.emplace_back(connection, text);
-  std::vector<CatalogTable> found;
-  std::set<Oid> seen;
-  const auto add = [&](Oid oid, bool is_named) {
-    std::optional<CatalogTable> table = seen.contains(oid) ? std::nullopt : read_table(connection, oid);
-    const auto excludes = [&](const TablePattern& pattern) { return pattern.matches(table->schema, table->name); };
-    if (!table || std::ranges::any_of(excluded, excludes) || (!is_named && !is_fit_or_warn(*table))) return;
-    check_table(*table);
-    seen.insert(oid);
-    found.push_back(std::move(*table));
-  };
-
-  for (const std::string& text : options.tables) {
-    const TablePattern pattern(connection, text);
-    if (const std::optional<Oid> oid = pattern.find(connection)) {
-      add(*oid, true);
-      continue;
-    }
+Matches match_tables(Connection& connection, const std::string& text, const Names& excluded) {
+  const TablePattern pattern(connection, text);
+  std::vector<Oid> oids;
+  const std::optional<Oid> named = pattern.find(connection);
+  if (named) {
+    oids.push_back(*named);
+  } else {
     const Result all = list_user_tables(connection);
-    bool has_match = false;
     for (int i = 0; i < all.rows(); ++i) {
-      if (!pattern.matches(all.text(i, 1), all.text(i, 2))) continue;
-      has_match = true;
-      add(all.oid(i, 0), false);
+      if (pattern.matches(all.text(i, 1), all.text(i, 2))) oids.push_back(all.oid(i, 0));
     }
-    if (has_match) continue;
+  }
+  if (oids.empty()) {
     const bool is_pattern = text.find('*') != std::string::npos;
     throw Error(ErrorKind::usage,
                 fmt::format("{} {} {} the database {}", is_pattern ? "the pattern" : "the table", text,
                             is_pattern ? "matches no table in" : "does not exist in", connection.database()),
                 "Check --table, which takes SCHEMA.TABLE, and the database in --source");
+  }
+  Matches matches{.is_named = named.has_value()};
+  for (const Oid oid : oids) {
+    if (std::optional<CatalogTable> table = read_table(connection, oid)) matches.tables.push_back(std::move(*table));
+  }
+  for (const std::string& other : excluded) {
+    const TablePattern exclusion(connection, other);
+    std::erase_if(matches.tables,
+                  [&](const CatalogTable& table) { return exclusion.matches(table.schema, table.name); });
+  }
+  return matches;
+}
+
+std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
+  std::vector<CatalogTable> found;
+  std::set<Oid> seen;
+  for (const std::string& text : options.tables) {
+    Matches matches = match_tables(connection, text, options.excluded_tables);
+    for (CatalogTable& table : matches.tables) {
+      if (matches.is_named) check_table(table);
+      if (!seen.contains(table.oid) && (matches.is_named || is_fit_or_warn(table))) {
+        seen.insert(table.oid);
+        found.push_back(std::move(table));
+      }
+    }
   }
   if (found.empty()) throw Error(ErrorKind::usage, "every table is left out", "Check --table and --exclude-table");
   return found;

@@ -29,6 +29,15 @@ class TablePattern {
 /// The two sides of SOURCE_TABLE=SINK_TABLE, as --map takes it.
 std::pair<std::string, std::string> split_mapping(const std::string& mapping);
 
+struct Matches {
+  std::vector<CatalogTable> tables;
+  /// It was one relation's name, and no pattern.
+  bool is_named = false;
+};
+
+/// What a --table stands for, less the `excluded` ones. Throws ErrorKind::usage if it stands for nothing.
+Matches match_tables(Connection& connection, const std::string& text, const Names& excluded);
+
 /// The tables to capture. One that was named must be fit for it; one that only matches a pattern is left out with a
 /// warning if it is not.
 std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options);

@@ -29,9 +29,8 @@ std::string bytes_of(std::string_view bytea) {
 
 }  // namespace
 
-// Neither a system id nor a slot's name can hold a quote.
 ProgressTable::ProgressTable(Connection& connection, const CapturePlan& plan, const StopFlag& stop)
-    : connection_(connection), pipeline_(fmt::format("'{}.{}'", plan.system_id, plan.slot)) {
+    : connection_(connection), pipeline_(fmt::format("'{}'", plan.pipeline())) {
   shut_out_others(stop);
   create();
 }
@@ -51,41 +50,43 @@ void ProgressTable::shut_out_others(const StopFlag& stop) {
   }
 }
 
+void ProgressTable::check_rights(Connection& connection) {
+  const std::optional<Oid> table = find_relation(connection, "detoast", "progress");
+  const Result row = connection.query(R"(
+      SELECT n.oid IS NOT NULL, CASE WHEN n.oid IS NULL THEN has_database_privilege(current_database(), 'CREATE')
+               WHEN $1::oid = 0 THEN has_schema_privilege(n.oid, 'USAGE') AND has_schema_privilege(n.oid, 'CREATE')
+               ELSE has_schema_privilege(n.oid, 'USAGE') AND (SELECT bool_and(has_table_privilege($1::oid, name))
+                      FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS name) END
+        FROM (SELECT to_regnamespace('detoast')::oid) AS n(oid))",
+                                      {to_string(table.value_or(Oid{}))});
+  if (row.flag(0, 1)) return;
+  const std::string role = quote_name(connection.user());
+  std::string fix = fmt::format("Run CREATE SCHEMA detoast AUTHORIZATION {0}, or GRANT CREATE ON DATABASE {1} TO {0}",
+                                role, quote_name(connection.database()));
+  if (row.flag(0, 0)) fix = fmt::format("Run GRANT USAGE, CREATE ON SCHEMA detoast TO {}", role);
+  if (table)
+    fix = fmt::format(
+        "Run GRANT USAGE ON SCHEMA detoast TO {0}; GRANT SELECT, INSERT, UPDATE, DELETE ON detoast.progress TO {0}",
+        role);
+  throw Error(ErrorKind::usage,
+              fmt::format("the role {} has no permission to {} detoast.progress in the sink, which holds the position",
+                          connection.user(), table ? "use" : "create"),
+              fix);
+}
+
 void ProgressTable::create() {
-  const bool has_schema = !connection_.query("SELECT to_regnamespace('detoast')").is_null(0, 0);
+  check_rights(connection_);
   if (find_relation(connection_, "detoast", "progress")) return;
+  const bool has_schema = !connection_.query("SELECT to_regnamespace('detoast')").is_null(0, 0);
   try {
     connection_.query(fmt::format("{}{}", has_schema ? "" : "CREATE SCHEMA IF NOT EXISTS detoast; ", create_table));
   } catch (const ServerError& error) {
     // Another pipeline was first.
-    if (error.is("23505")) return;
-    if (!error.is(insufficient_privilege)) throw;
-    const std::string role = quote_name(connection_.user());
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("the role {} has no permission to create detoast.progress in the sink, which holds the position",
-                    connection_.user()),
-        has_schema ? fmt::format("Run GRANT USAGE, CREATE ON SCHEMA detoast TO {}", role)
-                   : fmt::format("Run CREATE SCHEMA detoast AUTHORIZATION {0}, or GRANT CREATE ON DATABASE {1} TO {0}",
-                                 role, quote_name(connection_.database())));
+    if (!error.is("23505")) throw;
   }
 }
 
 Progress ProgressTable::read() {
-  const Oid table = find_relation(connection_, "detoast", "progress").value();
-  if (!connection_
-           .query(R"(
-      SELECT has_schema_privilege('detoast', 'USAGE') AND bool_and(has_table_privilege($1::oid, right_name))
-        FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS right_name)",
-                  {to_string(table)})
-           .flag(0, 0)) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("the role {} has no permission to use detoast.progress in the sink", connection_.user()),
-        fmt::format(
-            "Run GRANT USAGE ON SCHEMA detoast TO {0}; GRANT SELECT, INSERT, UPDATE, DELETE ON detoast.progress TO {0}",
-            quote_name(connection_.user())));
-  }
   const Result rows =
       connection_.query("SELECT name, format, value FROM detoast.progress WHERE pipeline = " + pipeline_);
   Progress progress;

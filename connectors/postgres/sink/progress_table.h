@@ -13,6 +13,9 @@ class ProgressTable {
   /// Creates the table if need be, and ends the session of the pipeline's earlier writer.
   ProgressTable(Connection& connection, const CapturePlan& plan, const StopFlag& stop);
 
+  /// Throws unless the role may use the table, or create it.
+  static void check_rights(Connection& connection);
+
   Progress read();
   /// SQL that stores a note, or the position.
   std::string sql(const Note& note) const;

@@ -39,7 +39,8 @@ void check_key(Connection& connection, const CatalogTable& table, const Names& k
       SELECT FROM pg_index i
        WHERE indrelid = $1 AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL
              AND indnkeyatts = cardinality($2::name[]) AND $2::name[] <@ ARRAY(
-               SELECT attname FROM pg_attribute WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])))",
+               SELECT attname FROM pg_attribute
+                WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])))",
                                         {to_string(table.oid), array_literal(key)});
   if (found.rows() > 0) return;
   refuse(fmt::format("{} in the sink has no primary key or unique index on ({}), the source's key", table.label(),
@@ -69,8 +70,10 @@ bool is_blind_to_order(Connection& connection, const CatalogTable& table, const 
       SELECT NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY ($1::oid[]))
              AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = ANY ($1::oid[]) AND (indisunique OR indisexclusion)
                               GROUP BY indrelid HAVING count(*) > 1)
-             AND bool_and(atttypid::regtype = ANY ('{int2,int4,int8,uuid,text,varchar}'::regtype[]) AND collisdeterministic IS NOT FALSE)
-        FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation WHERE attrelid = $2 AND attname = ANY ($3::name[]))",
+             AND bool_and(atttypid::regtype = ANY ('{int2,int4,int8,uuid,text,varchar}'::regtype[])
+                          AND collisdeterministic IS NOT FALSE)
+        FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation
+       WHERE attrelid = $2 AND attname = ANY ($3::name[]))",
              {relations_of(table), to_string(table.oid), array_literal(key)})
       .flag(0, 0);
 }
@@ -119,33 +122,6 @@ void create(Connection& connection, const CatalogRelation& target, const std::st
   log::info(fmt::format("created {} in the sink", target.label()));
 }
 
-/// For each of the plan's tables, the schema and the name of its target.
-std::vector<CatalogRelation> name_targets(Connection& connection, const CapturePlan& plan, const Names& mappings) {
-  std::vector<CatalogRelation> names;
-  names.reserve(plan.tables.size());
-  for (const CatalogTable& table : plan.tables) names.push_back({.schema = table.schema, .name = table.name});
-  std::vector<bool> is_mapped(names.size());
-  for (const std::string& mapping : mappings) {
-    const auto [from_text, to_text] = split_mapping(mapping);
-    const TablePattern from(connection, from_text);
-    const TablePattern to(connection, to_text);
-    const std::optional<Oid> oid = to.find(connection);
-    const std::optional<CatalogTable> found = oid ? read_table(connection, *oid) : std::nullopt;
-    const Names parts = found ? Names{found->schema, found->name} : to.parts();
-    bool has_match = false;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (!from.matches(plan.tables[i].schema, plan.tables[i].name)) continue;
-      has_match = true;
-      if (is_mapped[i]) continue;
-      is_mapped[i] = true;
-      if (parts[0] != "*") names[i].schema = parts[0];
-      if (parts[1] != "*") names[i].name = parts[1];
-    }
-    if (!has_match) refuse(fmt::format("--map names {}, which is not captured", from_text), "Check it against --table");
-  }
-  return names;
-}
-
 void check_apart(Connection& connection, const CapturePlan& plan, const std::vector<CatalogRelation>& names) {
   const bool is_source = sees_claim(connection, plan.slot, plan.process);
   std::set<std::string> taken;
@@ -183,6 +159,57 @@ void Target::check(Connection& connection, const std::vector<SourceColumn>& colu
   for (const CatalogColumn& column : table.columns) types[column.name] = known.describe(connection, column.type, -1);
 }
 
+std::vector<CatalogRelation> name_targets(Connection& connection, const CapturePlan& plan, const Names& mappings) {
+  std::vector<CatalogRelation> names;
+  names.reserve(plan.tables.size());
+  for (const CatalogTable& table : plan.tables) names.push_back({.schema = table.schema, .name = table.name});
+  std::vector<bool> is_mapped(names.size());
+  for (const std::string& mapping : mappings) {
+    const auto [from_text, to_text] = split_mapping(mapping);
+    const TablePattern from(connection, from_text);
+    const TablePattern to(connection, to_text);
+    const std::optional<Oid> oid = to.find(connection);
+    const std::optional<CatalogTable> found = oid ? read_table(connection, *oid) : std::nullopt;
+    const Names parts = found ? Names{found->schema, found->name} : to.parts();
+    bool has_match = false;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!from.matches(plan.tables[i].schema, plan.tables[i].name)) continue;
+      has_match = true;
+      if (is_mapped[i]) continue;
+      is_mapped[i] = true;
+      if (parts[0] != "*") names[i].schema = parts[0];
+      if (parts[1] != "*") names[i].name = parts[1];
+    }
+    if (!has_match) refuse(fmt::format("--map names {}, which is not captured", from_text), "Check it against --table");
+  }
+  return names;
+}
+
+bool has_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
+                const SinkOptions& options) {
+  const CatalogTable& source = plan.tables[table];
+  if (source.row_key().empty()) {
+    refuse(fmt::format("{} has no key, which a Postgres sink needs to find its rows", source.label()),
+           "Give it a primary key, or leave it out with --exclude-table");
+  }
+  const bool exists = find_relation(connection, name.schema, name.name).has_value();
+  if (exists || options.creates_tables) return exists;
+  refuse(fmt::format("the sink has no table {}", name.label()),
+         "Use --create-tables, name another with --map, or run " + creation_sql(name, source, plan.columns[table]));
+}
+
+Target open_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
+                   bool is_known) {
+  const CatalogTable& source = plan.tables[table];
+  std::vector<SourceColumn> columns;
+  for (const std::string& column : plan.columns[table])
+    columns.push_back({column, source.column(column)->full_type_sql});
+  Target target{.source_label = source.label(), .table = {name}};
+  target.check(connection, is_known ? std::vector<SourceColumn>() : columns, is_known ? Names() : source.row_key());
+  if (const std::optional<Error> error = find_missing_column(target, columns)) log::warn_once(error->what());
+  return target;
+}
+
 Targets prepare_targets(Connection& connection, const CapturePlan& plan, const SinkOptions& options,
                         const Notes& known) {
   const std::vector<CatalogRelation> names = name_targets(connection, plan, options.mappings);
@@ -190,24 +217,10 @@ Targets prepare_targets(Connection& connection, const CapturePlan& plan, const S
   Targets targets;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const CatalogTable& source = plan.tables[i];
-    if (source.row_key().empty()) {
-      refuse(fmt::format("{} has no key, which a Postgres sink needs to find its rows", source.label()),
-             "Give it a primary key, or leave it out with --exclude-table");
-    }
-    if (!find_relation(connection, names[i].schema, names[i].name)) {
-      const std::string sql = creation_sql(names[i], source, plan.columns[i]);
-      if (!options.creates_tables) {
-        refuse(fmt::format("the sink has no table {}", names[i].label()),
-               fmt::format("Use --create-tables, name another with --map, or run {}", sql));
-      }
-      create(connection, names[i], sql);
-    }
-    std::vector<SourceColumn> columns;
-    for (const std::string& name : plan.columns[i]) columns.push_back({name, source.column(name)->full_type_sql});
-    Target& target = targets[source.sql()] = {.source_label = source.label(), .table = {names[i]}};
-    const bool is_known = known.contains(std::string(read_note_prefix) + source.sql());
-    target.check(connection, is_known ? std::vector<SourceColumn>() : columns, is_known ? Names() : source.row_key());
-    if (const std::optional<Error> error = find_missing_column(target, columns)) log::warn_once(error->what());
+    if (!has_target(connection, plan, i, names[i], options))
+      create(connection, names[i], creation_sql(names[i], source, plan.columns[i]));
+    targets[source.sql()] =
+        open_target(connection, plan, i, names[i], known.contains(std::string(read_note_prefix) + source.sql()));
   }
   plan_for_keys(connection, targets);
   return targets;

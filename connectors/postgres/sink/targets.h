@@ -35,8 +35,16 @@ struct Target {
 /// By the source table's id.
 using Targets = std::map<std::string, Target, std::less<>>;
 
-/// Finds or creates a table for each of the plan's, and checks it. A table that the sink has a note of, among `known`,
-/// may lack columns: the events that need them may be far ahead.
+/// For each of the plan's tables, the schema and the name of its target.
+std::vector<CatalogRelation> name_targets(Connection& connection, const CapturePlan& plan, const Names& mappings);
+/// For the plan's table of this index. Throws if it can have none, or has none and none may be created.
+bool has_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
+                const SinkOptions& options);
+/// Checks it. One that `is_known` from earlier runs may lack columns: the events that need them may be far ahead.
+Target open_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
+                   bool is_known);
+
+/// All of that for each table, and creates the missing ones. `known` are the sink's notes.
 Targets prepare_targets(Connection& connection, const CapturePlan& plan, const SinkOptions& options,
                         const Notes& known);
 

@@ -52,7 +52,7 @@ def envelope_schema(columns):
 
 @contextmanager
 def serving(answer, certificate=None):
-    """An HTTP server on loopback, whose origin it gives. `answer` turns a request and its body into a status and bytes."""
+    """Gives the origin of an HTTP server on loopback. `answer` turns a request and its body into a status and bytes."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

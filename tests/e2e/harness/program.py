@@ -38,6 +38,14 @@ class Run:
         return parse_lines(self.out)
 
     @property
+    def text(self):
+        return self.out.decode()
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
     def summary(self):
         """Events, values filled, looked up and unresolved, from the last line."""
         found = re.search(r"(\d+) events, (\d+) values filled, (\d+) looked up, (\d+) unresolved.*\n$", self.err)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "cli/admin/condition.h"
+
+namespace detoast::cli {
+
+class BoundedServer;
+
+struct AdminOptions {
+  /// HOST:PORT.
+  std::string address;
+  /// Empty for none.
+  std::string token;
+  /// Where backfill requests are left; empty if the pipeline takes none.
+  std::filesystem::path backfill_folder;
+};
+
+/// Serves a pipeline's health, status, metrics and backfills over HTTP, for as long as it lives.
+class AdminServer {
+ public:
+  /// `condition` is called on the server's threads. Throws ErrorKind::usage if it cannot listen.
+  AdminServer(AdminOptions options, std::function<Condition()> condition);
+  ~AdminServer();
+
+ private:
+  void add_routes();
+  void add_backfill_routes();
+
+  AdminOptions options_;
+  std::function<Condition()> condition_;
+  bool is_loopback_ = false;
+  std::unique_ptr<BoundedServer> server_;
+  std::thread listener_;
+};
+
+}  // namespace detoast::cli

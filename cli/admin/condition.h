@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "processor/gauges.h"
+#include "processor/task.h"
+
+namespace detoast::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// What is measured beside the loop, so that it is known while that is blocked too.
+struct Probes {
+  std::optional<std::uint64_t> bytes_behind;
+  std::optional<std::uint64_t> retained_wal_bytes;
+  std::optional<std::uint64_t> state_bytes;
+};
+
+/// All that is known about a running pipeline. It holds no row value.
+struct Condition : Gauges, Probes {
+  /// How old the newest change that has been handled is; zero if no more have come.
+  std::optional<double> lag_s() const;
+  /// Why it is not doing its work; empty if it is.
+  std::vector<std::string> obstacles() const;
+  /// As /status gives it.
+  Json to_json() const;
+
+  std::vector<TaskState> tasks;
+};
+
+Json to_json(const TaskState& task);
+/// With a line's end, and any text that is not UTF-8 mended.
+std::string dump(const Json& json, int indent = -1);
+/// It allows for files that go meanwhile.
+std::uint64_t folder_bytes(const std::filesystem::path& folder);
+
+}  // namespace detoast::cli

@@ -1,0 +1,124 @@
+#include "cli/admin/monitor.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+
+#include "cli/progress.h"
+#include "processor/log.h"
+
+namespace detoast::cli {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds live_interval{200};
+constexpr milliseconds file_interval{1000};
+constexpr milliseconds log_interval{10'000};
+constexpr milliseconds probe_interval{2000};
+
+/// Returns false once a stop is requested.
+bool pause(const std::stop_token& stop, milliseconds duration) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  return !std::condition_variable_any().wait_for(lock, stop, duration, [&] { return stop.stop_requested(); });
+}
+
+/// The one that is being worked on: the first that has begun, if any has.
+const TaskState* current_task(const Condition& condition) {
+  const auto found = std::ranges::max_element(condition.tasks, {}, [](const TaskState& task) { return task.done > 0; });
+  return found == condition.tasks.end() || found->kind == TaskState::Kind::standby ? nullptr : &*found;
+}
+
+std::string title_of(const TaskState& task) {
+  return task.kind == TaskState::Kind::file ? task.label : fmt::format("{} of {}", task.kind_name(), task.label);
+}
+
+std::string live_line(const Condition& condition, double events_per_s) {
+  const TaskState* task = current_task(condition);
+  if (const std::vector<std::string> obstacles = condition.obstacles(); !obstacles.empty() && task == nullptr)
+    return obstacles[0];
+  const std::optional<double> lag_s = condition.lag_s();
+  const bool has_lag = lag_s && (task == nullptr || task->kind != TaskState::Kind::file);
+  return fmt::format("{}{:.0f}/s, {}{} filled, {} missed",
+                     task != nullptr ? progress_text(title_of(*task), *task, true) + " | " : "", events_per_s,
+                     has_lag ? fmt::format("lag {:.1f} s, ", *lag_s) : "", condition.counts.filled,
+                     condition.counts.looked_up + condition.counts.unresolved);
+}
+
+}  // namespace
+
+std::vector<Option> with_admin_options(std::vector<Option> own) {
+  own.insert(own.end(), {{"admin", "HOST:PORT", "serve health, status and metrics over HTTP"},
+                         {"admin-token", "TOKEN", "what its routes that change anything ask for"}});
+  return own;
+}
+
+Monitor::Monitor(const Arguments& arguments, MonitorOptions options)
+    : options_(std::move(options)), folder_(arguments.text("state")) {
+  if (!folder_.empty()) {
+    file_.emplace(folder_);
+    probes_.state_bytes = folder_bytes(folder_);
+    file_->write(condition());
+  }
+  if (arguments.has("admin")) {
+    AdminOptions admin{arguments.text("admin"), arguments.text("admin-token")};
+    if (options_.takes_backfills) admin.backfill_folder = folder_;
+    server_.emplace(std::move(admin), [this] { return condition(); });
+  }
+  shower_ = std::jthread([this](const std::stop_token& stop) { show(stop); });
+  if (file_) measurer_ = std::jthread([this](const std::stop_token& stop) { measure(stop); });
+}
+
+Monitor::~Monitor() {
+  closing_.request();
+  shower_ = {};
+  measurer_ = {};
+  server_.reset();
+  log::show_live({});
+  if (file_) file_->write(condition());
+}
+
+Condition Monitor::condition() const {
+  const std::lock_guard lock(mutex_);
+  return {board_.read(), probes_, Task::all()};
+}
+
+void Monitor::show(const std::stop_token& stop) {
+  const bool is_live = log::has_live_line() && !(options_.writes_to_stdout && isatty(STDOUT_FILENO) != 0);
+  Clock::time_point counted_at = Clock::now();
+  Clock::time_point logged_at = counted_at;
+  std::uint64_t events = 0;
+  double events_per_s = 0;
+  while (pause(stop, is_live ? live_interval : file_interval)) {
+    if (options_.update_tasks) options_.update_tasks();
+    const Condition now = condition();
+    if (const auto elapsed = Clock::now() - counted_at; elapsed >= file_interval) {
+      events_per_s = static_cast<double>(now.handled - std::min(events, now.handled)) /
+                     std::chrono::duration<double>(elapsed).count();
+      events = now.handled;
+      counted_at += elapsed;
+      if (file_) file_->write(now);
+    }
+    if (is_live) {
+      log::show_live(live_line(now, events_per_s));
+    } else if (const TaskState* task = current_task(now); task != nullptr && Clock::now() - logged_at >= log_interval) {
+      logged_at = Clock::now();
+      log::info(progress_text(title_of(*task), *task, false));
+    }
+  }
+}
+
+// A run that ends at once should not have to wait for a probe.
+void Monitor::measure(const std::stop_token& stop) {
+  for (milliseconds wait{500}; pause(stop, wait); wait = probe_interval) {
+    Probes probes{.state_bytes = folder_bytes(folder_)};
+    if (options_.probe) options_.probe(probes, closing_);
+    const std::lock_guard lock(mutex_);
+    if (!closing_.requested()) probes_ = probes;
+  }
+}
+
+}  // namespace detoast::cli

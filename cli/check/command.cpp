@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/admin/condition.h"
+#include "cli/check/checks.h"
+#include "cli/commands.h"
+#include "cli/kafka_options.h"
+#include "cli/pipeline.h"
+#include "cli/registry_options.h"
+#include "cli/report.h"
+#include "processor/joined.h"
+
+namespace detoast::cli {
+namespace {
+
+const char* name_of(Finding::Level level) {
+  return std::array{"pass", "warn", "fail"}.at(static_cast<std::size_t>(level));
+}
+
+std::string exposure_text(const std::vector<Exposure>& exposures) {
+  std::vector<std::vector<std::string>> rows{
+      {"TABLE", "ROWS", "WITH LARGE VALUES", "STATE", "FULL IDENTITY ADDS", "CAN BE WITHHELD"}};
+  for (const Exposure& table : exposures) {
+    rows.push_back({table.table, std::to_string(table.rows), fmt::format("{:.3g}%", 100 * table.share),
+                    size_text(table.state_bytes), size_text(table.full_identity_bytes) + " WAL/update",
+                    table.columns.empty() ? "-" : joined(table.columns, ", ")});
+  }
+  const auto affected = std::ranges::count_if(exposures, [](const Exposure& table) { return table.share > 0; });
+  return '\n' + format_table(std::move(rows)) +
+         (affected > 0
+              ? fmt::format(
+                    "\nAffected: {} of {} tables have values that updates leave out. The figures are from samples.\n",
+                    affected, exposures.size())
+              : "\nNot affected so far: no sampled row has a value that updates leave out.\n");
+}
+
+std::string report_text(const Findings& findings) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(findings.all.size());
+  for (const Finding& finding : findings.all) {
+    rows.push_back(
+        {name_of(finding.level), finding.subject, finding.text + (finding.fix.empty() ? "" : ". " + finding.fix)});
+  }
+  return format_table(std::move(rows)) + (findings.exposures.empty() ? "" : exposure_text(findings.exposures));
+}
+
+Json report_json(const Findings& findings, bool is_ok) {
+  Json report{{"ok", is_ok}, {"findings", Json::array()}, {"tables", Json::array()}};
+  for (const Finding& finding : findings.all) {
+    report["findings"].push_back({{"level", name_of(finding.level)},
+                                  {"subject", finding.subject},
+                                  {"text", finding.text},
+                                  {"fix", finding.fix.empty() ? Json() : Json(finding.fix)}});
+  }
+  for (const Exposure& table : findings.exposures) {
+    report["tables"].push_back({{"table", table.table},
+                                {"columns", table.columns},
+                                {"columns_without_marker", table.unmarked_columns},
+                                {"rows", table.rows},
+                                {"sampled_rows", table.sampled_rows},
+                                {"share_with_large_values", table.share},
+                                {"state_bytes", table.state_bytes},
+                                {"full_identity_wal_bytes", table.full_identity_bytes}});
+  }
+  return report;
+}
+
+int run(const Arguments& arguments) {
+  const StopFlag& stop = stop_on_signals();
+  Findings findings;
+  const std::optional<postgres::CapturePlan> found =
+      arguments.has("source") ? check_source(arguments, stop, findings) : std::nullopt;
+  const postgres::CapturePlan* plan = found ? &*found : nullptr;
+  if (arguments.has("brokers") || arguments.has("topic")) check_topics(arguments, plan, stop, findings);
+  if (arguments.has("sink")) check_sink(arguments, plan, stop, findings);
+  if (arguments.has("state")) check_state(arguments.text("state"), findings);
+  if (findings.all.empty())
+    throw Error(ErrorKind::usage, "there is nothing to check", "Give --source, --brokers, --sink or --state");
+  const bool is_ok = std::ranges::count(findings.all, Finding::Level::fail, &Finding::level) == 0;
+  print(arguments.has("json") ? dump(report_json(findings, is_ok), 2) : report_text(findings));
+  return is_ok ? 0 : 1;
+}
+
+}  // namespace
+
+Command check_command() {
+  using Count = Option::Count;
+  return {"check",
+          "Say whether a database is affected, and what a pipeline still needs. It only reads.",
+          "[--source DSN [--table S.T...]] [--brokers LIST --topic NAME...] [--sink URL] [--state DIR]",
+          "detoast check --source postgresql://app@localhost/shop",
+          with_registry_options(
+              {{"source", "DSN", "the Postgres database"},
+               {"table", "SCHEMA.TABLE", "a table or a pattern, not all", nullptr, Count::repeated},
+               {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
+               {"slot", "NAME", "as for capture", "detoast"},
+               {"publication", "NAME", "as for capture", "detoast"},
+               {"brokers", "LIST", "the Kafka cluster of relay"},
+               {"topic", "NAME|^REGEX", "the topics that relay is to read", nullptr, Count::repeated},
+               {"suffix", "TEXT", "as for relay", ".enriched"},
+               {"sink", "PATH|URL", "the sink of capture, or a database to guard"},
+               {"topic-prefix", "PREFIX", "as for capture", "detoast"},
+               {"map", "SOURCE=TARGET", "as for capture", nullptr, Count::repeated},
+               {"create-tables", nullptr, "as for capture"},
+               {"state", "DIR", "the state folder"},
+               marker_option,
+               kafka_property_option,
+               kafka_config_option,
+               {"json", nullptr, "print JSON"}}),
+          nullptr,
+          run};
+}
+
+}  // namespace detoast::cli

@@ -1,0 +1,132 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cli/check/checks.h"
+#include "cli/report.h"
+#include "connectors/postgres/capture/preflight.h"
+#include "connectors/postgres/capture/publication.h"
+#include "connectors/postgres/capture/slot.h"
+#include "connectors/postgres/capture/table_names.h"
+#include "processor/joined.h"
+
+namespace detoast::cli {
+namespace {
+
+using postgres::CatalogTable;
+using postgres::Connection;
+using Level = Finding::Level;
+
+void check_slots(Connection& sql, const std::string& name, Findings& findings) {
+  const postgres::Result row = sql.query(R"(
+      SELECT current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
+             current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication),
+             current_setting('max_slot_wal_keep_size'))");
+  const std::optional<postgres::Slot> slot = postgres::read_slot(sql, name);
+  if (slot && slot->is_lost) {
+    findings.fail("source", fmt::format("the slot {} has lost its WAL", name),
+                  "Start capture once with --accept-gap, then run detoast backfill");
+  } else if (slot && !slot->is_active) {
+    findings.warn("source",
+                  fmt::format("nobody reads the slot {}, which holds {} of WAL", name, size_text(slot->retained_bytes)),
+                  "Start capture, or run detoast teardown");
+  } else if (slot) {
+    findings.pass("source",
+                  fmt::format("the slot {} is being read, and holds {} of WAL", name, size_text(slot->retained_bytes)));
+  }
+  const auto need = [&](std::int64_t free, bool has_one, const char* what, const char* setting) {
+    if (free > 0 || has_one) return findings.pass("source", fmt::format("{} free {}", free, what));
+    findings.fail("source", fmt::format("no {} are free", what),
+                  fmt::format("Run ALTER SYSTEM SET {} to a higher number, then restart Postgres", setting));
+  };
+  need(row.integer(0, 0), slot.has_value(), "replication slots", "max_replication_slots");
+  need(row.integer(0, 1), slot && slot->is_active, "WAL senders", "max_wal_senders");
+  if (row.text(0, 2) != "-1")
+    return findings.pass("source", fmt::format("a slot may hold at most {} of WAL", row.text(0, 2)));
+  findings.warn(
+      "source", "a slot that nobody reads can hold WAL until the disk is full",
+      "Run ALTER SYSTEM SET max_slot_wal_keep_size = '50GB', or what the disk can spare, then SELECT pg_reload_conf()");
+}
+
+void check_key(const CatalogTable& table, Findings& findings) {
+  const postgres::Names key = table.row_key();
+  if (key.empty()) {
+    return findings.warn(table.label(),
+                         "it has no key, so its rows cannot be looked up, backfilled or written to a Postgres sink",
+                         fmt::format("Run ALTER TABLE {} ADD PRIMARY KEY (...)", table.sql()));
+  }
+  if (key == table.primary_key) return findings.pass(table.label(), fmt::format("its key is ({})", joined(key, ", ")));
+  findings.warn(
+      table.label(),
+      fmt::format(
+          "its replica identity is ({}), not its primary key, so Debezium's deletes and key changes get false keys",
+          joined(key, ", ")),
+      fmt::format("Use capture, set message.key.columns to those, or run ALTER TABLE {} REPLICA IDENTITY DEFAULT",
+                  table.sql()));
+}
+
+/// Returns false if it cannot be captured. Only a table that was named makes that a failure.
+bool check_table(Connection& sql, const CatalogTable& table, Level level, const Arguments& arguments,
+                 Findings& findings) {
+  const std::string subject = table.label();
+  const bool is_fit = findings.attempt(
+      subject, {},
+      [&] {
+        postgres::check_table(table);
+        postgres::check_identity(table);
+      },
+      level);
+  if (is_fit) {
+    check_key(table, findings);
+    findings.attempt(
+        subject, {}, [&] { postgres::check_publishable(sql, arguments.text("publication"), table); }, level);
+  }
+  if (table.kind != 'r' && table.kind != 'p') return false;
+  findings.attempt(
+      subject, {},
+      [&] {
+        const postgres::Names columns = postgres::read_membership(sql, table, arguments.text("publication")).columns;
+        postgres::check_readable(sql, table, columns);
+        check_exposure(sql, table, arguments.text("marker"), findings);
+      },
+      level);
+  return is_fit;
+}
+
+}  // namespace
+
+std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, const StopFlag& stop,
+                                                  Findings& findings) {
+  std::optional<Connection> sql;
+  const bool is_reached = findings.attempt("source", {}, [&] {
+    sql.emplace(arguments.text("source"), Connection::Mode::sql, stop)
+        .query("SET default_transaction_read_only = on; SET lock_timeout = '2s'; SET statement_timeout = '30s'");
+    postgres::check_version(*sql);
+    postgres::check_primary(*sql);
+    findings.pass("source",
+                  fmt::format("Postgres {} is a primary, and lets {} in", sql->version() / 10000, sql->user()));
+  });
+  if (!is_reached) return std::nullopt;
+  findings.attempt("source", "wal_level is logical", [&] { postgres::check_wal_level(*sql); });
+  findings.attempt("source", "the role may replicate", [&] { postgres::check_replication_right(*sql); });
+  findings.attempt("source", {}, [&] { check_slots(*sql, arguments.text("slot"), findings); });
+
+  postgres::CapturePlan plan;
+  std::set<postgres::Oid> seen;
+  for (const std::string& name : arguments.has("table") ? arguments.texts("table") : postgres::Names{"*.*"}) {
+    postgres::Matches matches;
+    findings.attempt(
+        "source", {}, [&] { matches = postgres::match_tables(*sql, name, arguments.texts("exclude-table")); },
+        arguments.has("table") ? Level::fail : Level::warn);
+    for (const CatalogTable& table : matches.tables) {
+      if (!seen.insert(table.oid).second ||
+          !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, findings))
+        continue;
+      plan.tables.push_back(table);
+      plan.columns.push_back(postgres::read_membership(*sql, table, arguments.text("publication")).columns);
+    }
+  }
+  return plan;
+}
+
+}  // namespace detoast::cli

@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/state_view.h"
+#include "processor/counted.h"
+#include "statestore/state_folder.h"
+
+namespace detoast::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  const std::string folder = arguments.text("state");
+  Inspection::Verdict verdict;
+  inspect(folder, [&](Store&, Inspection& state) { verdict = state.verify(); });
+  // Under a running pipeline a row can seem damaged because its files have moved on.
+  for (int look = 0; look < 3 && !verdict.damaged_keys.empty() && StateFolder::is_in_use(folder); ++look) {
+    inspect(folder, [&](Store&, Inspection& state) {
+      std::erase_if(verdict.damaged_keys, [&](const std::string& key) { return state.is_sound(key); });
+    });
+  }
+  print(fmt::format("checked {} and {}\n", counted(verdict.rows, "row"), counted(verdict.long_values, "long value")));
+  if (verdict.damaged_keys.empty()) return 0;
+  for (const auto& [table, rows] : verdict.damaged) print(fmt::format("{}: {} damaged\n", table, counted(rows, "row")));
+  throw Error(ErrorKind::failed, "the state is damaged",
+              "Check the disk, then run detoast state forget, or for relay delete the folder, which is then restored");
+}
+
+}  // namespace
+
+Command state_verify_command() {
+  return {"state verify",
+          "Check every stored value against its hash.",
+          "--state DIR",
+          "detoast state verify --state ./state",
+          {state_option},
+          nullptr,
+          run};
+}
+
+}  // namespace detoast::cli

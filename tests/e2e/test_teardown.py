@@ -1,0 +1,99 @@
+"""`detoast teardown`."""
+
+import pytest
+from harness.events import big, record
+from harness.history import rows
+from harness.kafka import Relay, message
+from harness.postgres import Capture, Database
+from harness.program import detoast
+
+
+def teardown_of(state, *more, code=0):
+    return detoast("teardown", "--state", state, *more, code=code)
+
+
+def publications(db):
+    return [row["pubname"] for row in db.sql("SELECT pubname FROM pg_publication")]
+
+
+def test_it_lists_and_then_removes_what_capture_made(db, capture, topics):
+    db.sql(rows(2))
+    position = f"detoast-internal.{db.value('SELECT system_identifier FROM pg_control_system()')}.own.position"
+    capture.run(*topics.options, "--slot", "own")
+    options = ["--source", db.dsn, "--brokers", topics.server.address]
+    things = ["the slot own", "the publication detoast", f"the topic {position}", f"the state in {capture.state}"]
+    assert teardown_of(capture.state, *options).text.splitlines()[:-1] == [f"would remove {thing}" for thing in things]
+    assert publications(db) == ["detoast"] and position in topics.server.topics()
+
+    assert teardown_of(capture.state, *options, "--yes").text.splitlines() == [f"removed {thing}" for thing in things]
+    assert not db.sql("SELECT FROM pg_replication_slots") and not publications(db) and not capture.state.exists()
+    assert position not in topics.server.topics() and topics.docs() == db.docs()
+
+
+def test_what_was_there_before_stays(db, capture):
+    db.sql(
+        "CREATE PUBLICATION detoast FOR TABLE docs", "SELECT pg_create_logical_replication_slot('detoast', 'pgoutput')"
+    )
+    capture.run()
+    (capture.state / "notes.txt").write_text("mine")
+    assert "keeping the slot detoast" in teardown_of(capture.state, "--source", db.dsn, "--yes").text
+    assert db.slot("slot_name") and publications(db) == ["detoast"]
+    assert [path.name for path in capture.state.iterdir()] == ["notes.txt"]
+
+
+def test_a_publication_that_another_slot_may_need_stays(db, tmp_path):
+    first, second = Capture(db, tmp_path / "a"), Capture(db, tmp_path / "b")
+    first.run()
+    second.run("--slot", "second")
+    assert "keeping the publication" in teardown_of(first.state, "--source", db.dsn, "--yes").text
+    db.sql(rows(1))
+    assert len(second.run("--slot", "second").records) == 1
+
+
+def test_the_state_stays_until_all_else_can_go(db, capture, replica):
+    db.sql(rows(1))
+    capture.run(*replica.options)
+    assert "give --sink" in teardown_of(capture.state, "--source", db.dsn, "--yes", code=1).text
+    teardown_of(capture.state, "--source", db.dsn, *replica.options, "--yes")
+    assert (
+        replica.docs() == db.docs() and not replica.sql("SELECT FROM detoast.progress") and not capture.state.exists()
+    )
+
+
+def test_a_running_pipeline_and_another_database_are_refused(db, capture):
+    db.sql(rows(1))
+    with capture.start() as running:
+        running.wait_until(capture.written, "the snapshot")
+        teardown_of(capture.state, "--source", db.dsn, "--yes", code=1).says("in use")
+        running.stop()
+    with Database(db.server) as other:
+        teardown_of(capture.state, "--source", other.dsn, "--yes", code=2).says("not the database")
+    assert db.slot("slot_name") and publications(db) == ["detoast"]
+
+
+@pytest.fixture
+def relay(broker, relay):
+    broker.create(relay.topic)
+    relay.send(message(record("c", {"id": 1, "body": big("a")})))
+    return relay
+
+
+def test_a_relay_loses_its_group_and_the_internal_topics_that_it_made(broker, relay, tmp_path):
+    handoffs = f"detoast-internal.{relay.group}.handoffs"
+    broker.create(handoffs)
+    neighbour = Relay(broker, tmp_path, relay.topic)
+    neighbour.run("--suffix", ".other", instance="b")
+    relay.run("--on-miss", "dead-letter", "--dead-letter", relay.group + ".letters")
+    before = set(broker.topics())
+    assert f"keeping the topic {handoffs}" in teardown_of(tmp_path / "a", "--brokers", broker.address, "--yes").text
+    assert before - set(broker.topics()) == {relay.changelog} and len(relay.read()) == 1
+    assert (relay.handled(), neighbour.handled()) == (0, 1) and not (tmp_path / "a").exists()
+    neighbour.watcher.close()
+
+
+def test_a_group_with_a_running_instance_is_refused(broker, relay):
+    relay.run()
+    with relay.start(instance="b") as running:
+        running.wait_for_log("relaying 1 partition")
+        teardown_of(relay.folder / "a", "--brokers", broker.address, "--yes", code=1).says("still has members")
+    assert relay.changelog in broker.topics() and (relay.folder / "a").exists()
