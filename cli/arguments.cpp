@@ -76,17 +76,27 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
       refuse("there is an argument too many; an option that takes several values must be repeated for each");
     }
   }
-  values_.merge(from_environment(command));
-  if (has("config")) values_.merge(from_config_file(text("config"), command, all));
+  const auto add = [&](Given more, const std::string& origin) {
+    for (const auto& [name, values] : more) {
+      if (!has(name)) origins_[name] = origin;
+    }
+    values_.merge(more);
+  };
+  add(from_environment(command), "the environment");
+  if (has("config")) add(from_config_file(text("config"), command, all), text("config"));
   std::erase_if(values_, [](const auto& entry) { return entry.second.empty(); });
   for (const Option& option : command.options) {
     const std::size_t times = texts(option.name).size();
     const bool is_required =
         option.count == Option::Count::required || option.count == Option::Count::required_repeated;
     if (times == 0 && is_required) refuse(fmt::format("--{} {} is missing", option.name, option.value));
-    if (times > 1 && !option.is_repeated()) refuse(fmt::format("--{} is given more than once", option.name));
+    if (times > 1 && !option.is_repeated()) refuse(fmt::format("{} is given more than once", shown(option.name)));
     if (times == 0 && option.fallback != nullptr) values_[option.name] = {option.fallback};
   }
+}
+
+std::string Arguments::shown(const std::string& name) const {
+  return origins_.contains(name) ? fmt::format("--{}, from {},", name, origins_.at(name)) : "--" + name;
 }
 
 std::vector<std::string> Arguments::texts(const std::string& name) const {
@@ -98,7 +108,7 @@ std::size_t Arguments::choice(const std::string& name, std::initializer_list<con
   if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
   std::string list;
   for (const char* choice : choices) list += fmt::format("{}{}", list.empty() ? "" : ", ", choice);
-  throw Error(ErrorKind::usage, fmt::format("--{} must be one of {}", name, list));
+  throw Error(ErrorKind::usage, fmt::format("{} must be one of {}", shown(name), list));
 }
 
 std::size_t Arguments::count(const std::string& name, std::size_t max) const {
@@ -106,7 +116,7 @@ std::size_t Arguments::count(const std::string& name, std::size_t max) const {
   std::size_t number = 0;
   const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
   if (error == std::errc{} && stop == digits.data() + digits.size() && number <= max) return number;
-  throw Error(ErrorKind::usage, fmt::format("--{} must be a number from 0 to {}", name, max));
+  throw Error(ErrorKind::usage, fmt::format("{} must be a number from 0 to {}", shown(name), max));
 }
 
 std::size_t Arguments::size_bytes(const std::string& name, std::size_t min_bytes, std::size_t max_bytes) const {
@@ -116,8 +126,8 @@ std::size_t Arguments::size_bytes(const std::string& name, std::size_t min_bytes
     units[prefix] = units[prefix + "b"] = units[prefix + "i"] = units[prefix + "ib"] = scale *= 1024;
   const std::optional<double> bytes = quantity(text(name), units);
   if (!bytes || *bytes < static_cast<double>(min_bytes) || *bytes > static_cast<double>(max_bytes)) {
-    throw Error(ErrorKind::usage,
-                fmt::format("--{} must be a size from {} to {}", name, whole_size(min_bytes), whole_size(max_bytes)));
+    throw Error(ErrorKind::usage, fmt::format("{} must be a size from {} to {}", shown(name), whole_size(min_bytes),
+                                              whole_size(max_bytes)));
   }
   return static_cast<std::size_t>(*bytes);
 }
@@ -126,7 +136,7 @@ std::chrono::milliseconds Arguments::duration(const std::string& name) const {
   constexpr double day_ms = 86'400'000;
   const std::optional<double> ms = quantity(text(name), {{"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}});
   if (!ms || *ms > day_ms) {
-    throw Error(ErrorKind::usage, fmt::format("--{} must be a time of at most a day, such as 5s or 500ms", name));
+    throw Error(ErrorKind::usage, fmt::format("{} must be a time of at most a day, such as 5s or 500ms", shown(name)));
   }
   return std::chrono::milliseconds(static_cast<std::int64_t>(*ms));
 }

@@ -61,7 +61,11 @@ class Arguments {
   std::chrono::milliseconds duration(const std::string& name) const;
 
  private:
+  /// The option, and where it came from unless that is the command line.
+  std::string shown(const std::string& name) const;
+
   std::map<std::string, std::vector<std::string>> values_;
+  std::map<std::string, std::string> origins_;
   std::string operand_;
 };
 

@@ -3,6 +3,7 @@
 #include "cli/kafka_options.h"
 #include "cli/registry_options.h"
 #include "connectors/postgres/capture/capture_source.h"
+#include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/slot.h"
 #include "connectors/postgres/source_lookup.h"
 #include "statestore/ledger.h"
@@ -11,9 +12,6 @@
 
 namespace detoast::cli {
 namespace {
-
-// Postgres cuts longer names short without an error.
-constexpr std::size_t max_name_bytes = 63;
 
 postgres::CaptureOptions capture_options(const Arguments& arguments) {
   postgres::CaptureOptions options{.dsn = arguments.text("source"),
@@ -27,12 +25,7 @@ postgres::CaptureOptions capture_options(const Arguments& arguments) {
                                    .exit_at_end = arguments.has("exit-at-end"),
                                    .is_standby = arguments.has("standby")};
   options.reads_tables = options.snapshot || !arguments.has("no-lookup");
-  if (options.slot.size() > max_name_bytes ||
-      options.slot.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
-    throw Error(ErrorKind::usage, "--slot must be at most 63 lower-case letters, digits and underscores");
-  }
-  if (options.publication.size() > max_name_bytes)
-    throw Error(ErrorKind::usage, "--publication must be at most 63 bytes");
+  postgres::check_names(options.slot, options.publication);
   return options;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/capture_sink.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "cli/kafka_options.h"
 #include "cli/registry_options.h"
@@ -30,6 +31,32 @@ void allow_only_if(bool is_useful, const Arguments& arguments, std::initializer_
 
 }  // namespace
 
+std::vector<std::string> topics_of(const postgres::CapturePlan& plan, const std::string& prefix) {
+  std::vector<std::string> topics;
+  std::map<std::string, std::string> tables;
+  for (const postgres::CatalogTable& table : plan.tables) {
+    const std::string& topic = topics.emplace_back(postgres::TableIdentity({}, table.schema, table.name, prefix).topic);
+    if (tables.emplace(topic, table.label()).second) continue;
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} and {} would share the topic {}, and so their keys", tables[topic], table.label(), topic),
+        "Rename one, or capture it with another --slot and --topic-prefix");
+  }
+  return topics;
+}
+
+void check_file_sink(const std::string& path) {
+  const auto has = [&](std::string_view part) { return path.find(part) != std::string::npos; };
+  const std::size_t colon = path.rfind(':');
+  const bool ends_in_port = colon != std::string::npos && colon + 1 < path.size() &&
+                            path.find_first_not_of("0123456789", colon + 1) == std::string::npos;
+  const bool is_address =
+      has("dbname=") || has("host=") || has("password=") || has("service=") || (ends_in_port && !has("/"));
+  if (!is_address || path.starts_with("./") || access(path.c_str(), F_OK) == 0) return;
+  throw Error(ErrorKind::usage, "--sink looks like a server's address, but would be taken for a file",
+              "Write it as kafka://LIST or postgresql://USER@HOST/DATABASE. For a file of that name, put ./ before it");
+}
+
 SinkKind sink_kind(const Arguments& arguments) {
   const std::string sink = arguments.text("sink");
   SinkKind kind = SinkKind::lines;
@@ -40,6 +67,8 @@ SinkKind sink_kind(const Arguments& arguments) {
   } else if (sink.find("://") != std::string::npos) {
     throw Error(ErrorKind::usage, "--sink is a URL of an unknown kind",
                 "Give it -, a path, kafka://LIST or postgresql://...");
+  } else {
+    check_file_sink(sink);
   }
   allow_only_if(kind == SinkKind::kafka, arguments, {"kafka-property", "kafka-config"}, "a Kafka sink");
   allow_only_if(kind == SinkKind::postgres, arguments, {"map", "create-tables"}, "a Postgres sink");
@@ -86,9 +115,7 @@ void CaptureSink::open_kafka(const Arguments& arguments, const PipelineSettings&
   options.will_make = will_make_;
   options.topics = [&plan, prefix = events_.connector] {
     kafka::SinkTopics topics{plan.pipeline()};
-    for (const postgres::CatalogTable& table : plan.tables) {
-      topics.topics.push_back(postgres::TableIdentity({}, table.schema, table.name, prefix).topic);
-    }
+    topics.topics = topics_of(plan, prefix);
     return topics;
   };
   auto sink = std::make_unique<kafka::RecordSink>(std::move(options), encoder_, fallback_, stop);

@@ -16,6 +16,11 @@ enum class SinkKind : std::uint8_t { lines, kafka, postgres };
 /// The kind that --sink names. Throws for an option that it has no use for.
 SinkKind sink_kind(const Arguments& arguments);
 
+/// Throws ErrorKind::usage for a path that was surely meant as a server's address.
+void check_file_sink(const std::string& path);
+/// One for each table. Throws ErrorKind::usage if two would share one.
+std::vector<std::string> topics_of(const postgres::CapturePlan& plan, const std::string& prefix);
+
 /// The sink of a capture, with what it is made of.
 class CaptureSink {
  public:

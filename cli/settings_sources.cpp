@@ -144,13 +144,18 @@ Given from_config_file(const std::string& path, const Command& command, const st
         equals == std::string_view::npos || std::ranges::count(names, name) == 0) {
       // The line is not quoted, since it may be a part of a password.
       const std::string hint = suggest(name, names);
-      throw Error(ErrorKind::usage, place + " sets no known option",
+      throw Error(ErrorKind::usage, place + " sets no known option" + (section.empty() ? "" : " of " + section),
                   hint.empty() || equals == std::string_view::npos ? "Write it like on-miss = stop" : hint);
     }
     const auto option = std::ranges::find(command.options, name, &Option::name);
     if (option == command.options.end() || !is_in_section(command, section)) continue;
     std::string_view value = trim_json_space(line.substr(equals + 1));
-    if (is_quoted(value, *option)) value = value.substr(1, value.size() - 2);
+    if (is_quoted(value, *option)) {
+      value = value.substr(1, value.size() - 2);
+    } else if (value.starts_with("~/") || value.find(" #") != std::string_view::npos) {
+      throw Error(ErrorKind::usage, place + " has a ~ or a comment, which would be taken as they stand",
+                  "Write the whole path, give the comment a line of its own, or put the value in single quotes");
+    }
     take(section.empty() ? shared : own, *option, std::string(value), place);
   }
   own.merge(shared);

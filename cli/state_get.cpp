@@ -9,14 +9,17 @@
 namespace detoast::cli {
 namespace {
 
-/// A key as capture stores it, and as relay and enrich do. Nothing if it does not have the table's key columns.
+/// A key as capture stores it, and as relay and enrich do. Throws if it lacks one of the key's columns.
 std::vector<std::string> stored_forms(const ColumnList& list, JsonValue key, Arena& arena) {
   std::string as_text;
   std::string as_json;
   if (list.key_columns.empty()) append_canonical(as_json, key.raw());
   for (ByteReader names(list.key_columns, "a key's columns"); !names.empty();) {
-    const JsonValue part = key[names.text()];
-    if (!part.exists()) return {};
+    const std::string_view name = names.text();
+    const JsonValue part = key[name];
+    if (!part.exists())
+      throw Error(ErrorKind::usage, fmt::format("--key lacks {}, a column of the table's key", name),
+                  R"(Write it like '{"id":1}')");
     const std::string_view raw = part.raw() == "true" ? "t" : part.raw() == "false" ? "f" : part.raw();
     put_text(as_text, part.is(JsonType::string) ? part.text(arena) : raw);
     append_canonical(as_json += as_json.empty() ? "" : ",", part.raw());

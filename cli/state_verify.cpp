@@ -25,7 +25,7 @@ int run(const Arguments& arguments) {
   if (verdict.damaged_keys.empty()) return 0;
   for (const auto& [table, rows] : verdict.damaged) print(fmt::format("{}: {} damaged\n", table, counted(rows, "row")));
   throw Error(ErrorKind::failed, "the state is damaged",
-              "Check the disk, then run detoast state forget, or for relay delete the folder, which is then restored");
+              "Check the disk. Then run detoast state forget, or stop the pipeline and remove db in its folder");
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "cli/state_view.h"
 #include "connectors/kafka/removals.h"
 #include "connectors/postgres/removals.h"
+#include "processor/state/resume.h"
 #include "statestore/ledger.h"
 #include "statestore/state_folder.h"
 
@@ -31,8 +32,14 @@ class Finder {
   Finder(const Arguments& arguments, const StopFlag& stop) : arguments_(arguments), stop_(stop) {}
 
   void add_capture(const std::string& slot, const Ledger& ledger) {
-    if (has("source", "the slot and the publication"))
-      add(postgres::source_removals(arguments_.text("source"), slot, ledger.entries(), stop_));
+    if (has("source", "the slot and the publication")) {
+      Progress stored;
+      inspect(arguments_.text("state"), [&](Store& store, Inspection&) {
+        StagedState state(store);
+        stored = load_resume(state);
+      });
+      add(postgres::source_removals(arguments_.text("source"), slot, ledger.entries(), stored, stop_));
+    }
     for (const std::string& pipeline : entries_of(ledger, "kafka")) {
       if (const auto properties = kafka_access("the topic of the position"))
         add(kafka::capture_removals(*properties, pipeline, ledger.entries(), stop_));

@@ -54,6 +54,7 @@ add_library(detoast_connectors STATIC
   postgres/capture/continuity.cpp
   postgres/capture/origin.cpp
   postgres/capture/pgoutput.cpp
+  postgres/capture/plan.cpp
   postgres/capture/preflight.cpp
   postgres/capture/publication.cpp
   postgres/capture/relations.cpp
@@ -78,6 +79,7 @@ add_library(detoast_connectors STATIC
   postgres/lookup_query.cpp
   postgres/removals.cpp
   postgres/sink/change_applier.cpp
+  postgres/sink/column_fit.cpp
   postgres/sink/pipeline.cpp
   postgres/sink/postgres_sink.cpp
   postgres/sink/progress_table.cpp

@@ -24,9 +24,9 @@ void Meter::handled(std::span<const Item> items) {
     gauges_.current_as_of =
         now - std::chrono::microseconds(std::max<std::int64_t>(now_us - last->event.commit_time_us, 0));
     gauges_.is_caught_up = false;
-  } else if (items.empty() && source_.is_following()) {
-    gauges_.current_as_of = now;
-    gauges_.is_caught_up = true;
+  } else if (items.empty()) {
+    gauges_.is_caught_up = source_.is_following();
+    if (gauges_.is_caught_up) gauges_.current_as_of = now;
   }
   if (std::chrono::steady_clock::now() - posted_at_ >= std::chrono::milliseconds(200)) post();
 }

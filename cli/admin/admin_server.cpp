@@ -81,7 +81,7 @@ BackfillRequest parse_request(const Request& http, bool cancels) {
   for (const auto& [name, value] : body.items()) {
     if (name == "rate" && value.is_number_unsigned() && !cancels) {
       request.rows_per_s = value;
-    } else if (name == "tables" && value.is_array() && std::ranges::all_of(value, &Json::is_string)) {
+    } else if (name == "tables" && value.is_array() && !value.empty() && std::ranges::all_of(value, &Json::is_string)) {
       value.get_to(request.tables);
     } else if (name == "keys" && value.is_array() && !value.empty() && !cancels) {
       for (const Json& key : value) request.keys.push_back(key.dump());
@@ -108,7 +108,7 @@ AdminServer::AdminServer(AdminOptions options, std::function<Condition()> condit
   is_loopback_ = is_loopback(host);
   add_routes();
   if (!server_->bind_to_port(host, port)) {
-    throw Error(ErrorKind::usage, fmt::format("cannot listen on {}", address),
+    throw Error(ErrorKind::failed, fmt::format("cannot listen on {}", address),
                 "Give --admin an address of this machine, and a free port");
   }
   listener_ = std::thread([this] { server_->listen_after_bind(); });

@@ -20,6 +20,6 @@ void check_kafka_sink(const Arguments& arguments, const postgres::CapturePlan* p
                       Findings& findings);
 void check_sink(const Arguments& arguments, const postgres::CapturePlan* plan, const StopFlag& stop,
                 Findings& findings);
-void check_state(const std::string& folder, Findings& findings);
+void check_state(const Arguments& arguments, Findings& findings);
 
 }  // namespace detoast::cli

@@ -11,6 +11,7 @@
 #include "cli/pipeline.h"
 #include "cli/registry_options.h"
 #include "cli/report.h"
+#include "processor/counted.h"
 #include "processor/joined.h"
 
 namespace detoast::cli {
@@ -24,17 +25,26 @@ std::string exposure_text(const std::vector<Exposure>& exposures) {
   std::vector<std::vector<std::string>> rows{
       {"TABLE", "ROWS", "WITH LARGE VALUES", "STATE", "FULL IDENTITY ADDS", "CAN BE WITHHELD"}};
   for (const Exposure& table : exposures) {
-    rows.push_back({table.table, std::to_string(table.rows), fmt::format("{:.3g}%", 100 * table.share),
-                    size_text(table.state_bytes), size_text(table.full_identity_bytes) + " WAL/update",
-                    table.columns.empty() ? "-" : joined(table.columns, ", ")});
+    rows.push_back(
+        {table.table, std::to_string(table.rows),
+         table.share == 0 && table.has_toast ? "a few" : fmt::format("{:.3g}%", 100 * table.share),
+         size_text(table.state_bytes),
+         size_text(table.full_identity_bytes) + " WAL/update" + (table.has_full_identity ? ", in force" : ""),
+         table.columns.empty() ? "-" : joined(table.columns, ", ")});
   }
-  const auto affected = std::ranges::count_if(exposures, [](const Exposure& table) { return table.share > 0; });
-  return '\n' + format_table(std::move(rows)) +
-         (affected > 0
-              ? fmt::format(
-                    "\nAffected: {} of {} tables have values that updates leave out. The figures are from samples.\n",
-                    affected, exposures.size())
-              : "\nNot affected so far: no sampled row has a value that updates leave out.\n");
+  return format_table(std::move(rows));
+}
+
+std::string verdict_text(const Findings& findings) {
+  const auto affected = std::ranges::count_if(findings.exposures, &Exposure::is_affected);
+  const std::string unknown = counted(findings.unsampled_tables.size(), "table") + " could not be read; see above.\n";
+  if (affected > 0) {
+    return fmt::format(
+        "Affected: {} of {} tables have values that updates leave out. The figures are from samples.\n{}", affected,
+        findings.exposures.size(), findings.unsampled_tables.empty() ? "" : unknown);
+  }
+  return findings.unsampled_tables.empty() ? "Not affected so far: no table has a value that updates leave out.\n"
+                                           : "Unknown: " + unknown;
 }
 
 std::string report_text(const Findings& findings) {
@@ -44,11 +54,16 @@ std::string report_text(const Findings& findings) {
     rows.push_back(
         {name_of(finding.level), finding.subject, finding.text + (finding.fix.empty() ? "" : ". " + finding.fix)});
   }
-  return format_table(std::move(rows)) + (findings.exposures.empty() ? "" : exposure_text(findings.exposures));
+  std::string text = format_table(std::move(rows));
+  if (!findings.exposures.empty()) text += '\n' + exposure_text(findings.exposures);
+  return findings.exposures.empty() && findings.unsampled_tables.empty() ? text : text + '\n' + verdict_text(findings);
 }
 
 Json report_json(const Findings& findings, bool is_ok) {
-  Json report{{"ok", is_ok}, {"findings", Json::array()}, {"tables", Json::array()}};
+  Json report{{"ok", is_ok},
+              {"findings", Json::array()},
+              {"tables", Json::array()},
+              {"unread_tables", findings.unsampled_tables}};
   for (const Finding& finding : findings.all) {
     report["findings"].push_back({{"level", name_of(finding.level)},
                                   {"subject", finding.subject},
@@ -57,6 +72,7 @@ Json report_json(const Findings& findings, bool is_ok) {
   }
   for (const Exposure& table : findings.exposures) {
     report["tables"].push_back({{"table", table.table},
+                                {"affected", table.is_affected()},
                                 {"columns", table.columns},
                                 {"columns_without_marker", table.unmarked_columns},
                                 {"rows", table.rows},
@@ -76,7 +92,7 @@ int run(const Arguments& arguments) {
   const postgres::CapturePlan* plan = found ? &*found : nullptr;
   if (arguments.has("brokers") || arguments.has("topic")) check_topics(arguments, plan, stop, findings);
   if (arguments.has("sink")) check_sink(arguments, plan, stop, findings);
-  if (arguments.has("state")) check_state(arguments.text("state"), findings);
+  if (arguments.has("state")) check_state(arguments, findings);
   if (findings.all.empty())
     throw Error(ErrorKind::usage, "there is nothing to check", "Give --source, --brokers, --sink or --state");
   const bool is_ok = std::ranges::count(findings.all, Finding::Level::fail, &Finding::level) == 0;

@@ -4,9 +4,11 @@
 #include <filesystem>
 
 #include "cli/admin/condition.h"
+#include "cli/capture_sink.h"
 #include "cli/check/checks.h"
 #include "cli/kafka_options.h"
 #include "cli/report.h"
+#include "cli/state_view.h"
 #include "connectors/postgres/sink/progress_table.h"
 #include "connectors/postgres/sink/targets.h"
 #include "sql/dialect.h"
@@ -30,6 +32,18 @@ void check_writable(const std::string& path) {
   throw Error(ErrorKind::usage, fmt::format("this user cannot write to {}", path), "Run as its owner, or name another");
 }
 
+void compare_types(const postgres::Target& target, const std::vector<postgres::SourceColumn>& columns,
+                   Findings& findings) {
+  for (const postgres::SourceColumn& column : columns) {
+    const postgres::Type::Kind kind = target.types.at(column.name).kind;
+    if (kind == column.type.kind || kind == postgres::Type::Kind::text) continue;
+    findings.warn("sink",
+                  fmt::format("{} of {} is {}, and may refuse the source's {}", column.name, target.table.label(),
+                              target.table.column(column.name)->full_type_sql, column.type_sql),
+                  "Give it the source's type");
+  }
+}
+
 void check_postgres_sink(const Arguments& arguments, const postgres::CapturePlan* plan, const StopFlag& stop,
                          Findings& findings) {
   const postgres::SinkOptions options{arguments.text("sink"), arguments.texts("map"), arguments.has("create-tables")};
@@ -45,7 +59,7 @@ void check_postgres_sink(const Arguments& arguments, const postgres::CapturePlan
   for (std::size_t i = 0; i < names.size(); ++i) {
     findings.attempt("sink", {}, [&] {
       const bool exists = postgres::has_target(*sql, *plan, i, names[i], options);
-      if (exists) postgres::open_target(*sql, *plan, i, names[i], false);
+      if (exists) compare_types(postgres::open_target(*sql, *plan, i, names[i], false), plan->columns[i], findings);
       findings.pass("sink",
                     fmt::format("{} {} {}", names[i].label(), exists ? "can take the rows of" : "will be created for",
                                 plan->tables[i].label()));
@@ -64,14 +78,26 @@ void check_sink(const Arguments& arguments, const postgres::CapturePlan* plan, c
     findings.attempt("sink", "it lets us in; detoast guard status says what it needs",
                      [&] { sql::connect(sink, {std::chrono::seconds(2), stop}); });
   } else if (sink != "-") {
-    findings.attempt("sink", "the file can be written", [&] { check_writable(sink); });
+    findings.attempt("sink", "the file can be written", [&] {
+      check_file_sink(sink);
+      if (std::error_code error; !fs::is_directory(fs::absolute(sink, error).parent_path(), error)) {
+        throw Error(ErrorKind::usage, fmt::format("the folder of {} does not exist", sink), "Create it");
+      }
+      check_writable(sink);
+    });
   }
 }
 
-void check_state(const std::string& folder, Findings& findings) {
+void check_state(const Arguments& arguments, Findings& findings) {
+  const std::string folder = arguments.text("state");
   const bool is_usable = findings.attempt("state", {}, [&] {
     check_writable(folder);
     const std::optional<std::string> pipeline = StateFolder::read_pipeline_if_any(folder);
+    if (pipeline && arguments.has("topic") && !pipeline->starts_with(relay_pipeline)) {
+      throw Error(ErrorKind::usage, fmt::format("it belongs to {}, not to a relay", *pipeline),
+                  "Give each pipeline a folder of its own");
+    }
+    if (pipeline) inspect(folder, [](Store&, Inspection&) {});
     findings.pass("state", !pipeline ? "the folder will be set up"
                                      : fmt::format("it belongs to {}, which is {}", *pipeline,
                                                    StateFolder::is_in_use(folder) ? "running" : "stopped"));

@@ -73,9 +73,12 @@ void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& tab
   }
   Names leaves;
   for (const postgres::CatalogRelation& leaf : table.leaves) leaves.push_back(to_string(leaf.oid));
-  const std::int64_t pages = sql.query("SELECT sum(pg_relation_size(oid))::bigint / 8192 FROM unnest($1::oid[]) oid",
-                                       {postgres::array_literal(leaves)})
-                                 .integer(0, 0);
+  const postgres::Result files = sql.query(R"(
+      SELECT sum(pg_relation_size(oid))::bigint / 8192, bool_or(pg_relation_size(nullif(reltoastrelid, 0)) > 0) IS TRUE
+        FROM pg_class WHERE oid = ANY ($1::oid[]))",
+                                           {postgres::array_literal(leaves)});
+  const std::int64_t pages = files.integer(0, 0);
+  exposure.has_toast = files.flag(0, 1);
   const double sampled_share = std::min(1.0, sampled_pages / static_cast<double>(std::max<std::int64_t>(pages, 1)));
   const postgres::Result sample =
       sql.query(sample_sql(table, sizes, texts, 100 * sampled_share), {Markers(marker).text()});
@@ -87,9 +90,9 @@ void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& tab
     exposure.share = static_cast<double>(sample.integer(0, 1)) / static_cast<double>(exposure.sampled_rows);
     exposure.state_bytes = exposure.rows * static_cast<std::uint64_t>(sample.integer(0, 3));
   }
-  const bool is_full =
+  exposure.has_full_identity =
       std::ranges::all_of(table.leaves, [](const postgres::CatalogRelation& leaf) { return leaf.identity == 'f'; });
-  if (is_full) {
+  if (exposure.has_full_identity) {
     findings.pass(exposure.table, "it has REPLICA IDENTITY FULL, so Debezium fills its values itself");
   } else if (!exposure.unmarked_columns.empty()) {
     findings.warn(exposure.table,

@@ -32,6 +32,11 @@ struct Exposure {
   double share = 0;
   std::uint64_t state_bytes = 0;
   std::uint64_t full_identity_bytes = 0;
+  bool has_full_identity = false;
+  /// Its TOAST relation holds something, which a sample can miss.
+  bool has_toast = false;
+
+  bool is_affected() const { return !has_full_identity && (share > 0 || has_toast); }
 };
 
 struct Findings {
@@ -64,6 +69,7 @@ struct Findings {
 
   std::vector<Finding> all;
   std::vector<Exposure> exposures;
+  std::vector<std::string> unsampled_tables;
 };
 
 }  // namespace detoast::cli

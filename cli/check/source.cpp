@@ -76,20 +76,18 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
         postgres::check_identity(table);
       },
       level);
-  if (is_fit) {
-    check_key(table, findings);
-    findings.attempt(
-        subject, {}, [&] { postgres::check_publishable(sql, arguments.text("publication"), table); }, level);
-  }
+  if (is_fit) check_key(table, findings);
   if (table.kind != 'r' && table.kind != 'p') return false;
-  findings.attempt(
-      subject, {},
-      [&] {
-        const postgres::Names columns = postgres::read_membership(sql, table, arguments.text("publication")).columns;
-        postgres::check_readable(sql, table, columns);
-        check_exposure(sql, table, arguments.text("marker"), findings);
-      },
-      level);
+  const auto sample = [&] {
+    postgres::check_readable(sql, table, postgres::read_membership(sql, table, arguments.text("publication")).columns);
+    try {
+      check_exposure(sql, table, arguments.text("marker"), findings);
+    } catch (const postgres::ServerError& error) {
+      throw Error(error.kind(), fmt::format("it cannot be sampled. {}", error.what()),
+                  "Try again when it is not locked or busy");
+    }
+  };
+  if (!findings.attempt(subject, {}, sample, level)) findings.unsampled_tables.push_back(subject);
   return is_fit;
 }
 
@@ -97,6 +95,7 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
 
 std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, const StopFlag& stop,
                                                   Findings& findings) {
+  postgres::check_names(arguments.text("slot"), arguments.text("publication"));
   std::optional<Connection> sql;
   const bool is_reached = findings.attempt("source", {}, [&] {
     sql.emplace(arguments.text("source"), Connection::Mode::sql, stop)
@@ -112,6 +111,7 @@ std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, co
   findings.attempt("source", {}, [&] { check_slots(*sql, arguments.text("slot"), findings); });
 
   postgres::CapturePlan plan;
+  postgres::Types types;
   std::set<postgres::Oid> seen;
   for (const std::string& name : arguments.has("table") ? arguments.texts("table") : postgres::Names{"*.*"}) {
     postgres::Matches matches;
@@ -122,10 +122,13 @@ std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, co
       if (!seen.insert(table.oid).second ||
           !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, findings))
         continue;
-      plan.tables.push_back(table);
-      plan.columns.push_back(postgres::read_membership(*sql, table, arguments.text("publication")).columns);
+      plan.add(*sql, types, table, arguments.text("publication"));
     }
   }
+  findings.attempt(
+      "source", plan.tables.empty() ? "" : "capture can have the tables published",
+      [&] { postgres::check_publishable(*sql, arguments.text("publication"), plan.tables); },
+      arguments.has("table") ? Level::fail : Level::warn);
   return plan;
 }
 

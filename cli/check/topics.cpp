@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "cli/capture_sink.h"
 #include "cli/check/checks.h"
 #include "cli/check/topic_sample.h"
 #include "cli/kafka_options.h"
 #include "cli/registry_options.h"
 #include "cli/report.h"
 #include "connectors/kafka/relay/topic_names.h"
-#include "connectors/postgres/capture/table_layout.h"
 #include "processor/counted.h"
 
 namespace detoast::cli {
@@ -92,12 +92,8 @@ void check_kafka_sink(const Arguments& arguments, const postgres::CapturePlan* p
   with_cluster(arguments, brokers_in(arguments.text("sink")), stop, findings,
                [&](const kafka::Access&, kafka::Cluster& cluster, const Existing& existing) {
                  if (plan == nullptr) return;
-                 for (const postgres::CatalogTable& table : plan->tables) {
-                   check_output(
-                       cluster, existing,
-                       postgres::TableIdentity({}, table.schema, table.name, arguments.text("topic-prefix")).topic,
-                       findings);
-                 }
+                 for (const std::string& topic : topics_of(*plan, arguments.text("topic-prefix")))
+                   check_output(cluster, existing, topic, findings);
                });
 }
 

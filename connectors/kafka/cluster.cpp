@@ -168,17 +168,22 @@ void Cluster::remove(const std::string& topic) {
   check_results(action, {results, count}, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
 }
 
-bool Cluster::remove_group(const std::string& group) {
-  const std::string action = "delete the group " + group;
-  const Owned<rd_kafka_DeleteGroup_t> order(rd_kafka_DeleteGroup_new(group.c_str()));
-  const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-    rd_kafka_DeleteGroup_t* asked = order.get();
-    rd_kafka_DeleteGroups(handle(), &asked, 1, options, queue);
-  });
-  std::size_t count = 0;
-  const auto* const* results = rd_kafka_DeleteGroups_result_groups(answer.get(), &count);
-  const int code = count == 0 ? 0 : rd_kafka_error_code(rd_kafka_group_result_error(results[0]));
-  if (code == RD_KAFKA_RESP_ERR_NON_EMPTY_GROUP) return false;
+bool Cluster::remove_offsets(const std::string& group, std::span<const Partition> partitions) {
+  const std::string action = "delete offsets of the group " + group;
+  const Owned<rd_kafka_DeleteConsumerGroupOffsets_t> order(
+      rd_kafka_DeleteConsumerGroupOffsets_new(group.c_str(), make_list(partitions).get()));
+  const Owned<rd_kafka_queue_t> queue(rd_kafka_queue_new(handle()));
+  rd_kafka_DeleteConsumerGroupOffsets_t* asked = order.get();
+  rd_kafka_DeleteConsumerGroupOffsets(handle(), &asked, 1, nullptr, queue.get());
+  Owned<rd_kafka_event_t> answer;
+  for (; !answer; access().stop.check()) answer.reset(rd_kafka_queue_poll(queue.get(), slice_ms));
+  int code = rd_kafka_event_error(answer.get());
+  if (std::size_t count = 0; code == 0) {
+    const auto* const* results = rd_kafka_DeleteConsumerGroupOffsets_result_groups(answer.get(), &count);
+    for (const auto& entry : entries(*rd_kafka_group_result_partitions(results[0])))
+      code = std::max<int>(code, entry.err);
+  }
+  if (code == RD_KAFKA_RESP_ERR_NON_EMPTY_GROUP || code == RD_KAFKA_RESP_ERR_GROUP_SUBSCRIBED_TO_TOPIC) return false;
   if (code != RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) check(action, code);
   return true;
 }

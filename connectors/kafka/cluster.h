@@ -49,8 +49,8 @@ class Cluster final : public Client {
   /// Names a topic of this cluster in a ledger.
   std::string ledger_entry(const std::string& topic);
   void remove(const std::string& topic);
-  /// Returns false, and leaves it, if the group has members.
-  bool remove_group(const std::string& group);
+  /// Returns false, and leaves them, while the group reads their topic.
+  bool remove_offsets(const std::string& group, std::span<const Partition> partitions);
 
  private:
   using Request = std::function<void(const rd_kafka_AdminOptions_s*, rd_kafka_queue_s*)>;

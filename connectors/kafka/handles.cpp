@@ -20,7 +20,9 @@ void Destroy::operator()(rd_kafka_topic_partition_list_t* handle) const {
 }
 void Destroy::operator()(rd_kafka_AdminOptions_t* handle) const { rd_kafka_AdminOptions_destroy(handle); }
 void Destroy::operator()(rd_kafka_ConfigResource_t* handle) const { rd_kafka_ConfigResource_destroy(handle); }
-void Destroy::operator()(rd_kafka_DeleteGroup_t* handle) const { rd_kafka_DeleteGroup_destroy(handle); }
+void Destroy::operator()(rd_kafka_DeleteConsumerGroupOffsets_t* handle) const {
+  rd_kafka_DeleteConsumerGroupOffsets_destroy(handle);
+}
 void Destroy::operator()(rd_kafka_DeleteTopic_t* handle) const { rd_kafka_DeleteTopic_destroy(handle); }
 void Destroy::operator()(rd_kafka_NewPartitions_t* handle) const { rd_kafka_NewPartitions_destroy(handle); }
 void Destroy::operator()(rd_kafka_NewTopic_t* handle) const { rd_kafka_NewTopic_destroy(handle); }

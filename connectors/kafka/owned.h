@@ -17,7 +17,7 @@ struct rd_kafka_topic_s;
 struct rd_kafka_topic_partition_list_s;
 struct rd_kafka_AdminOptions_s;
 struct rd_kafka_ConfigResource_s;
-struct rd_kafka_DeleteGroup_s;
+struct rd_kafka_DeleteConsumerGroupOffsets_s;
 struct rd_kafka_DeleteTopic_s;
 struct rd_kafka_NewPartitions_s;
 struct rd_kafka_NewTopic_s;
@@ -37,7 +37,7 @@ struct Destroy {
   void operator()(rd_kafka_topic_partition_list_s* handle) const;
   void operator()(rd_kafka_AdminOptions_s* handle) const;
   void operator()(rd_kafka_ConfigResource_s* handle) const;
-  void operator()(rd_kafka_DeleteGroup_s* handle) const;
+  void operator()(rd_kafka_DeleteConsumerGroupOffsets_s* handle) const;
   void operator()(rd_kafka_DeleteTopic_s* handle) const;
   void operator()(rd_kafka_NewPartitions_s* handle) const;
   void operator()(rd_kafka_NewTopic_s* handle) const;

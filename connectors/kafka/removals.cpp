@@ -28,21 +28,18 @@ struct Session {
   Cluster cluster;
 };
 
-void add_topics(const std::shared_ptr<Session>& session, const std::function<bool(const std::string&)>& is_ours,
-                std::vector<Removal>& removals) {
-  for (const auto& entry : session->cluster.topics()) {
-    const std::string& topic = entry.first;
-    if (!is_ours(topic)) continue;
-    Removal& removal = removals.emplace_back(Removal{"the topic " + topic});
-    removal.why_it_stays = "this state has no note of having made it; another instance's may have";
-    if (session->made.contains(session->cluster.ledger_entry(topic)))
-      removal.remove = [session, name = entry.first] { session->cluster.remove(name); };
-  }
+Removal topic_removal(const std::shared_ptr<Session>& session, const std::string& topic) {
+  Removal removal{"the topic " + topic};
+  removal.why_it_stays = std::string(no_note) + "; another instance's may have";
+  if (session->made.contains(session->cluster.ledger_entry(topic)))
+    removal.remove = [session, topic] { session->cluster.remove(topic); };
+  return removal;
 }
 
 // An instance that has stopped stays a member for its session's timeout.
-void remove_group(Cluster& cluster, const std::string& group, const StopFlag& stop) {
-  for (int left = 30; !cluster.remove_group(group); --left) {
+void remove_offsets(Cluster& cluster, const std::string& group, std::span<const Partition> partitions,
+                    const StopFlag& stop) {
+  for (int left = 30; !cluster.remove_offsets(group, partitions); --left) {
     if (left == 0)
       throw Error(ErrorKind::failed, fmt::format("the group {} still has members", group),
                   "Stop all of its instances first");
@@ -52,27 +49,38 @@ void remove_group(Cluster& cluster, const std::string& group, const StopFlag& st
 
 }  // namespace
 
+// Relays of other topics may have the same group. An input's offsets go with its changelog, since either is useless
+// alone.
 std::vector<Removal> relay_removals(const Properties& properties, const std::string& group,
                                     const std::set<std::string>& made, const StopFlag& stop) {
   const auto session = std::make_shared<Session>(properties, made, stop);
-  std::vector<Removal> removals;
-  removals.push_back(
-      {"the offsets of the group " + group, [session, group, &stop] { remove_group(session->cluster, group, stop); }});
   const TopicNames names({}, group, ".enriched", {});
-  add_topics(
-      session,
-      [&](const std::string& topic) { return topic == names.shared() || topic.starts_with(names.changelog({})); },
-      removals);
+  const std::map<std::string, TopicShape> topics = session->cluster.topics();
+  std::vector<Removal> removals;
+  for (const auto& [input, shape] : topics) {
+    if (!topics.contains(names.changelog(input)) || !topic_removal(session, names.changelog(input)).remove) continue;
+    const std::vector<Partition> partitions = partitions_of(input, shape.partitions);
+    removals.push_back({fmt::format("the offsets of the group {} on {}", group, input)});
+    removals.back().remove = [session, group, partitions, &stop] {
+      remove_offsets(session->cluster, group, partitions, stop);
+    };
+  }
+  for (const auto& [topic, shape] : topics) {
+    if (topic.starts_with(names.changelog({}))) removals.push_back(topic_removal(session, topic));
+  }
+  if (!topics.contains(names.shared())) return removals;
+  const bool is_last = std::ranges::all_of(removals, [](const Removal& removal) { return bool(removal.remove); });
+  removals.push_back(is_last ? topic_removal(session, names.shared())
+                             : Removal{"the topic " + names.shared(), {}, "the group's other changelogs need it"});
   return removals;
 }
 
 std::vector<Removal> capture_removals(const Properties& properties, const std::string& pipeline,
                                       const std::set<std::string>& made, const StopFlag& stop) {
-  std::vector<Removal> removals;
-  add_topics(
-      std::make_shared<Session>(properties, made, stop),
-      [&](const std::string& topic) { return topic == ProgressTopic::name_of(pipeline); }, removals);
-  return removals;
+  const auto session = std::make_shared<Session>(properties, made, stop);
+  const std::string topic = ProgressTopic::name_of(pipeline);
+  if (!session->cluster.topics().contains(topic)) return {};
+  return {topic_removal(session, topic)};
 }
 
 }  // namespace detoast::kafka

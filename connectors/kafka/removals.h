@@ -11,7 +11,7 @@ namespace detoast::kafka {
 
 // `made` is the ledger. Both throw ErrorKind::usage if its topics are those of another cluster.
 
-/// The group comes first, and is refused while it has members.
+/// The offsets come first, and are refused while the group reads their topic.
 std::vector<Removal> relay_removals(const Properties& properties, const std::string& group,
                                     const std::set<std::string>& made, const StopFlag& stop);
 std::vector<Removal> capture_removals(const Properties& properties, const std::string& pipeline,

@@ -60,6 +60,7 @@ void read_keys(Connection& connection, std::vector<CatalogRelation>& tree) {
   for (int i = 0; i < rows.rows(); ++i) {
     CatalogRelation& relation = *by_oid.at(rows.oid(i, 0));
     if (rows.flag(i, 2)) relation.primary_key.push_back(rows.string(i, 1));
+    relation.has_deferrable_key |= rows.flag(i, 2) && !rows.flag(i, 3);
     // A deferrable primary key is no replica identity.
     if (relation.identity == 'd' ? rows.flag(i, 2) && rows.flag(i, 3) : relation.identity == 'i' && rows.flag(i, 4)) {
       relation.identity_key.push_back(rows.string(i, 1));

@@ -48,6 +48,7 @@ struct CatalogRelation {
   /// By its statistics.
   std::uint64_t own_rows = 0;
   Names primary_key;
+  bool has_deferrable_key = false;
   /// The columns of its replica identity, unless that is FULL.
   Names identity_key;
 

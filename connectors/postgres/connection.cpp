@@ -17,7 +17,7 @@ constexpr const char* session_settings =
     "SET search_path = ''; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'iso_8601'; SET TimeZone = 'UTC';"
     "SET bytea_output = 'hex'; SET extra_float_digits = 3; SET lc_monetary = 'C'; SET row_security = off;"
     "SET standard_conforming_strings = on; SET statement_timeout = 0; SET lock_timeout = 0; SET jit = off;"
-    "SET idle_in_transaction_session_timeout = 0;"
+    "SET idle_in_transaction_session_timeout = 0; SET array_nulls = on;"
     "SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('idle_session_timeout', "
     "'transaction_timeout')";
 

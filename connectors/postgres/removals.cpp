@@ -38,7 +38,7 @@ std::string ledger_entry(std::string_view kind, std::string_view system_id, cons
 }
 
 std::vector<Removal> source_removals(const std::string& dsn, const std::string& slot, const std::set<std::string>& made,
-                                     const StopFlag& stop) {
+                                     const Progress& stored, const StopFlag& stop) {
   const auto sql = std::make_shared<Connection>(dsn, Connection::Mode::sql, stop);
   const auto replication = std::make_shared<Connection>(dsn, Connection::Mode::replication, stop);
   const std::string system_id = Origin::identify(*replication).system_id;
@@ -49,23 +49,37 @@ std::vector<Removal> source_removals(const std::string& dsn, const std::string& 
                 "Give it the one that capture reads");
   }
 
+  // The names may have been dropped and used again since.
   std::vector<Removal> removals;
-  if (read_slot(*sql, slot)) {
+  const Result found = sql->query(R"(
+      SELECT coalesce(confirmed_flush_lsn, '0/0'), plugin = 'pgoutput' FROM pg_replication_slots
+       WHERE slot_name = $1 AND database = current_database())",
+                                  {slot});
+  if (found.rows() > 0) {
+    const bool is_ahead = stored.checkpoint && number(parse_lsn(found.text(0, 0))) > stored.checkpoint->major;
     Removal& removal = removals.emplace_back(Removal{"the slot " + slot});
     removal.why_it_stays = fmt::format(
-        "this state has no note of having made it. It holds WAL until SELECT pg_drop_replication_slot('{}')", slot);
-    if (made.contains(slot_entry)) {
+        "{}. It holds WAL until SELECT pg_drop_replication_slot('{}')",
+        made.contains(slot_entry) ? "it is ahead of this state, so another program has read or made it" : no_note,
+        slot);
+    if (made.contains(slot_entry) && found.flag(0, 1) && !is_ahead) {
       removal.remove = [sql, replication, slot, &stop] {
         claim_slot(*replication, slot, false, stop);
         sql->query("SELECT pg_drop_replication_slot($1)", {slot});
       };
     }
   }
-  const std::string prefix = ledger_entry("publication", system_id, *sql, {});
-  for (const std::string& entry : made) {
-    if (!entry.starts_with(prefix)) continue;
-    const std::string name = entry.substr(prefix.size());
-    if (is_our_publication(*sql, name)) removals.push_back(publication_removal(sql, name, slot));
+  const bool keeps_slot = !removals.empty() && !removals[0].remove;
+  const auto note = stored.notes.find(Origin::note_name);
+  const Result publications = sql->query("SELECT oid, pubname FROM pg_publication");
+  for (int i = 0; i < publications.rows(); ++i) {
+    const std::string name = publications.string(i, 1);
+    const bool is_made =
+        made.contains(ledger_entry("publication", system_id, *sql, name)) && is_our_publication(*sql, name);
+    if (note != stored.notes.end() ? Origin::parse(note->second).publication != publications.oid(i, 0) : !is_made)
+      continue;
+    removals.push_back(is_made ? publication_removal(sql, name, keeps_slot ? "" : slot)
+                               : Removal{"the publication " + name, {}, no_note});
   }
   return removals;
 }

@@ -170,7 +170,8 @@ std::uint64_t Api::add(const std::string& subject, const SchemaText& schema) {
       ErrorKind::input, cause,
       added.status == 409
           ? "Set that subject's compatibility rule to NONE: partitions can show a newer schema before an older one"
-          : "Check that subject's mode and rules");
+          : "Check that subject's mode and rules, and the registry's log. Apicurio 2.1 refuses a column whose default "
+            "is '{}'");
 }
 
 }  // namespace detoast::registry

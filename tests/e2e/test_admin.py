@@ -14,6 +14,7 @@ from harness.history import TOUCH, rows
 from harness.kafka import message
 from harness.postgres import Capture, Database, Server
 from harness.program import MARKER, ROOT
+from harness.proxy import Proxy
 
 DOCS = '{table="public.docs"}'
 RELAYED = '{table="shop.public.docs"}'
@@ -78,6 +79,17 @@ def test_readiness_names_an_outage_while_health_holds(tmp_path, admin):
         assert admin.metrics()["retries_total"] >= 1
 
 
+def test_a_source_that_falls_silent_shows_as_lag(db, capture, admin):
+    with Proxy(db.server.port) as proxy:
+        capture.dsn = db.dsn.replace(str(db.server.port), str(proxy.port))
+        with capture.start(*admin.options) as running:
+            admin.wait_for_metric(running, "lag_seconds", 0)
+            proxy.flows.clear()
+            running.wait_until(lambda: admin.metrics()["lag_seconds"] > 0, "the lag to grow")
+            proxy.flows.set()
+            admin.wait_for_metric(running, "lag_seconds", 0)
+
+
 def test_a_standby_says_so(db, tmp_path, replica, admin):
     other = Admin()
     with Capture(db, tmp_path / "a").start(*replica.options, *admin.options) as first:
@@ -116,6 +128,7 @@ def test_unfit_requests_are_refused_and_leave_nothing(capture, admin, running):
         (400, b'{"table":"docs"}', JSON),
         (400, b'{"keys":[{"id":1}]}', JSON),
         (400, b'{"rate":-1}', JSON),
+        (400, b'{"tables":[]}', JSON),
     ]:
         answer = admin.call("/backfills", "POST", body, headers)
         assert answer.code == code and answer.json["error"], body[:20]
@@ -150,7 +163,7 @@ def test_idle_and_endless_clients_are_dropped(db, capture, admin, running):
 
 def test_an_unfit_address_is_refused(db, tmp_path, admin, running):
     other = Capture(db, tmp_path / "other")
-    other.run(*admin.options, code=2).says("cannot listen")
+    other.run(*admin.options, code=1).says("cannot listen")
     other.run("--admin", "9187", code=2).says("HOST:PORT")
 
 

@@ -287,3 +287,12 @@ def test_wrong_requests_are_refused_at_once(db, capture, tmp_path):
     detoast("enrich", "--state", tmp_path / "other")
     detoast("backfill", "--state", tmp_path / "other", code=2).says("only capture")
     assert list((capture.state / "requests").iterdir()) == []
+
+
+@pytest.mark.parametrize("given", ['"1234"', "1234", '"1234.00"', '"AeII"'])
+def test_a_decimal_key_is_found_in_each_spelling(db, tmp_path, given):
+    db.sql("CREATE TABLE t (n numeric(8,2) PRIMARY KEY); INSERT INTO t VALUES (1234), (5)")
+    capture = Capture(db, tmp_path, ["t"])
+    capture.run()
+    capture.backfill("--table", "t", "--key", f'{{"n":{given}}}')
+    assert [line["key"] for line in capture.run().records] == [{"n": "AeII"}]

@@ -98,3 +98,15 @@ def test_wrong_uses_are_refused_before_the_slot_is_made(db, capture, topics):
         assert "secret" not in run.err
     capture.run("--sink", f"kafka://127.0.0.1:{free_port()}", code=1).says("cannot connect to Kafka")
     assert db.slot("1") is None
+
+
+def test_two_tables_may_not_share_a_topic(db, tmp_path, topics):
+    db.sql('CREATE TABLE "é" (id int PRIMARY KEY); CREATE TABLE "ü" (id int PRIMARY KEY)')
+    Capture(db, tmp_path, ["public.*"]).run(*topics.options, code=2).says("public.é and public.ü", "share the topic")
+
+
+@pytest.mark.parametrize("sink", ["localhost:9092", "kafka:127.0.0.1:9092", "host=db password=s3cret"])
+def test_an_address_is_not_taken_for_a_file(db, capture, tmp_path, sink):
+    run = capture.run("--sink", sink, cwd=tmp_path, code=2)
+    run.says("kafka://LIST")
+    assert "s3cret" not in run.err and not (tmp_path / sink).exists()

@@ -147,7 +147,7 @@ def test_a_new_or_renamed_column_stops_the_run_at_its_first_event(db, capture, r
     capture.run(*replica.options)
     db.sql(TOUCH, "ALTER TABLE docs RENAME witness TO proof", TOUCH, "ALTER TABLE docs ADD note varchar(9)", TOUCH)
     replica.sql("DROP TRIGGER journal ON docs")
-    capture.run(*replica.options, code=2).says("has no column proof", "rename")
+    capture.run(*replica.options, code=2).says("has no column proof", 'RENAME "witness" TO "proof"')
     assert replica.value("SELECT views FROM docs") == 1
     replica.sql("ALTER TABLE docs RENAME witness TO proof")
     fix = 'ALTER TABLE "public"."docs" ADD COLUMN "note" character varying(9)'
@@ -155,6 +155,42 @@ def test_a_new_or_renamed_column_stops_the_run_at_its_first_event(db, capture, r
     replica.sql(fix)
     capture.run(*replica.options)
     assert replica.docs() == db.docs()
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide", "value"),
+    [
+        ("numeric(10,2)", "numeric(12,4)", "1.2345"),
+        ("numeric(10,2)[]", "numeric[]", "'{1.2345}'"),
+        ("int", "numeric", "1.5"),
+        ("real", "float8", "1.23456789012"),
+        ("date", "timestamp", "'2020-01-01 12:34'"),
+        ("timestamptz(0)", "timestamptz(3)", "'2020-01-01 12:34:56.789Z'"),
+        ("interval day", "interval", "'1 day 2 hours'"),
+    ],
+)
+def test_a_column_that_would_round_stops_the_run_until_it_is_widened(db, tmp_path, replica, narrow, wide, value):
+    db.sql(f"CREATE TABLE t (id int PRIMARY KEY, v {narrow})")
+    capture, options = Capture(db, tmp_path, ["t"]), [*replica.options, "--create-tables"]
+    capture.run(*options)
+    db.sql("INSERT INTO t VALUES (1, NULL)", f"ALTER TABLE t ALTER v TYPE {wide}", f"INSERT INTO t VALUES (2, {value})")
+    run = capture.run(*options, code=2)
+    run.says("v of public.t", "would round")
+    replica.sql(run.err.partition("error: ")[2].splitlines()[0].partition("Run ")[2])
+    capture.run(*options)
+    assert replica.sql("SELECT t::text FROM t ORDER BY id") == db.sql("SELECT t::text FROM t ORDER BY id")
+
+
+def test_a_deferrable_key_is_refused(db, tmp_path, replica):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY DEFERRABLE); ALTER TABLE t REPLICA IDENTITY FULL")
+    Capture(db, tmp_path, ["t"]).run(*replica.options, "--create-tables", code=2).says("deferrable", "--exclude-table")
+
+
+def test_null_elements_stay_null_whatever_the_sink_is_set_to(db, tmp_path, replica):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, v text[]); INSERT INTO t VALUES (1, ARRAY[NULL, 'NULL'])")
+    replica.sql(f"ALTER DATABASE {replica.name} SET array_nulls = off")
+    Capture(db, tmp_path, ["t"]).run(*replica.options, "--create-tables")
+    assert replica.value("SELECT v FROM t") == [None, "NULL"]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_it_changes_nothing(db, replica, tmp_path):
     logged = len(db.server.log())
     text = detoast("check", "--source", db.dsn, *replica.options, "--state", tmp_path / "state").text
     assert "statement:" not in db.server.log()[logged:] and not (tmp_path / "state").exists()
-    assert db.slot("slot_name") is None and not replica.sql("SELECT FROM pg_namespace WHERE nspname = 'detoast'")
+    assert db.slot("slot_name") is None and not replica.sql("SELECT 1 FROM pg_namespace WHERE nspname = 'detoast'")
     assert all(line[:5] in ("pass ", "warn ") for line in text.split("\n\n")[0].splitlines())
     assert "Affected: 1 of 1 tables" in text and "public.docs can take the rows" in text
 
@@ -70,6 +70,28 @@ def test_a_large_table_is_only_sampled(db):
     db.sql("CREATE TABLE t AS SELECT n, repeat('x', 500) AS v FROM generate_series(1, 100000) n")
     table = Report("--source", db.dsn).tables["public.t"]
     assert table["sampled_rows"] < 25_000 and table["rows"] == pytest.approx(100_000, rel=0.2)
+
+
+def test_the_verdict_allows_for_rare_values_full_identity_and_unread_tables(db):
+    def verdict(dsn=db.dsn):
+        return detoast("check", "--source", dsn).text.splitlines()[-1]
+
+    assert verdict().startswith("Not affected")
+    db.sql(rows(1), "INSERT INTO docs (id, body) SELECT n, repeat('x', 900) FROM generate_series(2, 80000) n")
+    assert verdict().startswith("Affected: 1 of 1")
+    db.sql(
+        f"CREATE ROLE {db.name}_weak LOGIN REPLICATION",
+        "CREATE TABLE open (id int PRIMARY KEY); GRANT SELECT ON open TO public",
+    )
+    assert verdict(db.server.dsn(db.name, f"{db.name}_weak")).startswith("Unknown: 1 table could not be read")
+    db.sql("ALTER TABLE docs REPLICA IDENTITY FULL")
+    assert verdict().startswith("Not affected")
+
+
+def test_what_capture_would_refuse(db, tmp_path):
+    Report("--sink", tmp_path / "missing/file", code=1).has("fail", "folder", "does not exist")
+    Report("--sink", "localhost:9092", code=1).has("fail", "kafka://")
+    detoast("check", "--source", db.dsn, "--slot", "Bad-Name", code=2).says("--slot must be")
 
 
 def test_a_table_without_identity_fails_only_if_it_is_named(db):
@@ -112,6 +134,8 @@ def test_a_slot_that_nobody_reads_and_its_state(db, capture):
 
 def test_what_a_postgres_sink_lacks(db, replica):
     arguments = ["--source", db.dsn, *replica.options]
+    replica.sql("ALTER TABLE docs ALTER body TYPE int USING 0")
+    Report(*arguments).has("warn", "body of public.docs is integer")
     replica.sql("ALTER TABLE docs DROP body")
     Report(*arguments, code=1).has("fail", "sink", "body")
     replica.sql("DROP TABLE docs")

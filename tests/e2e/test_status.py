@@ -93,6 +93,7 @@ def test_get_shows_one_row_of_a_capture(db, capture):
     assert get(capture.state, '{"a":"é","b":1}', "t").json["columns"]["v"]["value"] == db.value("SELECT v FROM t")
     get(capture.state, '{"id":3}', code=1).says("no values of that row")
     get(capture.state, '{"id":1}', "other", code=1).says("no table other")
+    get(capture.state, '{"ID":1}', code=2).says("lacks id")
     get(capture.state, "id=1", code=2).says("not JSON")
 
 

@@ -5,7 +5,7 @@ from harness.events import big, record
 from harness.history import rows
 from harness.kafka import Relay, message
 from harness.postgres import Capture, Database
-from harness.program import detoast
+from harness.program import MARKER, detoast
 
 
 def teardown_of(state, *more, code=0):
@@ -26,7 +26,7 @@ def test_it_lists_and_then_removes_what_capture_made(db, capture, topics):
     assert publications(db) == ["detoast"] and position in topics.server.topics()
 
     assert teardown_of(capture.state, *options, "--yes").text.splitlines() == [f"removed {thing}" for thing in things]
-    assert not db.sql("SELECT FROM pg_replication_slots") and not publications(db) and not capture.state.exists()
+    assert not db.sql("SELECT 1 FROM pg_replication_slots") and not publications(db) and not capture.state.exists()
     assert position not in topics.server.topics() and topics.docs() == db.docs()
 
 
@@ -36,9 +36,20 @@ def test_what_was_there_before_stays(db, capture):
     )
     capture.run()
     (capture.state / "notes.txt").write_text("mine")
-    assert "keeping the slot detoast" in teardown_of(capture.state, "--source", db.dsn, "--yes").text
+    text = teardown_of(capture.state, "--source", db.dsn, "--yes").text
+    assert "keeping the slot detoast" in text and "keeping the publication detoast" in text
     assert db.slot("slot_name") and publications(db) == ["detoast"]
     assert [path.name for path in capture.state.iterdir()] == ["notes.txt"]
+
+
+def test_what_was_made_again_under_the_same_names_stays(db, tmp_path):
+    old, new = Capture(db, tmp_path / "a"), Capture(db, tmp_path / "b")
+    old.run()
+    db.sql("DROP PUBLICATION detoast", "SELECT pg_drop_replication_slot('detoast')")
+    new.run()
+    assert "ahead of this state" in teardown_of(old.state, "--source", db.dsn, "--yes").text
+    db.sql(rows(1))
+    assert len(new.run().records) == 1
 
 
 def test_a_publication_that_another_slot_may_need_stays(db, tmp_path):
@@ -56,7 +67,7 @@ def test_the_state_stays_until_all_else_can_go(db, capture, replica):
     assert "give --sink" in teardown_of(capture.state, "--source", db.dsn, "--yes", code=1).text
     teardown_of(capture.state, "--source", db.dsn, *replica.options, "--yes")
     assert (
-        replica.docs() == db.docs() and not replica.sql("SELECT FROM detoast.progress") and not capture.state.exists()
+        replica.docs() == db.docs() and not replica.sql("SELECT 1 FROM detoast.progress") and not capture.state.exists()
     )
 
 
@@ -78,7 +89,7 @@ def relay(broker, relay):
     return relay
 
 
-def test_a_relay_loses_its_group_and_the_internal_topics_that_it_made(broker, relay, tmp_path):
+def test_a_relay_loses_its_offsets_and_the_internal_topics_that_it_made(broker, relay, tmp_path):
     handoffs = f"detoast-internal.{relay.group}.handoffs"
     broker.create(handoffs)
     neighbour = Relay(broker, tmp_path, relay.topic)
@@ -89,6 +100,18 @@ def test_a_relay_loses_its_group_and_the_internal_topics_that_it_made(broker, re
     assert before - set(broker.topics()) == {relay.changelog} and len(relay.read()) == 1
     assert (relay.handled(), neighbour.handled()) == (0, 1) and not (tmp_path / "a").exists()
     neighbour.watcher.close()
+
+
+def test_a_relay_of_another_topic_in_the_same_group_goes_on(broker, relay):
+    other = relay.topic + "2"
+    broker.create(other)
+    broker.send(other, [message(record("c", {"id": 1, "body": big("b")}))])
+    relay.run()
+    relay.inputs = [other]
+    relay.run(instance="b")
+    assert "other changelogs need it" in teardown_of(relay.folder / "a", "--brokers", broker.address, "--yes").text
+    broker.send(other, [message(record("u", {"id": 1, "body": MARKER}))])
+    assert relay.run(instance="b").summary == (1, 1, 0, 0) and relay.changelog not in broker.topics()
 
 
 def test_a_group_with_a_running_instance_is_refused(broker, relay):

@@ -32,7 +32,7 @@ void want_keys(Connection& sql, const TableScan& scan, const Names& keys, Backfi
   std::size_t taken = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     try {
-      backfill.want(parse_key(sql, scan, keys[i]));
+      for (const std::string& key : parse_keys(sql, scan, keys[i])) backfill.want(key);
       ++taken;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::input) throw;

@@ -72,7 +72,9 @@ std::string has_one_of(const TableScan& scan, const Backfill::Keys& keys, Names&
                      joined(names, ", "), joined(matches, " AND "));
 }
 
-std::string parse_key(Connection& connection, const TableScan& scan, const std::string& json) {
+namespace {
+
+std::string parse_key(Connection& connection, const TableScan& scan, const std::string& json, bool decimals_are_plain) {
   const Error misfit(ErrorKind::input, fmt::format("it does not fit the key ({})", scan.key_list()));
   Arena arena;
   JsonIndex index;
@@ -85,8 +87,9 @@ std::string parse_key(Connection& connection, const TableScan& scan, const std::
     const JsonValue value = given[column.name];
     if (value.is_nothing()) throw Error(misfit);
     // What is not an event's JSON for the type is taken as Postgres's text.
-    texts.push_back(key_text(column.type, value.raw())
-                        .value_or(std::string(value.is(JsonType::string) ? value.text(arena) : value.raw())));
+    const std::string plain(value.is(JsonType::string) ? value.text(arena) : value.raw());
+    const bool is_decimal = column.type.kind == Type::Kind::numeric && decimals_are_plain;
+    texts.push_back(is_decimal ? plain : key_text(column.type, value.raw()).value_or(plain));
     if (texts.back().find('\0') != std::string::npos) throw Error(misfit);
     // An explicit cast would cut a long text short, and so name another row.
     const bool is_cut = column.type.name == "varchar";
@@ -102,6 +105,20 @@ std::string parse_key(Connection& connection, const TableScan& scan, const std::
     if (error.is("22") || error.is("23")) throw Error(misfit);
     throw;
   }
+}
+
+}  // namespace
+
+std::set<std::string> parse_keys(Connection& connection, const TableScan& scan, const std::string& json) {
+  std::set<std::string> keys;
+  for (const bool decimals_are_plain : {true, false}) {
+    try {
+      keys.insert(parse_key(connection, scan, json, decimals_are_plain));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input || (!decimals_are_plain && keys.empty())) throw;
+    }
+  }
+  return keys;
 }
 
 }  // namespace detoast::postgres

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 // SQL conditions on a table's key, whose values are passed as parameters.
 
 #include <string>
@@ -17,6 +19,7 @@ std::string compare_key(const TableScan& scan, Side side, const Names& key, Name
 std::string has_one_of(const TableScan& scan, const Backfill::Keys& keys, Names& parameters);
 
 /// The key, as events have it, that a user gave as JSON. Throws ErrorKind::input if it is no key of this table.
-std::string parse_key(Connection& connection, const TableScan& scan, const std::string& json);
+/// A decimal such as "1234" is base64 too, and so stands for two.
+std::set<std::string> parse_keys(Connection& connection, const TableScan& scan, const std::string& json);
 
 }  // namespace detoast::postgres

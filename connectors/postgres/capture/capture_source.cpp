@@ -75,10 +75,10 @@ void CaptureSource::claim() {
   Connection& replication = replication_.emplace(options_.dsn, Connection::Mode::replication, stop_);
   claim_slot(replication, options_.slot, options_.is_standby, stop_);
   plan_ = {Origin::identify(replication).system_id, options_.slot, replication.process()};
-  plan_.tables = resolve_tables(sql, options_);
+  Types types;
+  for (CatalogTable& table : resolve_tables(sql, options_))
+    plan_.add(sql, types, std::move(table), options_.publication);
   if (!options_.sink_kind.empty()) options_.will_make(options_.sink_kind + ' ' + plan_.pipeline());
-  for (const CatalogTable& table : plan_.tables)
-    plan_.columns.push_back(read_membership(sql, table, options_.publication).columns);
 }
 
 void CaptureSource::rewind(const Resume& resume) {
@@ -194,7 +194,8 @@ std::string CaptureSource::locate(const Item& item) const {
 }
 
 bool CaptureSource::is_following() const {
-  return session_ && session_->phase == Session::Phase::following && !session_->changes.is_in_transaction();
+  return session_ && session_->phase == Session::Phase::following && !session_->changes.is_in_transaction() &&
+         !session_->stream.is_silent();
 }
 
 void CaptureSource::report(SourceGauges& gauges) const {

@@ -11,6 +11,16 @@ namespace {
 
 }  // namespace
 
+void check_names(const std::string& slot, const std::string& publication) {
+  // Postgres cuts longer names short without an error.
+  constexpr std::size_t max_name_bytes = 63;
+  if (slot.size() > max_name_bytes ||
+      slot.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+    refuse("--slot must be at most 63 lower-case letters, digits and underscores", {});
+  }
+  if (publication.size() > max_name_bytes) refuse("--publication must be at most 63 bytes", {});
+}
+
 void check_version(const Connection& connection) {
   constexpr int oldest_version = 140000;
   if (connection.version() < oldest_version) refuse("the source is older than Postgres 14", "Upgrade it");

@@ -9,6 +9,9 @@
 
 namespace detoast::postgres {
 
+/// Those of --slot and --publication.
+void check_names(const std::string& slot, const std::string& publication);
+
 void check_version(const Connection& connection);
 void check_wal_level(Connection& connection);
 void check_primary(Connection& connection);

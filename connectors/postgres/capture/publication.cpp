@@ -86,10 +86,14 @@ bool is_our_publication(Connection& connection, const std::string& name) {
   return found.rows() > 0 && found.text(0, 2) == our_comment;
 }
 
-void check_publishable(Connection& connection, const std::string& name, const CatalogTable& table) {
+void check_publishable(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables) {
   check_operations(name, read_publication(connection, name));
-  if (read_membership(connection, table, name).is_published) return check_published(connection, name, table, false);
-  publishing_sql(connection, name, {&table});
+  std::vector<const CatalogTable*> missing;
+  for (const CatalogTable& table : tables) {
+    read_membership(connection, table, name).is_published ? check_published(connection, name, table, false)
+                                                          : missing.push_back(&table);
+  }
+  if (!missing.empty()) publishing_sql(connection, name, missing);
 }
 
 bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,

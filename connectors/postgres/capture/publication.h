@@ -13,8 +13,8 @@ namespace detoast::postgres {
 Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
                         bool must_read);
 
-/// Throws what prepare_publication() would for this table, but changes nothing.
-void check_publishable(Connection& connection, const std::string& name, const CatalogTable& table);
+/// Throws what prepare_publication() would for these tables, but changes nothing.
+void check_publishable(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables);
 bool publication_exists(Connection& connection, const std::string& name);
 /// It exists, and a capture made it.
 bool is_our_publication(Connection& connection, const std::string& name);

@@ -103,6 +103,7 @@ std::optional<ReplicationStream::Frame> ReplicationStream::next(Arena& arena, mi
     connection_.fail(size == -1 ? Result(PQgetResult(connection_.get())).get() : nullptr);
   }
 
+  heard_at_ = Clock::now();
   ByteReader reader({data.get(), static_cast<std::size_t>(size)}, "a frame of Postgres's replication stream");
   const bool is_keepalive = reader.u8() == 'k';
   Frame frame{Lsn{reader.u64()}};

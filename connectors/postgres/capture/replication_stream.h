@@ -37,6 +37,8 @@ class ReplicationStream {
   void acknowledge(Lsn lsn);
   /// Asks for a keepalive.
   void ping();
+  /// The server answers each second, unless it is cut off or busy with a large transaction.
+  bool is_silent() const { return std::chrono::steady_clock::now() - heard_at_ > std::chrono::seconds(3); }
 
  private:
   void send_status(bool wants_reply);
@@ -46,6 +48,7 @@ class ReplicationStream {
   std::mutex mutex_;
   Connection connection_;
   Lsn acknowledged_{};
+  std::chrono::steady_clock::time_point heard_at_ = std::chrono::steady_clock::now();
   bool is_open_ = true;
   std::jthread heartbeat_;
 };

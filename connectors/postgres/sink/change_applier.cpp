@@ -23,8 +23,9 @@ RowStatements& ChangeApplier::statements_for(const TableLayout& layout) {
     for (const TableLayout::Column& column : layout.columns) {
       put_text(shape, column.name);
       put_varint(shape, static_cast<std::uint32_t>(column.oid));
+      put_signed_varint(shape, column.type.modifier);
       names.push_back(column.name);
-      columns.push_back({column.name, column.full_type_sql});
+      columns.push_back({column.name, column.full_type_sql, column.type, !column.default_sql.empty()});
     }
     if (const auto found = statements_.find(shape); found != statements_.end()) return &found->second;
 

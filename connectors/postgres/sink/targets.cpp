@@ -88,22 +88,10 @@ void plan_for_keys(Connection& connection, Targets& targets) {
   for (auto& [id, target] : targets) target.is_planned_for = true;
 }
 
-std::optional<Error> find_missing_column(const Target& target, const std::vector<SourceColumn>& columns) {
-  for (const SourceColumn& column : columns) {
-    if (target.table.column(column.name) != nullptr) continue;
-    return Error(
-        ErrorKind::usage,
-        fmt::format("{} in the sink has no column {}, which {} has", target.table.label(), column.name,
-                    target.source_label),
-        fmt::format("Run ALTER TABLE {} ADD COLUMN {} {}, or rename a column as the source did", target.table.sql(),
-                    quote_name(column.name), column.type_sql.empty() ? "text" : column.type_sql));
-  }
-  return std::nullopt;
-}
-
-std::string creation_sql(const CatalogRelation& target, const CatalogTable& source, const Names& columns) {
-  const auto define = [&](const std::string& name) {
-    return fmt::format("{} {}", quote_name(name), source.column(name)->full_type_sql);
+std::string creation_sql(const CatalogRelation& target, const CatalogTable& source,
+                         const std::vector<SourceColumn>& columns) {
+  const auto define = [](const SourceColumn& column) {
+    return fmt::format("{} {}", quote_name(column.name), column.type_sql);
   };
   return fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({}))", target.sql(), joined(columns, ", ", define),
                      joined(source.row_key(), ", ", quote_name));
@@ -150,12 +138,11 @@ void Target::check(Connection& connection, const std::vector<SourceColumn>& colu
            "Create it, use --create-tables, or name another with --map");
   }
   table = std::move(*found);
-  if (const std::optional<Error> error = find_missing_column(*this, columns)) throw Error(*error);
+  if (const std::optional<Error> error = find_misfit(connection, table, source_label, columns)) throw Error(*error);
   check_rights(connection, table);
   if (!key.empty()) check_key(connection, table, key);
   ignores_order = is_planned_for && is_blind_to_order(connection, table, key);
   Types known;
-
   for (const CatalogColumn& column : table.columns) types[column.name] = known.describe(connection, column.type, -1);
 }
 
@@ -192,6 +179,12 @@ bool has_target(Connection& connection, const CapturePlan& plan, std::size_t tab
     refuse(fmt::format("{} has no key, which a Postgres sink needs to find its rows", source.label()),
            "Give it a primary key, or leave it out with --exclude-table");
   }
+  if (source.has_deferrable_key && source.row_key() == source.primary_key) {
+    refuse(fmt::format("the primary key of {} is deferrable, so two rows can share a key for a while, which a Postgres "
+                       "sink cannot follow",
+                       source.label()),
+           "Make the key NOT DEFERRABLE, or leave the table out with --exclude-table");
+  }
   const bool exists = find_relation(connection, name.schema, name.name).has_value();
   if (exists || options.creates_tables) return exists;
   refuse(fmt::format("the sink has no table {}", name.label()),
@@ -201,12 +194,11 @@ bool has_target(Connection& connection, const CapturePlan& plan, std::size_t tab
 Target open_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
                    bool is_known) {
   const CatalogTable& source = plan.tables[table];
-  std::vector<SourceColumn> columns;
-  for (const std::string& column : plan.columns[table])
-    columns.push_back({column, source.column(column)->full_type_sql});
+  const std::vector<SourceColumn>& columns = plan.columns[table];
   Target target{.source_label = source.label(), .table = {name}};
   target.check(connection, is_known ? std::vector<SourceColumn>() : columns, is_known ? Names() : source.row_key());
-  if (const std::optional<Error> error = find_missing_column(target, columns)) log::warn_once(error->what());
+  if (const std::optional<Error> error = find_misfit(connection, target.table, target.source_label, columns))
+    log::warn_once(error->what());
   return target;
 }
 
@@ -217,10 +209,14 @@ Targets prepare_targets(Connection& connection, const CapturePlan& plan, const S
   Targets targets;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const CatalogTable& source = plan.tables[i];
-    if (!has_target(connection, plan, i, names[i], options))
+    const bool is_known = known.contains(std::string(read_note_prefix) + source.sql());
+    if (!has_target(connection, plan, i, names[i], options)) {
       create(connection, names[i], creation_sql(names[i], source, plan.columns[i]));
-    targets[source.sql()] =
-        open_target(connection, plan, i, names[i], known.contains(std::string(read_note_prefix) + source.sql()));
+      if (is_known)
+        log::warn(fmt::format("the rows of {} were read earlier; to fill its new table, run detoast backfill",
+                              source.label()));
+    }
+    targets[source.sql()] = open_target(connection, plan, i, names[i], is_known);
   }
   plan_for_keys(connection, targets);
   return targets;

@@ -4,18 +4,12 @@
 #include <string>
 
 #include "connectors/postgres/capture/plan.h"
+#include "connectors/postgres/sink/column_fit.h"
 #include "connectors/postgres/sink/options.h"
 #include "connectors/postgres/types.h"
 #include "processor/batch.h"
 
 namespace detoast::postgres {
-
-/// A column as the source has it.
-struct SourceColumn {
-  std::string name;
-  /// Empty if it is no longer known.
-  std::string type_sql;
-};
 
 /// The sink's table for one of the source's.
 struct Target {

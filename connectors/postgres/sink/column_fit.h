@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "connectors/postgres/capture/plan.h"
+#include "detoast/error.h"
+
+namespace detoast::postgres {
+
+/// The first column that the sink's table lacks, or whose type there would round or cut its values without an error.
+std::optional<Error> find_misfit(Connection& sink, const CatalogTable& table, const std::string& source_label,
+                                 const std::vector<SourceColumn>& columns);
+
+}  // namespace detoast::postgres

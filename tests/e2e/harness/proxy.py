@@ -1,0 +1,71 @@
+"""A TCP proxy on loopback that cuts and stalls connections."""
+
+import select
+import socket
+import struct
+import threading
+from contextlib import suppress
+
+
+def is_kafka_commit(data):
+    end_txn = 26
+    return data[4:6] == struct.pack(">h", end_txn) and int.from_bytes(data[:4], "big") == len(data) - 4
+
+
+def is_postgres_commit(data):
+    return data.endswith(b"COMMIT\0")
+
+
+class Proxy:
+    def __init__(self, target_port, is_commit=None):
+        self.target, self.is_commit = ("127.0.0.1", target_port), is_commit
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self.listener.getsockname()[1]
+        self.clients = set()
+        self.flows = threading.Event()
+        self.flows.set()
+        # While it is set, the next commit reaches the server, but its answer is lost with the connection.
+        self.loses_answer = threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self.accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+        self.flows.set()
+        self.cut()
+
+    def cut(self):
+        """Returns how many connections it has cut."""
+        clients = list(self.clients)
+        for client in clients:
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+        return len(clients)
+
+    def accept(self):
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self.serve, args=[self.listener.accept()[0]], daemon=True).start()
+
+    def serve(self, client):
+        self.clients.add(client)
+        with suppress(OSError), client, socket.create_connection(self.target) as server:
+            for end in (client, server):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.carry(client, server)
+        self.clients.discard(client)
+
+    def carry(self, client, server):
+        while True:
+            for sender in select.select([client, server], [], [])[0]:
+                self.flows.wait()
+                if not (data := sender.recv(1 << 20)):
+                    return
+                (server if sender is client else client).sendall(data)
+                if sender is client and self.loses_answer.is_set() and self.is_commit(data):
+                    server.recv(1 << 20)
+                    self.loses_answer.clear()
+                    return
