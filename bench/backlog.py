@@ -14,9 +14,9 @@ SETUP = """
     ALTER TABLE work.corpus ALTER text SET STORAGE EXTERNAL;
     CREATE FUNCTION work.words(size int) RETURNS text LANGUAGE sql AS $$
       SELECT encode(substr(text, 1 + (random() * (length(text) - size - 1))::int, size), 'escape') FROM work.corpus $$;
-    CREATE PROCEDURE work.mix(events int, size int, each_commit int) LANGUAGE plpgsql AS $$
+    CREATE PROCEDURE work.mix(events int, size int, each_commit int, rate int) LANGUAGE plpgsql AS $$
     DECLARE
-      made int := 0; draw float8; chosen int; fresh text;
+      made int := 0; draw float8; chosen int; fresh text; began timestamptz := clock_timestamp();
     BEGIN
       PERFORM setseed(0.5);
       FOR n IN 1..events LOOP
@@ -32,6 +32,7 @@ SETUP = """
           UPDATE docs SET views = n WHERE id = chosen;
         END IF;
         IF n % each_commit = 0 THEN COMMIT; END IF;
+        IF rate > 0 THEN PERFORM pg_sleep_until(began + n * interval '1 s' / rate); END IF;
       END LOOP;
     END $$;
     SET synchronous_commit = off;
@@ -45,8 +46,10 @@ def prepare(db: Database) -> None:
     db.connection.execute("INSERT INTO work.corpus VALUES (%s)", [word_text(random.Random(1)).encode()])
 
 
-def write_mix(db: Database, case: Case, each_commit: int = 1) -> None:
-    db.sql(f"CALL work.mix({case.events}, {case.value_bytes}, {each_commit})", "CHECKPOINT")
+def write_mix(db: Database, case: Case, each_commit: int = 1, rate: int = 0) -> None:
+    """A commit that is not synchronous reaches a reader only when the WAL is next flushed."""
+    db.sql(f"SET synchronous_commit = {rate > 0}")
+    db.sql(f"CALL work.mix({case.events}, {case.value_bytes}, {each_commit}, {rate})", "CHECKPOINT")
 
 
 def write_rows(db: Database, case: Case) -> None:

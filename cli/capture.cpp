@@ -53,7 +53,7 @@ int run(const Arguments& arguments) {
   const SinkKind kind = sink_kind(arguments);
   options.needs_rows_in_order = kind == SinkKind::postgres;
   options.chunk_bytes = settings.loop.batch_bytes / 2;
-  settings.loop.commit_before_lookups = kind == SinkKind::kafka;
+  if (kind == SinkKind::kafka) settings.fit_to_kafka();
   settings.loop.waits_to_start = options.is_standby;
   const StopFlag& stop = stop_on_signals();
 

@@ -83,6 +83,11 @@ int dispatch(std::vector<std::string> words) {
 }  // namespace
 }  // namespace detoast::cli
 
+// Read by jemalloc. Each further arena would keep its own high-water mark, and freed pages count against --memory.
+extern "C" {
+const char* malloc_conf = "narenas:1,dirty_decay_ms:1000,muzzy_decay_ms:0";
+}
+
 int main(int argc, char** argv) {
   try {
     return detoast::cli::dispatch({argv + 1, argv + argc});

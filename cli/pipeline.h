@@ -28,6 +28,12 @@ struct PipelineSettings {
   /// Opens the --dead-letter file, if there is one.
   std::optional<LineOutput> open_dead_letters() const;
 
+  /// Kafka's transactions time out, and each has a cost.
+  void fit_to_kafka() {
+    loop.commit_before_lookups = true;
+    loop.output_discount = 3;
+  }
+
   LoopOptions loop;
   Markers markers;
   std::string dead_letter;

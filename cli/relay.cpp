@@ -18,7 +18,7 @@ int run(const Arguments& arguments) {
   settings.loop.stage.drop_superseded = true;
   // It must fit a changelog record, with its key.
   settings.loop.stage.max_value_bytes = kafka::max_record_bytes - mebibyte;
-  settings.loop.commit_before_lookups = true;
+  settings.fit_to_kafka();
   const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
   kafka::RelayOptions options{.properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers),
                               .names = kafka::TopicNames(arguments.texts("topic"), arguments.text("group"),

@@ -138,7 +138,8 @@ void BatchLoop::process(std::span<Item> items) {
 bool BatchLoop::must_close() const {
   if (is_between_positions_) return false;
   if (awaits_transaction_end_ && !within_transaction_) return true;
-  return std::max(output_bytes_, parts_.sink.held_bytes()) + state_.changes().size_bytes() >= options_.batch_bytes;
+  const std::size_t output = std::max(output_bytes_, parts_.sink.held_bytes());
+  return output / options_.output_discount + state_.changes().size_bytes() >= options_.batch_bytes;
 }
 
 // Handles the first of `items`; the others are only looked at, to share a lookup. Returns false if it stops the run.

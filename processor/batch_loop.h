@@ -28,6 +28,8 @@ struct LoopOptions {
   /// A batch closes when its output and staged state reach this size, or at this age.
   std::size_t batch_bytes = std::size_t{8} << 20U;
   std::chrono::milliseconds batch_age{200};
+  /// How many bytes of output count as one. Staged state is held several times over, but a sink may hold output once.
+  std::size_t output_discount = 1;
   /// Commit the state only if the source ends by itself.
   bool all_or_nothing = false;
   /// For a sink whose transactions time out, since a lookup can take any time.

@@ -2,8 +2,8 @@
 # What ./dev needs, and how it gets it.
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libcpp-httplib-dev
-  libcurl4-openssl-dev libfmt-dev libgtest-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev librocksdb-dev
-  libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
+  libcurl4-openssl-dev libfmt-dev libgtest-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev
+  librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
 deb_packages=(dpkg-dev file)
 mariadb_packages=(mariadb-server)
@@ -39,6 +39,12 @@ need_kafka() {
   scripts/stack jars
 }
 
+need_servers() {
+  need_packages "${test_packages[@]}"
+  need_kafka
+  need_python
+}
+
 # Installing Debian 12's package of it would start a Prometheus server.
 need_promtool() {
   if command -v promtool >/dev/null; then return; fi
@@ -53,6 +59,17 @@ need_promtool() {
     rm ./*.deb
     touch complete
   ) >&2
+}
+
+# The benchmark's Kafka Streams application.
+need_streams() {
+  need_packages default-jdk-headless
+  local folder
+  folder=$cache/streams-$(cat bench/streams/* | cksum | cut -d' ' -f1)
+  export STREAMS_CLASSPATH="$folder:$folder/*"
+  [ ! -e "$folder/Filler.class" ] || return 0
+  mvn --quiet --batch-mode --file bench/streams/pom.xml dependency:copy-dependencies -DoutputDirectory="$folder" >&2
+  javac -cp "$STREAMS_CLASSPATH" -d "$folder" bench/streams/Filler.java
 }
 
 need_pg18() {

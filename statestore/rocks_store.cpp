@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 #include <rocksdb/db.h>
 #include <rocksdb/perf_level.h>
+#include <rocksdb/version.h>
 #include <rocksdb/write_batch.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <future>
+#include <utility>
 
 #include "detoast/error.h"
 #include "statestore/record_cache.h"
@@ -28,13 +30,19 @@ constexpr std::uint64_t min_reclaimed_entries = 8;
 // Up to this size all blob files are rewritten to free the garbage in them; above it, only the oldest.
 constexpr std::uint64_t max_rewritten_blob_bytes = std::uint64_t{1} << 30U;
 
+#if ROCKSDB_MAJOR >= 10
+using Opened = std::unique_ptr<rocksdb::DB>;
+#else
+using Opened = rocksdb::DB*;
+#endif
+
 class RocksStore final : public Store {
  public:
   RocksStore(std::filesystem::path folder, const RocksOptions& options)
       : folder_(std::move(folder)), durability_(options.durability), recent_(options.cache_bytes / 3) {
     rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);
     RocksTuning tuning({options.cache_bytes - options.cache_bytes / 3, options.durability});
-    rocksdb::DB* opened = nullptr;
+    Opened opened{};
     if (options.is_read_only) {
       // Files that are open stay readable when their owner removes them.
       tuning.database.max_open_files = -1;
@@ -43,7 +51,7 @@ class RocksStore final : public Store {
     } else {
       check(rocksdb::DB::Open(tuning.database, folder_.string(), tuning.families, &families_, &opened));
     }
-    db_.reset(opened);
+    db_ = std::unique_ptr<rocksdb::DB>(std::exchange(opened, {}));
     if (options.is_read_only)
       iterate(families_[journal_family], {}, journal_end, [&](auto, auto) { return !(reads_journal_ = true); });
     // Debian's RocksDB computes the blobs' CRC32C in software, ten times slower than the reader's own hash.

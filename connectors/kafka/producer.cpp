@@ -38,6 +38,10 @@ std::size_t size_of(std::span<const std::string_view> pieces) {
 
 void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* opaque) {
   Inbox& inbox = *static_cast<Inbox*>(opaque);
+  if (const auto found = inbox.undelivered_bytes.find({message->rkt, message->partition});
+      found != inbox.undelivered_bytes.end()) {
+    found->second -= std::min(found->second, message->key_len + message->len);
+  }
   auto* const end = static_cast<std::int64_t*>(message->_private);
   const bool lacks_offset = end != nullptr && message->offset < 0;
   if (message->err == 0 && !lacks_offset) {
@@ -52,7 +56,8 @@ void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void
 
 Producer::Producer(const Access& access, const std::string& id, std::size_t batch_bytes)
     : Client(access, Role::producer, producer_defaults(id, batch_bytes),
-             [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, on_delivery); }) {
+             [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, on_delivery); }),
+      batch_bytes_(batch_bytes) {
   transact("start a transactional producer", [&] {
     access.stop.check();
     return rd_kafka_init_transactions(handle(), slice_ms);
@@ -107,6 +112,12 @@ void Producer::send(const Destination& destination, const Outgoing& record) {
   const std::string_view key = record.key.value_or("");
   begin();
   rd_kafka_topic_t* const target = topic(destination);
+  if (record.partition >= 0) {
+    std::size_t& undelivered = inbox().undelivered_bytes[{target, record.partition}];
+    const std::size_t bytes = key.size() + value_bytes;
+    await_full_batches(undelivered, batch_bytes_ * 19 / 10 - std::min(bytes, batch_bytes_));
+    undelivered += bytes;
+  }
 
   char* value = nullptr;
   if (!record.value.empty()) {
@@ -134,11 +145,21 @@ void Producer::send(const Destination& destination, const Outgoing& record) {
   if (record.headers != nullptr) record.headers->release();
 }
 
-// A record is given up when its transaction times out, so the loop ends.
-void Producer::flush() {
-  while (rd_kafka_flush(handle(), slice_ms) != 0 && inbox().delivery_code == 0) {
-    if (rd_kafka_fatal_error(handle(), nullptr, 0) != 0) fail("write to Kafka", RD_KAFKA_RESP_ERR__FATAL);
+// librdkafka has one batch of a partition in flight, and spins for as long as a second is ready behind it. So that one
+// is kept short of full. A record is given up when its transaction times out, so this and flush() end.
+void Producer::await_full_batches(const std::size_t& undelivered_bytes, std::size_t allowed_bytes) {
+  while (undelivered_bytes > std::max(batch_bytes_, allowed_bytes) && inbox().delivery_code == 0) {
+    if (rd_kafka_poll(handle(), slice_ms) == 0) check_fatal();
   }
+}
+
+void Producer::check_fatal() const {
+  if (rd_kafka_fatal_error(handle(), nullptr, 0) != 0) fail("write to Kafka", RD_KAFKA_RESP_ERR__FATAL);
+}
+
+void Producer::flush() {
+  for (const auto& [partition, bytes] : inbox().undelivered_bytes) await_full_batches(bytes, 0);
+  while (rd_kafka_flush(handle(), slice_ms) != 0 && inbox().delivery_code == 0) check_fatal();
   if (inbox().delivery_code != 0) fail("write to " + inbox().undelivered_to, inbox().delivery_code);
 }
 

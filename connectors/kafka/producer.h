@@ -65,9 +65,12 @@ class Producer final : public Client {
  private:
   rd_kafka_topic_s* topic(const Destination& destination);
   void begin();
+  void check_fatal() const;
+  void await_full_batches(const std::size_t& undelivered_bytes, std::size_t allowed_bytes);
   void transact(std::string_view action, const std::function<rd_kafka_error_s*()>& call);
 
   std::map<std::string, Owned<rd_kafka_topic_s>, std::less<>> topics_;
+  std::size_t batch_bytes_;
   bool is_in_transaction_ = false;
 };
 

@@ -1,4 +1,3 @@
-find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
 add_executable(detoast_tests

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "connectors/postgres/capture/pgoutput.h"
+#include "connectors/postgres/capture/table_watch.h"
 #include "connectors/postgres/values/debezium_values.h"
 #include "connectors/postgres/values/topic_values.h"
 #include "connectors/postgres/visibility.h"
@@ -52,6 +53,14 @@ TEST(PgoutputTest, EveryTruncatedUpdateIsRefused) {
   read(update.size());
   EXPECT_EQ(values[1].presence, Presence::withheld);
   for (std::size_t size = 0; size < update.size(); ++size) EXPECT_THROW(read(size), Error) << size;
+}
+
+TEST(TableNoteTest, ANoteMayEndAfterItsLeaves) {
+  // Done, not suspect, OID 7, LSN 0, no suspects, the column "a", evidence "e", last column 1, that column, no leaves.
+  const TableNote note = TableNote::parse("\1\0\7\0\0\1\1a\1e\2\1\1a\2\31\1x\0"s);
+  EXPECT_TRUE(note.snapshot_is_done);
+  EXPECT_FALSE(note.has_drifted);
+  EXPECT_EQ(note.fingerprint.columns.at("a").xmin, "x");
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "connectors/postgres/values/numbers.h"
+
 namespace detoast::postgres {
 namespace {
 
@@ -22,8 +24,7 @@ int scale_of(const Type& type) {
     case Kind::floating:
       return any;
     case Kind::numeric:
-      // Eleven bits with a sign.
-      return type.modifier < 0 ? any : (((type.modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
+      return fixed_scale(type.modifier).value_or(any);
     default:
       return type.modifier < 0 ? microseconds : type.modifier;
   }

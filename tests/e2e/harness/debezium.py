@@ -56,7 +56,7 @@ class Connector:
             **(settings or {}),
         }
         self.marks = 0
-        db.sql("CREATE TABLE marks (id int PRIMARY KEY)")
+        db.sql("CREATE TABLE IF NOT EXISTS marks (id int PRIMARY KEY)")
 
     def __enter__(self):
         self.start()

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -187,6 +188,11 @@ class Relay:
                 return {p.partition: p for p in self.watcher.committed(partitions, 60)}
 
         return wait_until(ask, "the group's offsets") if partitions else {}
+
+    def bookmark(self):
+        """The last one committed. The Python client reads past the end of an offset's metadata."""
+        commits = [m.value for m in self.broker.read("__consumer_offsets") if self.topic.encode() in m.key]
+        return re.search(rb"detoast( \d+){7}", commits[-1])[0].decode()
 
     def handled(self):
         """How many input offsets the group has committed."""

@@ -65,6 +65,18 @@ def detoast(*arguments, stdin=b"", code=0, **options):
     return Run(done.returncode, done.stdout, done.stderr.decode())
 
 
+def peak_resident_mib(pid):
+    """So far; zero once it has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
+def cpu_seconds(pid):
+    """What all its threads have used so far."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Process:
     """The program in the background, as a context manager that kills it."""
 
@@ -101,14 +113,10 @@ class Process:
         return self.wait(code)
 
     def peak_mib(self):
-        """Its peak resident memory so far."""
-        status = Path(f"/proc/{self.child.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+        return peak_resident_mib(self.child.pid)
 
     def cpu_seconds(self):
-        """What all its threads have used so far."""
-        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.child.pid)
 
     def kill(self):
         self.stop(signal.SIGKILL, -signal.SIGKILL)

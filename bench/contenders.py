@@ -1,0 +1,161 @@
+"""The programs that the comparison runs. Each is a context manager that starts one, and says where it writes."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from confluent_kafka import TopicPartition
+from harness.debezium import Connect, Connector
+from harness.kafka import Broker, Relay
+from harness.postgres import Database
+from harness.program import DETOAST, wait_until
+
+JAVA_OPTIONS = "-XX:+TieredCompilation -Xms512m -Xmx3g"
+TUNED = {
+    "snapshot.mode": "no_data",
+    "publication.name": "detoast",
+    "max.batch.size": 4096,
+    "max.queue.size": 16384,
+    "max.queue.size.in.bytes": 64 << 20,
+    "poll.interval.ms": 5,
+    "producer.override.compression.type": "lz4",
+    "producer.override.batch.size": 512 << 10,
+    "producer.override.linger.ms": 20,
+}
+RESELECT = {
+    "post.processors": "reselect",
+    "post.processors.reselect.type": "io.debezium.processors.reselect.ReselectColumnsPostProcessor",
+    "post.processors.reselect.reselect.null.values": "false",
+}
+CACHED = RESELECT | {
+    "post.processors.reselect.reselect.cache.enabled": "true",
+    "post.processors.reselect.reselect.cache.max.size": 1_000_000,
+    "post.processors.reselect.reselect.cache.ttl.ms": 3_600_000,
+}
+
+
+@dataclass
+class Stand:
+    """Where a contender runs. One that reads Postgres has a slot of its `name`; the others read `topic`."""
+
+    broker: Broker
+    db: Database
+    folder: Path
+    name: str
+    topic: str
+    # It is tuned for latency, not for a backlog.
+    is_live: bool = False
+
+    @property
+    def output(self) -> str:
+        return f"{self.name}.public.docs"
+
+
+@dataclass
+class Running:
+    pid: int
+    output: str | None
+    # How many events it has handled.
+    count: Callable[[], int]
+    # A JVM, of whose run only the second half counts.
+    warms_up: bool = False
+    changelog: str | None = None
+
+
+@contextmanager
+def process(*command: object) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+@contextmanager
+def offsets_of(broker: Broker, topic: str) -> Iterator[Callable[[], int]]:
+    broker.create(topic, 4, {"max.message.bytes": str(64 << 20)})
+    consumer = broker.consumer(settings={"isolation.level": "read_uncommitted"})
+    yield lambda: sum(consumer.get_watermark_offsets(TopicPartition(topic, n), 30)[1] for n in range(4))
+    consumer.close()
+
+
+@contextmanager
+def debezium(stand: Stand, more: Mapping[str, object]) -> Iterator[Running]:
+    os.environ["STACK_JAVA_OPTIONS"] = JAVA_OPTIONS
+    settings = TUNED | dict(more) | ({"producer.override.linger.ms": 0} if stand.is_live else {})
+    with Connect(stand.broker) as connect, offsets_of(stand.broker, stand.output) as count:
+        with Connector(connect, stand.db, stand.name, settings):
+            yield Running(int((connect.folder / "pid").read_text()), stand.output, count, warms_up=True)
+
+
+def capture_command(stand: Stand) -> list[object]:
+    names = ["--slot", stand.name, "--topic-prefix", stand.name, "--state", stand.folder]
+    return [
+        DETOAST,
+        "capture",
+        "--source",
+        stand.db.dsn,
+        "--table",
+        "docs",
+        "--sink",
+        f"kafka://{stand.broker.address}",
+        *names,
+    ]
+
+
+@contextmanager
+def capture(stand: Stand, events: int) -> Iterator[Running]:
+    with process(*capture_command(stand), *([] if stand.is_live else ["--exit-at-end"])) as child:
+        # It is left unreaped, so that its CPU time can still be read.
+        has_ended = partial(os.waitid, os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        yield Running(child.pid, stand.output, lambda: events if has_ended() else 0)
+
+
+@contextmanager
+def recvlogical(stand: Stand, events: int) -> Iterator[Running]:
+    sent = f"SELECT sent_lsn >= '{stand.db.value('SELECT pg_current_wal_flush_lsn()')}' FROM pg_stat_replication"
+    options = ["--option", "proto_version=1", "--option", "publication_names=detoast", "--fsync-interval", "0"]
+    with process(
+        "pg_recvlogical", "--dbname", stand.db.dsn, "--slot", stand.name, "--start", "--file", "-", *options
+    ) as child:
+        yield Running(child.pid, None, lambda: events if stand.db.value(sent) else 0)
+
+
+@contextmanager
+def in_group(stand: Stand) -> Iterator[Relay]:
+    relay = Relay(stand.broker, stand.folder, stand.topic)
+    stand.broker.create(relay.output, 4, {"max.message.bytes": str(64 << 20)})
+    yield relay
+    relay.watcher.close()
+
+
+@contextmanager
+def relay(stand: Stand) -> Iterator[Running]:
+    with in_group(stand) as group, process(DETOAST, *group.arguments()) as child:
+        yield Running(child.pid, group.output, group.handled, changelog=group.changelog)
+
+
+@contextmanager
+def streams(stand: Stand) -> Iterator[Running]:
+    java = ["java", "-XX:+UseSerialGC", *JAVA_OPTIONS.split(), "-cp", os.environ["STREAMS_CLASSPATH"], "Filler"]
+    with in_group(stand) as group:
+        names = [stand.broker.address, group.group, stand.topic, group.output, stand.folder]
+        with process(*java, *names, 100 if stand.is_live else 500) as child:
+            changelog = f"{group.group}-values-changelog"
+            wait_until(lambda: changelog in stand.broker.topics(), "Kafka Streams to start")
+            yield Running(child.pid, group.output, group.handled, warms_up=True, changelog=changelog)
+
+
+@contextmanager
+def kcat(stand: Stand) -> Iterator[Running]:
+    """Only produces the events that a file has, filled already."""
+    options = ["-z", "lz4", "-K", "\t", "-X", "linger.ms=50", "-X", "queue.buffering.max.kbytes=65536"]
+    with offsets_of(stand.broker, stand.output) as count:
+        with process(
+            "kcat", "-P", "-b", stand.broker.address, "-t", stand.output, *options, "-l", stand.folder.parent / "filled"
+        ) as child:
+            yield Running(child.pid, stand.output, count)

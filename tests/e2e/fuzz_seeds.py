@@ -1,0 +1,84 @@
+"""Writes a folder of seeds for each target of tests/fuzz, from the tests' samples, generators and servers.
+
+Usage: fuzz_seeds.py FOLDER
+"""
+
+import hashlib
+import json
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from harness.avro import encode, envelope_schema
+from harness.events import envelope
+from harness.kafka import Broker, Message, Relay
+from harness.mapping import mapping_scripts
+from harness.postgres import Database, Server
+from harness.program import MARKER, SAMPLES, parse_lines
+from test_avro_walker import Types
+
+MAX_SEED_BYTES = 8000
+
+
+def sample(name):
+    return parse_lines((SAMPLES / name / "input.jsonl").read_bytes())
+
+
+def json_events():
+    for path in SAMPLES.glob("*/expected.jsonl"):
+        yield from (line["payload"].encode() for line in sample(path.parent.name) if line["payload"])
+
+
+def avro():
+    rng = random.Random(1)
+    for _ in range(100):
+        types = Types(rng)
+        columns = {f"c{n}": types.any(1, ("scalar", "enum", "fixed", "array", "map", "record")) for n in range(2)}
+        schema = envelope_schema({name: ["null", type_] for name, (type_, _) in columns.items()} | {"body": "string"})
+        row = {name: make() for name, (_, make) in columns.items()} | {"body": MARKER}
+        yield json.dumps(schema).encode() + b"\0" + encode(schema, envelope("u", row))
+
+
+def from_postgres():
+    """Returns the messages of the sample with every type, and its values."""
+    with Server() as server, Database(server) as db:
+        db.sql("CREATE PUBLICATION p FOR ALL TABLES", "SELECT pg_create_logical_replication_slot('s', 'pgoutput')")
+        for script in mapping_scripts(db):
+            db.psql(script)
+        db.sql("SET IntervalStyle = iso_8601; SET TimeZone = UTC")
+        texts = db.sql("SELECT value FROM kinds, each(hstore(kinds)) WHERE value IS NOT NULL")
+        db.sql("UPDATE made SET a = 1", "TRUNCATE kinds")
+        options = "'proto_version', '1', 'publication_names', 'p'"
+        messages = db.sql(f"SELECT data FROM pg_logical_slot_peek_binary_changes('s', NULL, NULL, {options})")
+    return [row["data"] for row in messages], [b"\0" + row["value"].encode() for row in texts]
+
+
+def stored_records():
+    with Broker() as broker:
+        for name in ("ddl", "key-change", "redelivery"):
+            with tempfile.TemporaryDirectory() as folder:
+                relay = Relay(broker, folder)
+                broker.create(relay.topic)
+                records = [[line[part] and line[part].encode() for part in ("key", "payload")] for line in sample(name)]
+                relay.send(*[Message(*record) for record in records])
+                relay.run("--grace", "100ms")
+                yield from (m.value for m in broker.read(relay.changelog) if m.value)
+                yield relay.bookmark().encode()
+                relay.watcher.close()
+
+
+def main():
+    messages, texts = from_postgres()
+    targets = {"pgoutput": messages, "postgres_values": texts}
+    for target, seeds in (targets | {make.__name__: make() for make in (avro, json_events, stored_records)}).items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for seed in seeds:
+            if len(seed) <= MAX_SEED_BYTES:
+                (folder / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+        assert any(folder.iterdir()), target
+
+
+if __name__ == "__main__":
+    main()

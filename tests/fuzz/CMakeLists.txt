@@ -1,0 +1,10 @@
+# Without libFuzzer they are only objects, which clang-tidy can then check.
+foreach(name avro json_events pgoutput postgres_values stored_records)
+  if(DETOAST_FUZZ)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE detoast_connectors nlohmann_json::nlohmann_json)
+endforeach()

@@ -1,0 +1,23 @@
+// The input is one message.
+
+#include "connectors/postgres/capture/pgoutput.h"
+
+#include "processor/bytes.h"
+#include "tests/fuzz/fuzz.h"
+
+void detoast::fuzz(std::string_view input) {
+  namespace pgoutput = postgres::pgoutput;
+  const pgoutput::Message message = pgoutput::parse(input);
+  const auto* const change = std::get_if<pgoutput::Change>(&message);
+  if (change == nullptr) return;
+  std::vector<pgoutput::TupleValue> values;
+  for (const std::string_view tuple : {change->old_tuple, change->new_tuple}) {
+    if (tuple.empty()) continue;
+    const std::size_t count = ByteReader(tuple, "a tuple").u16();
+    pgoutput::read_tuple(tuple, count, values);
+    require(values.size() == count);
+    for (const pgoutput::TupleValue& value : values) {
+      require(value.text.empty() || (value.text.begin() >= input.begin() && value.text.end() <= input.end()));
+    }
+  }
+}
