@@ -131,6 +131,10 @@ Given from_config_file(const std::string& path, const Command& command, const st
   for (int number = 1; std::getline(lines, whole); ++number) {
     const std::string_view line = trim_json_space(whole);
     const std::string place = fmt::format("line {} of {}", number, path);
+    if (line.find('\r') != std::string_view::npos || line.find("\xC2\xA0") != std::string_view::npos) {
+      throw Error(ErrorKind::usage, place + " has a carriage return or a no-break space within it",
+                  "Save the file with line feeds and plain spaces");
+    }
     if (line.empty() || line.starts_with('#')) continue;
     if (line.starts_with('[') && line.ends_with(']')) {
       section = line.substr(1, line.size() - 2);

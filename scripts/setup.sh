@@ -19,6 +19,12 @@ pg18=$([ "$(id -u)" = 0 ] && echo /var/cache/detoast || echo "$cache")/pg18
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)
 
+# Runs of ./dev take turns at it, as they do at the Python tools.
+apt_get() {
+  mkdir -p "$cache"
+  flock --close "$cache/apt.lock" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+}
+
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
     echo "dev: this is not Debian, so install the equivalents of these yourself: $*" >&2
@@ -30,8 +36,8 @@ need_packages() {
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   echo "dev: installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  apt_get update
+  apt_get install --yes --no-install-recommends "${missing[@]}"
 }
 
 need_kafka() {
@@ -51,7 +57,7 @@ need_promtool() {
   PATH=$PATH:$cache/promtool/usr/bin
   [ ! -e "$cache/promtool/complete" ] || return 0
   mkdir -p "$cache/promtool"
-  "${as_root[@]}" apt-get update -qq >&2
+  apt_get update
   (
     cd "$cache/promtool" || exit
     apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus
@@ -83,11 +89,13 @@ need_pg18() {
   touch "$pg18/complete"
 }
 
-need_python() {
-  [ ! -e "$venv/complete" ] || return 0
+need_python() (
   need_packages python3 python3-venv
+  mkdir -p "$cache"
+  exec 9>"$cache/python.lock" && flock 9
+  [ ! -e "$venv/complete" ] || return 0
   echo "dev: installing the Python tools in $venv" >&2
   python3 -m venv --clear "$venv"
   "$venv/bin/pip" install --quiet --requirement scripts/requirements.txt
   touch "$venv/complete"
-}
+)

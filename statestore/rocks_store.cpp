@@ -159,7 +159,8 @@ class RocksStore final : public Store {
     if (status.ok()) return;
     const char* fix = "Check the folder's disk and permissions, then start again; nothing is lost";
     if (status.IsNoSpace()) fix = "Free some space there, then start again; nothing is lost";
-    if (status.IsCorruption()) fix = "Restore the folder from a copy, or remove it to start with no stored values";
+    if (status.IsCorruption() || status.IsPathNotFound())
+      fix = "Restore the folder from a copy, or remove it to start with no stored values";
     throw Error(ErrorKind::failed, fmt::format("the state in {} failed: {}", folder_.string(), status.ToString()), fix);
   }
 

@@ -63,7 +63,8 @@ Progress ProgressTopic::read(const Access& access, Cluster& cluster) const {
       if (message->next_offset() >= end) return progress;
       deadline = std::chrono::steady_clock::now() + patience;
     } else if (std::chrono::steady_clock::now() > deadline) {
-      throw Error(ErrorKind::transient, fmt::format("cannot read {} to its end", topic_.destination.topic));
+      throw Error(ErrorKind::transient, fmt::format("cannot read {} to its end", topic_.destination.topic),
+                  "If this lasts, look for a transaction that blocks it with kafka-transactions.sh find-hanging");
     }
   }
 }

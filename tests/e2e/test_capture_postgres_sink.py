@@ -1,11 +1,13 @@
 """What `capture` does to the tables of a Postgres sink."""
 
+import shutil
+
 import pytest
 from harness.events import after
 from harness.history import TOUCH, RandomHistory, rows
 from harness.mapping import mapping_scripts
 from harness.postgres import Capture, Database, free_port
-from harness.program import parse_lines, wait_until
+from harness.program import detoast, parse_lines, wait_until
 
 
 def test_every_type_arrives_in_tables_that_it_creates(db, tmp_path):
@@ -90,6 +92,24 @@ def test_a_value_that_changed_with_no_event_is_written_once_it_is_looked_up(db, 
     db.sql("ALTER TABLE docs ALTER body TYPE text USING upper(body)", TOUCH)
     assert "detoast backfill" in capture.run(*replica.options).err
     assert replica.docs() == db.docs()
+
+
+@pytest.mark.parametrize("has_old_state", [False, True])
+def test_a_looked_up_value_does_not_replace_one_that_is_right(db, capture, replica, has_old_state):
+    db.sql(rows(1))
+    capture.run(*replica.options)
+    if has_old_state:
+        shutil.copytree(capture.state, capture.folder / "old")
+        db.sql(TOUCH)
+        capture.run(*replica.options)
+        capture.state = capture.folder / "old"
+    else:
+        detoast("state", "forget", "--state", capture.state)
+        replica.sql("ALTER TABLE docs ADD extra text")
+        db.sql("ALTER TABLE docs ADD extra text", TOUCH, "ALTER TABLE docs DROP extra")
+    db.sql(TOUCH, "UPDATE docs SET body = big('newer')")
+    assert capture.run(*replica.options, "--accept-gap").summary[2] > 0
+    assert not replica.wrong()
 
 
 def test_readers_never_see_half_of_a_transaction(db, capture, replica):

@@ -84,6 +84,8 @@ def test_misspellings_get_a_suggestion(config):
         (f"no-lookup = {PASSWORD}", "true or false"),
         ("[enrihc]", "names no command"),
         ("marker =", "is empty"),
+        ("marker = a\ron-miss = stop", "carriage return"),
+        ("marker =\u00a0a", "no-break space"),
         ("state = ~/x", "whole path"),
         ("marker = a # why", "line of its own"),
         ("on-miss = stpo", "detoast.conf, must be one of"),

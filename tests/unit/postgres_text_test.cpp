@@ -59,7 +59,7 @@ TEST(TableNoteTest, ANoteMayEndAfterItsLeaves) {
   // Done, not suspect, OID 7, LSN 0, no suspects, the column "a", evidence "e", last column 1, that column, no leaves.
   const TableNote note = TableNote::parse("\1\0\7\0\0\1\1a\1e\2\1\1a\2\31\1x\0"s);
   EXPECT_TRUE(note.snapshot_is_done);
-  EXPECT_FALSE(note.has_drifted);
+  EXPECT_TRUE(note.drifted.empty());
   EXPECT_EQ(note.fingerprint.columns.at("a").xmin, "x");
 }
 

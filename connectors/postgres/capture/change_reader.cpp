@@ -69,12 +69,8 @@ Item& ChangeReader::add_item(const Relations::Resolved& resolved, Op op, Lsn lsn
   has_items_ = true;
   Item& item = batch.add();
   item.within_transaction = true;
-  item.detail =
-      static_cast<const RowChange*>(&details.emplace_back(RowChange{.layout = &layout,
-                                                                    .lsn = lsn,
-                                                                    .previous_end = previous_end_,
-                                                                    .xid = transaction_->xid,
-                                                                    .has_drifted = resolved.table->note.has_drifted}));
+  item.detail = static_cast<const RowChange*>(&details.emplace_back(
+      RowChange{.layout = &layout, .lsn = lsn, .previous_end = previous_end_, .xid = transaction_->xid}));
   Event& event = item.event;
   layout.describe(event);
   event.op = op;

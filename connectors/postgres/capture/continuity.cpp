@@ -115,6 +115,9 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
     return now;
   }
   if (!options.accept_gap) throw gap_error(gap);
+  now.sink_has_all = sink && sink_gap.empty() && !now.skips_backlog && !is_missing &&
+                     publication.oid(0, 0) == sink->origin.publication &&
+                     explain_gap(now, sink, options.slot, replication).empty();
   log::warn(gap + "; going on without the lost changes and the stored values");
   now.has_gap = true;
   return now;

@@ -20,6 +20,8 @@ struct Continuity {
   bool takes_over = false;
   /// Changes were lost, and the user accepted that.
   bool has_gap = false;
+  /// The gap is only in the state.
+  bool sink_has_all = false;
   /// What the slot holds cannot be decoded.
   bool skips_backlog = false;
   bool honours_sink_position = false;

@@ -116,6 +116,7 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
 
     TableLayout layout = make_layout(message, table, entry.resolved.is_leaf);
     layout.table = &captured->identity;
+    for (TableLayout::Column& column : layout.columns) column.has_drifted = note.drifted.contains(column.name);
     entry.resolved.layout = std::make_shared<const TableLayout>(std::move(layout));
   }
   catalog_.query("COMMIT");

@@ -66,7 +66,7 @@ class Starter : StartParts {
     TableNote& note = table.note;
     const std::optional<std::string> stored = find_note(resume.notes, table_note_prefix, id);
     if (stored) note = TableNote::parse(*stored);
-    note.has_drifted |= past_.has_gap;
+    note.drifted.all |= past_.has_gap && !past_.sink_has_all;
     table.estimated_rows = found.estimated_rows();
     table.backfill = Backfill::load(resume.notes, id);
     table.told_to_sink = find_note(resume.sink.notes, read_note_prefix, id).value_or("");

@@ -38,6 +38,8 @@ struct TableLayout {
     std::string full_type_sql;
     /// Its values can come to print differently with no sign in the stream.
     bool has_changeable_type = false;
+    /// As in TableNote.
+    bool has_drifted = false;
   };
 
   /// `today` is the column of that name in the catalog, if there is one.
@@ -88,8 +90,6 @@ struct RowChange {
   std::string_view snapshot = "false";
   /// A backfill is yet to deliver this row, unless it has done so.
   bool is_in_backfill = false;
-  /// As in TableNote.
-  bool has_drifted = false;
 
   bool is_incremental() const { return snapshot == "incremental"; }
   static const RowChange& of(const Item& item) { return *std::any_cast<const RowChange*>(item.detail); }

@@ -71,6 +71,9 @@ void apply_renames(TableNote& note, const Renames& renames) {
   // A dropped column whose name was taken is left behind.
   columns.merge(note.fingerprint.columns);
   note.fingerprint.columns = std::move(columns);
+  for (const auto& [from, to] : renames) {
+    if (note.drifted.contains(from)) note.drifted.names.insert(to);
+  }
   note.streamed_columns = std::move(streamed);
 }
 
@@ -129,7 +132,7 @@ Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Nam
   if (!changed.empty()) {
     note.suspect.add(changed);
     note.suspect_until = reading.lsn;
-    note.has_drifted = true;
+    note.drifted.add(changed);
   }
   Invalid invalid{note.suspect, note.suspect_until, std::move(renames), !changed.empty()};
   if (commit_lsn >= note.suspect_until) note.suspect = {};
@@ -157,7 +160,8 @@ std::string TableNote::serialize() const {
     put_varint(out, number_of(leaf.toast));
     put_text(out, leaf.attached_xmin);
   }
-  out.push_back(static_cast<char>(has_drifted));
+  out.push_back(static_cast<char>(drifted.all));
+  put_texts(out, drifted.names);
   for (const auto& [name, column] : fingerprint.columns) put_text(out, column.type_evidence);
   return out;
 }
@@ -185,7 +189,8 @@ TableNote TableNote::parse(std::string_view bytes) {
   }
   // The rest is optional.
   if (reader.empty()) return note;
-  note.has_drifted = reader.u8() != 0;
+  note.drifted.all = reader.u8() != 0;
+  for (std::string& name : reader.texts()) note.drifted.names.insert(std::move(name));
   for (auto& [name, column] : print.columns) column.type_evidence = reader.text();
   return note;
 }

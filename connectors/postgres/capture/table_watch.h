@@ -51,6 +51,7 @@ struct ColumnSet {
   std::set<std::string> names;
 
   bool empty() const { return !all && names.empty(); }
+  bool contains(const std::string& name) const { return all || names.contains(name); }
   void add(const ColumnSet& other);
 };
 
@@ -69,8 +70,8 @@ struct TableNote {
   Lsn suspect_until{};
   /// The columns of the table's last Relation message.
   Names streamed_columns;
-  /// Values may once have changed with no event, so a copy of the table can hold old ones.
-  bool has_drifted = false;
+  /// Their values may once have changed with no event, so a copy of the table can hold old ones.
+  ColumnSet drifted;
 };
 
 /// The catalog as it was read when a Relation message came.

@@ -76,7 +76,8 @@ void ChangeApplier::write_row(const Event& event, const RowChange& change, RowSt
   mask_.clear();
   for (const Cell& cell : event.cells) {
     // Where values have changed with no event, the one that had to be looked up is newer than the sink's.
-    const bool is_written = cell.presence != Presence::withheld || (change.has_drifted && cell.fill == Fill::looked_up);
+    const bool has_drifted = change.layout->columns[mask_.size()].has_drifted;
+    const bool is_written = cell.presence != Presence::withheld || (has_drifted && cell.fill == Fill::looked_up);
     mask_ += is_written ? RowStatements::written : RowStatements::left_out;
   }
   for (const std::size_t column : change.layout->key)

@@ -207,11 +207,15 @@ class ThroughRelay(Pipeline):
             source = m.line["value"] and m.line["value"]["source"]
             return m.partition, m.key, source and source["lsn"]
 
-        given, taken = self.broker.read(self.relay.topic), [place(m) for m in self.relay.read()]
-        if not checker.is_subsequence(taken, map(place, given)):
-            found.append("relay has repeated or reordered its input")
+        # In this order, since Debezium may be sending old changes again.
+        committed, taken = self.relay.committed(), [place(m) for m in self.relay.read()]
+        given = self.broker.read(self.relay.topic)
+        due = [place(m) for m in given if m.offset < committed[m.partition].offset]
+        rest = map(place, given)
+        if astray := next((each for each in taken if each not in rest), None):
+            found.append(f"relay has repeated or reordered its input, at {astray}")
         marked = {place(m) for m in given if MARKER.encode() in (m.value or b"")}
-        if dropped := set(Counter(map(place, given)) - Counter(taken)) - marked:
+        if dropped := set(Counter(due) - Counter(taken)) - marked:
             found.append(f"relay has dropped {len(dropped)} records that had no marker")
         return found, changes
 
