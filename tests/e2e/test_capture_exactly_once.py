@@ -16,6 +16,12 @@ def advance(running, target, changes=50):
     running.wait_until(lambda: target.progress() > goal, "more changes in the sink", 120)
 
 
+def move_slot(running, db):
+    """Until then another process could go on from its own state, and would not take over."""
+    now = db.value("SELECT pg_current_wal_lsn()")
+    running.wait_until(lambda: db.slot(f"confirmed_flush_lsn > '{now}'"), "the slot to move")
+
+
 def check_once_each(db, target, versions):
     assert sorted(version for version in target.versions() if version != 0) == sorted(versions)
     assert target.wrong() == []
@@ -101,6 +107,7 @@ def test_standbys_take_turns(db, tmp_path, target):
                 waiting.wait_for_log("standing by")
                 advance(active, target, 200)
                 assert "trying again" not in active.log.read_text()
+                move_slot(active, db)
                 active.kill()
                 waiting.wait_for_log("taking over")
                 active = waiting
@@ -123,7 +130,7 @@ def test_a_frozen_process_is_replaced_and_then_stands_by(db, tmp_path, target):
                 advance(first, target)
                 freeze(first)
                 second.wait_for_log("taking over")
-                advance(second, target)
+                move_slot(second, db)
                 freeze(first, False)
                 first.wait_for_log("standing by")
                 second.kill()

@@ -63,6 +63,8 @@ TEST(ThreadsTest, TheMonitorAndItsClientsWatchARunningLoop) {
   cli::Monitor monitor(arguments, {.probe = [&](cli::Probes& out, const StopFlag&) { out.bytes_behind = ++probes; },
                                    .takes_backfills = true});
 
+  // cpp-httplib sets up its statics at the first request, behind guards that TSan cannot see in a compiled library.
+  EXPECT_EQ(httplib::Client(address).Get("/healthz").value().status, 200);
   StopFlag stop;
   const auto ask = [&](const char* path) {
     httplib::Client client(address);
