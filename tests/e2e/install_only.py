@@ -48,8 +48,10 @@ def test_the_package_depends_on_every_library_that_the_program_names(installed):
         line.split()[1] for line in run("objdump", "-p", "/usr/bin/detoast").stdout.splitlines() if "NEEDED" in line
     ]
     assert len(needed) > 10 and not any(name.endswith("-dev") for name in depends)
-    files = run("dpkg", "--listfiles", *depends).stdout
-    assert [library for library in needed if f"/{library}\n" not in files] == []
+    for library in needed:
+        owners = [line.partition(":")[0] for line in run("dpkg", "--search", f"*/{library}").stdout.splitlines()]
+        names = run("dpkg-query", "--show", "--showformat", "${Package} ${Provides} ", *owners).stdout
+        assert set(names.replace(",", " ").split()) & set(depends), library
 
 
 def test_the_packaged_unit_fills_as_its_user(installed, db):
