@@ -172,17 +172,40 @@ std::optional<CatalogTable> read_table(Connection& connection, Oid oid) {
   return table;
 }
 
-Membership read_membership(Connection& connection, const CatalogTable& table, const std::string& publication) {
-  // A publication that does not go through the root lists the leaves instead.
-  const Result rows =
-      connection.query(fmt::format(R"(
+namespace {
+
+/// The rows of pg_publication_tables for a table or its leaves: the OID, the row filter, the columns, and whether the
+/// publication names it. A publication that does not go through the root lists the leaves instead.
+Result read_published(Connection& connection, const CatalogTable& table, const std::string& publication) {
+  // From Postgres 16 on, that view waits for a lock on any table of the publication. A plain table can do without it.
+  if (connection.version() >= 160000 && table.kind == 'r' && table.attached_xmin.empty()) {
+    return connection.query(R"(
+        SELECT c.oid, CASE WHEN NOT by_schema THEN pg_get_expr(r.prqual, r.prrelid) END, ARRAY(
+                 SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+                    AND coalesce(attnum = ANY (r.prattrs),
+                                 attgenerated = '' OR attgenerated::text = to_jsonb(p) ->> 'pubgencols')),
+               r.oid IS NOT NULL
+          FROM pg_publication p JOIN pg_class c ON c.oid = $2 AND c.relpersistence = 'p'
+               LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid,
+               LATERAL (SELECT p.puballtables OR EXISTS (SELECT FROM pg_publication_namespace
+                                 WHERE pnpubid = p.oid AND pnnspid = c.relnamespace)) s(by_schema)
+         WHERE p.pubname = $1 AND (by_schema OR r.oid IS NOT NULL))",
+                            {publication, to_string(table.oid)});
+  }
+  return connection.query(fmt::format(R"(
       SELECT c.oid, {}, EXISTS (SELECT FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
                                  WHERE p.pubname = $1 AND r.prrelid = c.oid)
         FROM pg_publication_tables t JOIN pg_namespace n ON n.nspname = t.schemaname
              JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename
        WHERE t.pubname = $1 AND c.oid = ANY ($2::oid || $3::oid[]))",
-                                   connection.version() >= 150000 ? "t.rowfilter, t.attnames" : "NULL, NULL"),
-                       {publication, to_string(table.oid), oid_array(table.leaves)});
+                                      connection.version() >= 150000 ? "t.rowfilter, t.attnames" : "NULL, NULL"),
+                          {publication, to_string(table.oid), oid_array(table.leaves)});
+}
+
+}  // namespace
+
+Membership read_membership(Connection& connection, const CatalogTable& table, const std::string& publication) {
+  const Result rows = read_published(connection, table, publication);
   Membership membership{.evidence = read_evidence(connection, table, publication)};
   const bool whole = rows.rows() == 1 && rows.oid(0, 0) == table.oid;
   membership.is_published = whole || static_cast<std::size_t>(rows.rows()) == table.leaves.size();
