@@ -52,7 +52,8 @@ std::optional<Remedy> remedy_for(int code) {
 
 std::string connection_fix(int code, const Properties& properties) {
   if (code == RD_KAFKA_RESP_ERR__SSL) return "Check security.protocol, ssl.ca.location and the client's certificate";
-  if (code != RD_KAFKA_RESP_ERR__AUTHENTICATION) return "Check the brokers' address, and security.protocol in -X or -F";
+  if (code != RD_KAFKA_RESP_ERR__AUTHENTICATION)
+    return "Check the address in --brokers or --sink, and security.protocol in -X or -F";
   constexpr int fixed_scram = 0x020601FF;
   const auto mechanism = properties.find("sasl.mechanism");
   if (mechanism != properties.end() && mechanism->second.starts_with("SCRAM") && rd_kafka_version() < fixed_scram) {

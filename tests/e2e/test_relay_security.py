@@ -97,7 +97,7 @@ def test_scram_works_or_is_said_to_need_a_newer_librdkafka(secure, tmp_path):
         ("isolation.level=read_uncommitted", "aborted records"),
         ("auto.offset.reset=latest", "lost input"),
         ("group.id=mine", "--group"),
-        ("transactional.id=mine", "state folder"),
+        ("transactional.id=mine", "across restarts"),
         ("partition.assignment.strategy=cooperative-sticky", "all at once"),
         ("queued.max.messages.kbytes=1000000", "--memory"),
         ("sasl.pasword=secret", "does not take"),

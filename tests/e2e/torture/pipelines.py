@@ -20,6 +20,9 @@ JOURNAL = """
     ALTER TABLE docs ADD extra text;
     CREATE TABLE journal (n bigserial, key int, version int, is_honest boolean DEFAULT true);
     CREATE FUNCTION log_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      -- A backfill upserts the version that the row has.
+      IF current_query() LIKE 'INSERT%' AND (NEW.views, NEW.body) IS NOT DISTINCT FROM (OLD.views, OLD.body)
+      THEN RETURN NULL; END IF;
       IF TG_OP = 'DELETE' OR NEW.id <> OLD.id THEN INSERT INTO journal (key) VALUES (OLD.id); END IF;
       IF TG_OP <> 'DELETE' THEN INSERT INTO journal (key, version, is_honest)
         VALUES (NEW.id, NEW.views, NEW.witness IS NOT DISTINCT FROM coalesce(md5(NEW.body), 'null')); END IF;
