@@ -19,10 +19,11 @@ from harness.events import compact
 from harness.postgres import STACK, free_port
 from harness.program import Process, detoast, wait_until
 
+QUICK_ABORTS = "transaction.abort.timed.out.transaction.cleanup.interval.ms=500"
 # Dead members and transactions go within seconds, and so do old records where a topic has a retention of its own.
 QUICK = [
     "group.min.session.timeout.ms=1000",
-    "transaction.abort.timed.out.transaction.cleanup.interval.ms=500",
+    QUICK_ABORTS,
     "log.initial.task.delay.ms=500",
     "log.retention.check.interval.ms=500",
     "log.retention.ms=-1",
@@ -73,6 +74,11 @@ class Broker(Daemon):
         ports = [str(self.port), str(self.controller_port)]
         subprocess.run([STACK, "kafka", self.folder, *ports, *self.settings], check=True)
         self.admin = AdminClient(self.client)
+
+    def kill(self):
+        """Kafka 4.4 can lose the markers of a transaction that it aborts while it starts, so it must wait as usual."""
+        self.settings = [setting for setting in self.settings if setting != QUICK_ABORTS]
+        super().kill()
 
     def topics(self):
         return {name: len(topic.partitions) for name, topic in self.admin.list_topics(timeout=30).topics.items()}
