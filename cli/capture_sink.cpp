@@ -114,9 +114,7 @@ void CaptureSink::open_kafka(const Arguments& arguments, const PipelineSettings&
                                    settings.dead_letter};
   options.will_make = will_make_;
   options.topics = [&plan, prefix = events_.connector] {
-    kafka::SinkTopics topics{plan.pipeline()};
-    topics.topics = topics_of(plan, prefix);
-    return topics;
+    return kafka::SinkTopics{plan.pipeline(), topics_of(plan, prefix)};
   };
   auto sink = std::make_unique<kafka::RecordSink>(std::move(options), encoder_, fallback_, stop);
   check_ = [made = sink.get()] { made->check(); };

@@ -23,6 +23,8 @@ struct Session {
                 "Give the ones that it uses");
   }
 
+  bool has_made(const std::string& topic) { return made.contains(cluster.ledger_entry(topic)); }
+
   std::set<std::string> made;
   Properties properties;
   Cluster cluster;
@@ -31,8 +33,7 @@ struct Session {
 Removal topic_removal(const std::shared_ptr<Session>& session, const std::string& topic) {
   Removal removal{"the topic " + topic};
   removal.why_it_stays = std::string(no_note) + "; another instance's may have";
-  if (session->made.contains(session->cluster.ledger_entry(topic)))
-    removal.remove = [session, topic] { session->cluster.remove(topic); };
+  if (session->has_made(topic)) removal.remove = [session, topic] { session->cluster.remove(topic); };
   return removal;
 }
 
@@ -58,7 +59,8 @@ std::vector<Removal> relay_removals(const Properties& properties, const std::str
   const std::map<std::string, TopicShape> topics = session->cluster.topics();
   std::vector<Removal> removals;
   for (const auto& [input, shape] : topics) {
-    if (!topics.contains(names.changelog(input)) || !topic_removal(session, names.changelog(input)).remove) continue;
+    const std::string changelog = names.changelog(input);
+    if (!topics.contains(changelog) || !session->has_made(changelog)) continue;
     const std::vector<Partition> partitions = partitions_of(input, shape.partitions);
     removals.push_back({fmt::format("the offsets of the group {} on {}", group, input)});
     removals.back().remove = [session, group, partitions, &stop] {
