@@ -72,7 +72,7 @@ def test_two_instances_stay_exact_through_kills_a_lost_folder_a_freeze_and_a_bro
             share(*running.values())
             make_progress(200)
 
-            relay.broker.stop()
+            relay.broker.kill()
             relay.broker.start()
             make_progress(500)
         connector.catch_up()

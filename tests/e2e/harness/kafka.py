@@ -19,11 +19,10 @@ from harness.events import compact
 from harness.postgres import STACK, free_port
 from harness.program import Process, detoast, wait_until
 
-QUICK_ABORTS = "transaction.abort.timed.out.transaction.cleanup.interval.ms=500"
 # Dead members and transactions go within seconds, and so do old records where a topic has a retention of its own.
 QUICK = [
     "group.min.session.timeout.ms=1000",
-    QUICK_ABORTS,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms=500",
     "log.initial.task.delay.ms=500",
     "log.retention.check.interval.ms=500",
     "log.retention.ms=-1",
@@ -69,16 +68,33 @@ class Broker(Daemon):
         self.address = f"127.0.0.1:{self.port}"
         self.client = {"bootstrap.servers": self.address, "log_level": 0}
         self.numbers = itertools.count()
+        self.has_crashed = False
 
     def start(self):
-        ports = [str(self.port), str(self.controller_port)]
-        subprocess.run([STACK, "kafka", self.folder, *ports, *self.settings], check=True)
+        if self.has_crashed:
+            self.fence()
+        self.launch(*self.settings)
         self.admin = AdminClient(self.client)
 
+    def launch(self, *settings):
+        subprocess.run([STACK, "kafka", self.folder, str(self.port), str(self.controller_port), *settings], check=True)
+
     def kill(self):
-        """Kafka 4.4 can lose the markers of a transaction that it aborts while it starts, so it must wait as usual."""
-        self.settings = [setting for setting in self.settings if setting != QUICK_ABORTS]
         super().kill()
+        self.has_crashed = True
+
+    def fence(self):
+        """Has the controller alone notice the crash, as it would in a cluster.
+
+        Otherwise the broker starts as the leader that it was and is fenced at work, and Kafka 4.4 can then lose a
+        transaction's markers: see docs/faults.md.
+        """
+        listener = f"listeners=CONTROLLER://127.0.0.1:{self.controller_port}"
+        self.launch("process.roles=controller", listener, "broker.session.timeout.ms=200")
+        fenced = re.compile(r"Fencing broker 1.*Replayed BrokerRegistrationChangeRecord", re.DOTALL)
+        wait_until(lambda: fenced.search((self.folder / "log").read_text()), "the broker to be fenced")
+        self.stop()
+        self.has_crashed = False
 
     def topics(self):
         return {name: len(topic.partitions) for name, topic in self.admin.list_topics(timeout=30).topics.items()}

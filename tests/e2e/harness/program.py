@@ -96,10 +96,14 @@ class Process:
         def check():
             running = self.child.poll() is None
             result = condition()
-            assert result or running, self.log.read_text()
+            assert result or running, f"it ended before {what}"
             return result
 
-        return wait_until(check, what, seconds)
+        try:
+            return wait_until(check, what, seconds)
+        except AssertionError:
+            print(self.log.read_text()[-4000:])
+            raise
 
     def wait_for_log(self, phrase, count=1):
         self.wait_until(lambda: self.log.read_text().count(phrase) >= count, f"'{phrase}' on stderr")
