@@ -49,7 +49,7 @@ PipelineSettings::PipelineSettings(const Arguments& arguments)
 
   const std::size_t spare_bytes = arguments.size_bytes("memory", 64 * mebibyte, mebibyte << 20U) - fixed_bytes;
   cache_bytes = spare_bytes / 2;
-  // A batch is held as staged state and again as RocksDB's write, and lookups may hold as much.
+  // A batch is held as staged state and again as RocksDB's write, beside the next one, and lookups may hold as much.
   loop.batch_bytes = std::min(spare_bytes / 24, 64 * mebibyte);
 #ifdef __GLIBC__
   // Each thread's own arena would keep its own high-water mark.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "processor/counted.h"
 #include "processor/flags.h"
@@ -96,12 +97,14 @@ void BatchLoop::pump() {
     looked_up_.clear();
     if (!parts_.source.read(batch_, patience())) break;
     if (batch_.scopes) {
-      if (opened_at_) close_batch(false);
+      if (opened_at_) close_batch(Close::whole);
       stage_.reload(*batch_.scopes);
     }
     carry_out_requests();
     process(batch_.items());
-    if (opened_at_ && (batch_.empty() || Clock::now() - *opened_at_ >= options_.batch_age)) close_batch(false);
+    if (opened_at_ && batch_.empty()) close_batch(Close::whole);
+    if (opened_at_ && Clock::now() - *opened_at_ >= options_.batch_age) close_batch(Close::overlapped);
+    end_commit(batch_.empty());
     meter_.handled(batch_.items());
     if (!opened_at_ && batch_.empty() && state_.is_committed()) {
       if (stage_.tidy()) {
@@ -115,7 +118,7 @@ void BatchLoop::pump() {
 }
 
 milliseconds BatchLoop::patience() const {
-  if (!opened_at_) return idle_wait;
+  if (!opened_at_) return committing_ ? linger : idle_wait;
   return Clock::now() - *opened_at_ < max_lingering_age ? linger : milliseconds(0);
 }
 
@@ -131,7 +134,7 @@ void BatchLoop::process(std::span<Item> items) {
     } else if (!handle(items.subspan(i))) {
       return;
     }
-    if (must_close()) close_batch(false);
+    if (must_close()) close_batch(Close::overlapped);
   }
 }
 
@@ -176,14 +179,14 @@ Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
     consistent_ = false;
     const Outcome outcome = stage_.apply(items.front().event);
     if (outcome.verdict != Verdict::wait_for_lookup) return outcome;
-    if (options_.commit_before_lookups) close_batch(false);
+    if (options_.commit_before_lookups) close_batch(Close::whole);
     consistent_ = true;
     try {
       run_lookup_round(stage_, *parts_.lookup, items, looked_up_, options_.batch_bytes);
     } catch (const Error& error) {
       // Retried in place, since a pipe cannot be rewound.
       if (error.kind() != ErrorKind::transient) throw;
-      close_batch(false);
+      close_batch(Close::whole);
       back_off(error);
       meter_.enter(Gauges::Phase::running);
     }
@@ -253,6 +256,7 @@ void BatchLoop::pass_on_backfills() {
   if (parts_.requests == nullptr || stopping_ || failure_ || !parts_.source.takes_backfills()) return;
   consistent_ = false;
   for (const BackfillRequest& request : parts_.requests->take_backfills()) {
+    has_taken_requests_ = true;
     if (!opened_at_) opened_at_ = Clock::now();
     for (const Note& note : parts_.source.backfill(request)) take_note(note);
   }
@@ -262,6 +266,7 @@ void BatchLoop::pass_on_backfills() {
 void BatchLoop::carry_out_requests() {
   if (parts_.requests == nullptr) return;
   for (const ForgetRequest& request : parts_.requests->take()) {
+    has_taken_requests_ = true;
     if (!opened_at_) opened_at_ = Clock::now();
     if (request.tables.empty()) log::info(fmt::format("forgot the values of {}", counted(stage_.forget({}), "table")));
     for (const std::string& name : request.tables) {
@@ -274,8 +279,10 @@ void BatchLoop::carry_out_requests() {
   }
 }
 
-void BatchLoop::close_batch(bool last) {
+void BatchLoop::close_batch(Close how) {
+  const bool last = how == Close::last;
   consistent_ = false;
+  end_commit(true);
   const Clock::time_point began = Clock::now();
   // The sink's position must not fall back while the state catches up with it.
   const Checkpoint reached = std::max(checkpoint_, delivered_);
@@ -283,14 +290,11 @@ void BatchLoop::close_batch(bool last) {
   awaits_transaction_end_ = !durable && within_transaction_;
   const bool complete = last && !stopping_ && !failure_;
   if (durable && (complete || !options_.all_or_nothing)) {
-    if (checkpoint_) stage_position(state_, *checkpoint_);
-    state_.commit();
+    commit_state(how);
     tally_.commit();
     meter_.committed(Clock::now() - began);
-    if (parts_.requests != nullptr) parts_.requests->settle();
     opened_at_.reset();
     retry_delay_ = {};
-    parts_.source.acknowledge(checkpoint_);
   } else if (!last) {
     if (state_.changes().size_bytes() >= options_.batch_bytes / 2) state_.spill();
     opened_at_ = Clock::now();
@@ -299,20 +303,42 @@ void BatchLoop::close_batch(bool last) {
   consistent_ = true;
 }
 
+void BatchLoop::commit_state(Close how) {
+  if (checkpoint_) stage_position(state_, *checkpoint_);
+  // A row far larger than a batch is not held while the next is read.
+  if (how == Close::overlapped && !has_taken_requests_ &&
+      state_.changes().size_bytes() <= options_.batch_bytes + Batch::max_bytes) {
+    state_.begin_commit();
+    committing_.emplace(checkpoint_);
+    return;
+  }
+  state_.commit();
+  if (std::exchange(has_taken_requests_, false)) parts_.requests->settle();
+  parts_.source.acknowledge(checkpoint_);
+}
+
+void BatchLoop::end_commit(bool wait) {
+  if (!committing_ || !state_.end_commit(wait)) return;
+  const Checkpoint reached = *committing_;
+  committing_.reset();
+  parts_.source.acknowledge(reached);
+}
+
 void BatchLoop::finish() {
   carry_out_requests();
-  close_batch(true);
+  close_batch(Close::last);
   if (stopping_ || failure_ || !state_.is_committed()) return;
-  while (!parts_.stop.requested() && stage_.tidy()) close_batch(true);
+  while (!parts_.stop.requested() && stage_.tidy()) close_batch(Close::last);
   state_.reclaim(true);
 }
 
 // Commits what was done before an error, so that it is not sent again.
 void BatchLoop::save_progress() {
+  end_commit(true);
   if (!consistent_ || !opened_at_ || is_between_positions_) return;
   stopping_ = true;
   try {
-    close_batch(true);
+    close_batch(Close::last);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::transient) throw;
   }

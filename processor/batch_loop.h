@@ -50,7 +50,9 @@ struct LoopParts {
 
 /// Moves events from a source through the stage to a sink. It commits in this order: the sink; the state with the
 /// source's position, in one write; the source. So the state is never ahead of the sink, and the source never discards
-/// what the state lacks. It alone decides what is retried: every ErrorKind::transient once the source has started.
+/// what the state lacks. While input is waiting, the next batch is filled during the state's write.
+///
+/// It alone decides what is retried: every ErrorKind::transient once the source has started.
 class BatchLoop {
  public:
   BatchLoop(const LoopParts& parts, LoopOptions options);
@@ -64,6 +66,12 @@ class BatchLoop {
  private:
   using Clock = std::chrono::steady_clock;
 
+  enum class Close : std::uint8_t {
+    overlapped,  ///< The state's write, and what follows it, may be left to end_commit().
+    whole,
+    last,
+  };
+
   void start();
   void pump();
   std::chrono::milliseconds patience() const;
@@ -76,7 +84,9 @@ class BatchLoop {
   void carry_out_requests();
   void pass_on_backfills();
   bool must_close() const;
-  void close_batch(bool last);
+  void close_batch(Close how);
+  void commit_state(Close how);
+  void end_commit(bool wait);
   void finish();
   void save_progress();
   void back_off(const Error& error);
@@ -93,6 +103,9 @@ class BatchLoop {
   Checkpoint checkpoint_;
   /// What the sink already had when the source last started.
   Checkpoint delivered_;
+  /// What the source is told once the state's write ends; absent if none is under way.
+  std::optional<Checkpoint> committing_;
+  bool has_taken_requests_ = false;
   /// When the open batch began; absent if everything is committed.
   std::optional<Clock::time_point> opened_at_;
   std::size_t output_bytes_ = 0;

@@ -15,6 +15,15 @@ void Changes::set(Shelf shelf, std::string_view key, std::optional<std::string> 
   found->second = std::move(value);
 }
 
+bool Changes::get_over(Store& store, Shelf shelf, std::string_view key, std::string& value) const {
+  const Entries& entries = on(shelf);
+  const auto found = entries.empty() ? entries.end() : entries.find(key);
+  if (found == entries.end()) return store.get(shelf, key, value);
+  const std::optional<std::string>& changed = found->second;
+  if (changed) value = *changed;
+  return changed.has_value();
+}
+
 void Changes::clear() {
   for (Entries& entries : shelves_) entries.clear();
   size_bytes_ = 0;

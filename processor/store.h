@@ -27,6 +27,8 @@ using StringMap = std::unordered_map<std::string, Value, StringHash, std::equal_
 /// An entry's node and bucket, and the allocator's overhead for the node and two strings.
 inline constexpr std::size_t entry_overhead_bytes = 144;
 
+class Store;
+
 /// A set of writes: the last value of each key, or nothing if the key is erased.
 class Changes {
  public:
@@ -35,6 +37,8 @@ class Changes {
   void put(Shelf shelf, std::string_view key, std::string_view value) { set(shelf, key, std::string(value)); }
   void erase(Shelf shelf, std::string_view key) { set(shelf, key, std::nullopt); }
   const Entries& on(Shelf shelf) const { return shelves_[static_cast<std::size_t>(shelf)]; }
+  /// As Store::get, once these are written to `store`.
+  bool get_over(Store& store, Shelf shelf, std::string_view key, std::string& value) const;
 
   bool empty() const { return size_bytes_ == 0; }
   /// The memory that the changes take.
@@ -69,6 +73,13 @@ class Store {
   /// Makes these changes and all spilled ones permanent, atomically. They are on disk when it returns,
   /// unless the store was opened without that promise.
   virtual void commit(const Changes& changes) = 0;
+  /// As commit(), but it may return sooner, and it empties `changes`. Reads see them at once.
+  virtual void begin_commit(Changes& changes) {
+    commit(changes);
+    changes.clear();
+  }
+  /// True once that commit is permanent. If it failed, this throws, and so does every later write.
+  virtual bool end_commit(bool /*wait*/) { return true; }
   virtual void roll_back() = 0;
   /// Erases every key that starts with `prefix`, on both shelves, as one commit. Nothing may be spilled.
   virtual void erase_all(std::string_view prefix) = 0;

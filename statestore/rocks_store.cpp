@@ -13,8 +13,10 @@
 #include <utility>
 
 #include "detoast/error.h"
+#include "statestore/blob_collector.h"
 #include "statestore/record_cache.h"
 #include "statestore/rocks_tuning.h"
+#include "statestore/write_behind_store.h"
 
 namespace detoast {
 namespace {
@@ -27,7 +29,7 @@ constexpr std::string_view journal_end = "\xFF";
 
 constexpr std::size_t write_chunk_bytes = std::size_t{2} << 20U;
 constexpr std::uint64_t min_reclaimed_entries = 8;
-// Up to this size all blob files are rewritten to free the garbage in them; above it, only the oldest.
+// Up to this size all blob files are rewritten to free the garbage in them; above it, only the oldest quarter.
 constexpr std::uint64_t max_rewritten_blob_bytes = std::uint64_t{1} << 30U;
 
 #if ROCKSDB_MAJOR >= 10
@@ -211,6 +213,7 @@ class RocksStore final : public Store {
     options.disableWAL = durability_ == Durability::none;
     options.sync = sync && durability_ == Durability::synced;
     check(db_->Write(options, &batch));
+    check(collector_.adjust(*db_, family(Shelf::values), batch.GetDataSize()));
     batch.Clear();
   }
 
@@ -236,10 +239,9 @@ class RocksStore final : public Store {
       options.canceled = &cancelled_;
       options.exclusive_manual_compaction = false;
       options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-      if (property(i, rocksdb::DB::Properties::kTotalBlobFileSize) <= max_rewritten_blob_bytes) {
-        options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
-        options.blob_garbage_collection_age_cutoff = 1.0;
-      }
+      options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
+      options.blob_garbage_collection_age_cutoff =
+          property(i, rocksdb::DB::Properties::kTotalBlobFileSize) <= max_rewritten_blob_bytes ? 1.0 : 0.25;
       status = db_->CompactRange(options, families_[i], nullptr, nullptr);
     }
     return status;
@@ -248,6 +250,7 @@ class RocksStore final : public Store {
   std::filesystem::path folder_;
   Durability durability_;
   RecordCache recent_;
+  BlobCollector collector_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
   rocksdb::ReadOptions checked_;
@@ -267,7 +270,7 @@ class RocksStore final : public Store {
 std::unique_ptr<Store> open_rocks_store(const std::filesystem::path& folder, const RocksOptions& options) {
   auto store = std::make_unique<RocksStore>(folder, options);
   if (!options.is_read_only) store->roll_back();
-  return store;
+  return std::make_unique<WriteBehindStore>(std::move(store));
 }
 
 }  // namespace detoast

@@ -49,8 +49,8 @@ rocksdb::ColumnFamilyOptions record_options(const std::shared_ptr<rocksdb::Cache
 rocksdb::ColumnFamilyOptions with_blobs(rocksdb::ColumnFamilyOptions options) {
   options.enable_blob_files = true;
   options.min_blob_size = 1024;
-  options.enable_blob_garbage_collection = true;
-  options.blob_garbage_collection_age_cutoff = 0.25;
+  // BlobCollector counts in files, so those of a compaction are about as large as those of a flush.
+  options.blob_file_size = 2 * options.write_buffer_size;
   options.blob_garbage_collection_force_threshold = 0.5;
   options.memtable_prefix_bloom_size_ratio = 0.005;
   return options;
@@ -65,7 +65,7 @@ RocksTuning::RocksTuning(const RocksOptions& options) {
   database.create_if_missing = true;
   database.create_missing_column_families = true;
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(buffers_bytes, cache);
-  database.max_total_wal_size = std::max(4 * buffers_bytes, 64 * mebibyte);
+  database.max_total_wal_size = std::max(2 * buffers_bytes, 32 * mebibyte);
   database.info_log = std::make_shared<SilentLogger>();
   database.max_open_files = 400;
   database.allow_fallocate = false;

@@ -13,11 +13,7 @@ class StagedState {
   explicit StagedState(Store& store) : store_(store) {}
 
   bool get(Shelf shelf, std::string_view key, std::string& value) {
-    const Changes::Entries& entries = changes_.on(shelf);
-    const auto found = entries.find(key);
-    if (found == entries.end()) return store_.get(shelf, key, value);
-    if (found->second) value = *found->second;
-    return found->second.has_value();
+    return changes_.get_over(store_, shelf, key, value);
   }
 
   void put(Shelf shelf, std::string_view key, std::string_view value) { changes_.put(shelf, key, value); }
@@ -48,6 +44,14 @@ class StagedState {
     changes_.clear();
     spilled_ = false;
   }
+
+  /// See Store::begin_commit.
+  void begin_commit() {
+    if (is_committed()) return;
+    store_.begin_commit(changes_);
+    spilled_ = false;
+  }
+  bool end_commit(bool wait) { return store_.end_commit(wait); }
 
   void discard() {
     changes_.clear();

@@ -71,7 +71,7 @@ Orders& orders() {
   return *instance;
 }
 
-thread_local bool has_written_state = false;
+std::atomic<bool> has_written_state = false;
 
 class WatchedDb final : public rocksdb::StackableDB {
  public:
@@ -135,11 +135,12 @@ int PQsendQuery(PGconn* connection, const char* query) {
   return real(connection, query);
 }
 
-// The heartbeat sends these too, but from a thread that writes no state.
+// The heartbeat sends these too, but not from the main thread.
 int PQputCopyData(PGconn* connection, const char* bytes, int size) {
   static const auto real = hidden_by(&PQputCopyData);
   const int result = real(connection, bytes, size);
-  if (std::exchange(detoast::faults::has_written_state, false) && PQflush(connection) == 0) orders().reach("after-ack");
+  if (gettid() != getpid() || !detoast::faults::has_written_state.exchange(false)) return result;
+  if (PQflush(connection) == 0) orders().reach("after-ack");
   return result;
 }
 

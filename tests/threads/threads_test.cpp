@@ -10,7 +10,8 @@
 #include "connectors/postgres/capture/replication_stream.h"
 #include "processor/batch_loop.h"
 #include "processor/log.h"
-#include "statestore/memory_store.h"
+#include "statestore/write_behind_store.h"
+#include "tests/unit/gated_store.h"
 #include "tests/unit/scratch_folder.h"
 #include "tests/unit/test_events.h"
 
@@ -54,7 +55,7 @@ struct NoSink final : Sink {
   bool commit(const Commit& /*commit*/) override { return true; }
 };
 
-TEST(ThreadsTest, TheMonitorAndItsClientsWatchARunningLoop) {
+TEST(ThreadsTest, TheMonitorAndItsClientsWatchALoopThatWritesBehind) {
   const ScratchFolder folder;
   const std::string address = "127.0.0.1:" + variable("TEST_PORT");
   const cli::Command command{.name = "test", .options = cli::with_admin_options({{"state", "DIR", ""}})};
@@ -79,8 +80,11 @@ TEST(ThreadsTest, TheMonitorAndItsClientsWatchARunningLoop) {
                            std::jthread(ask, "/backfills")};
   EndlessSource source;
   NoSink sink;
-  MemoryStore store;
-  BatchLoop loop({.source = source, .sink = sink, .store = store, .stop = stop, .board = &monitor.board()}, {});
+  auto memory = std::make_unique<GatedStore>();
+  memory->gate.release(1 << 30);
+  WriteBehindStore store(std::move(memory));
+  BatchLoop loop({.source = source, .sink = sink, .store = store, .stop = stop, .board = &monitor.board()},
+                 {.batch_age = milliseconds(1)});
   EXPECT_FALSE(loop.run());
   EXPECT_EQ(monitor.board().read().counts.filled, source.count / 2);
 }

@@ -7,6 +7,8 @@
 
 #include "processor/state/resume.h"
 #include "statestore/memory_store.h"
+#include "statestore/write_behind_store.h"
+#include "tests/unit/gated_store.h"
 #include "tests/unit/test_events.h"
 
 namespace detoast {
@@ -24,6 +26,7 @@ struct ListSource final : Source {
       item.position = {next + 1, 0};
       item.within_transaction = is_one_transaction && next + 1 < rows.size();
     }
+    if (batch.empty()) on_end();
     return !batch.empty();
   }
   void acknowledge(const Checkpoint& checkpoint) override { on_acknowledge(place(checkpoint)); }
@@ -35,6 +38,7 @@ struct ListSource final : Source {
   std::size_t next = 0;
   bool is_one_transaction = false;
   std::function<void(std::uint64_t)> on_acknowledge;
+  std::function<void()> on_end = [] {};
 };
 
 /// Commits whole source transactions, with their position.
@@ -43,7 +47,10 @@ struct TransactionalSink final : Sink {
     accepted.clear();
     return {committed};
   }
-  void write(const Item& item) override { accepted += TestEvents::show(item.event) + ' '; }
+  void write(const Item& item) override {
+    on_write();
+    accepted += TestEvents::show(item.event) + ' ';
+  }
   void dead_letter(const Item& /*item*/, std::string_view /*reason*/) override { accepted += "dead "; }
   bool commit(const Commit& commit) override {
     before_commit(place(commit.checkpoint));
@@ -57,6 +64,7 @@ struct TransactionalSink final : Sink {
   std::string accepted;
   std::string durable;
   Checkpoint committed;
+  std::function<void()> on_write = [] {};
   std::function<void(std::uint64_t)> before_commit = [](std::uint64_t) {};
   std::function<void(std::uint64_t)> after_commit = before_commit;
 };
@@ -134,6 +142,40 @@ TEST_F(BatchLoopTest, AMissThatStopsTheRunLeavesItsRowAndItsPositionAlone) {
   EXPECT_EQ(acknowledged_, 1U);
   EXPECT_TRUE(run(OnMiss::dead_letter));
   EXPECT_EQ(sink_.durable, "a=A b=- dead a=B b=- ");
+}
+
+TEST_F(BatchLoopTest, TheNextBatchIsFilledDuringTheStatesWriteAndTheSourceWaitsForIt) {
+  auto gated = std::make_unique<GatedStore>();
+  GatedStore& inner = *gated;
+  WriteBehindStore store(std::move(gated));
+  std::string order;
+  // Only the next event opens the gate, so a loop that waited for the write would hang.
+  sink_.on_write = [&] {
+    if (!sink_.durable.empty()) inner.gate.release();
+    order += 'w';
+  };
+  source_.on_end = [&] { inner.gate.release(2); };
+  source_.on_acknowledge = [&](std::uint64_t at) {
+    EXPECT_GE(inner.commits, at);
+    order += std::to_string(at);
+  };
+  EXPECT_TRUE(BatchLoop({source_, sink_, store, stop_}, {.batch_bytes = 1}).run());
+  EXPECT_EQ(order, "ww1w2w344");
+  EXPECT_EQ(sink_.durable, all_exact);
+}
+
+TEST_F(BatchLoopTest, AfterAWriteFailsInTheBackgroundNothingMoreIsCommittedOrAcknowledged) {
+  auto gated = std::make_unique<GatedStore>();
+  GatedStore& inner = *gated;
+  inner.gate.release(10);
+  inner.failing_commit = 2;
+  WriteBehindStore store(std::move(gated));
+  source_.on_acknowledge = [&](std::uint64_t at) { acknowledged_ = at; };
+  EXPECT_THROW(BatchLoop({source_, sink_, store, stop_}, {.batch_bytes = 1}).run(), Error);
+  EXPECT_THROW(store.commit({}), Error);
+  EXPECT_EQ(inner.commits, 2U);
+  EXPECT_EQ(acknowledged_, 1U);
+  EXPECT_EQ(sink_.durable, "a=A a=A ");
 }
 
 }  // namespace

@@ -67,7 +67,12 @@ TEST(RocksStoreTest, AgreesWithTheStoreInMemoryWhileItsCacheTurnsOver) {
       random() % 5 == 0 ? writes.erase(Shelf::records, key) : writes.put(Shelf::records, key, value);
     }
     for (Store* store : {rocks.get(), static_cast<Store*>(&memory)}) {
-      round % 20 < 17 ? store->commit(writes) : store->spill(writes);
+      Changes given = writes;
+      if (round % 20 >= 17) {
+        store->spill(given);
+      } else {
+        round % 2 == 0 ? store->begin_commit(given) : store->commit(given);
+      }
       if (round % 40 == 19) store->roll_back();
       if (round % 100 == 50) store->erase_all("1");
     }
@@ -80,6 +85,24 @@ TEST(RocksStoreTest, AgreesWithTheStoreInMemoryWhileItsCacheTurnsOver) {
       ASSERT_TRUE(!exists || got == wanted) << round;
     }
   }
+}
+
+TEST(RocksStoreTest, OverwrittenValuesGiveTheirSpaceBack) {
+  constexpr std::size_t count = 5000;
+  const std::string value(4000, 'v');
+  const ScratchFolder folder;
+  std::unique_ptr<Store> store = open_rocks_store(folder.path, {std::size_t{3} << 20U, Durability::none});
+  std::mt19937 random(1);
+  for (std::size_t written = 0; written < 11 * count;) {
+    Changes writes;
+    for (int i = 0; i < 50; ++i, ++written) writes.put(Shelf::values, std::to_string(random() % count), value);
+    store->commit(writes);
+  }
+  store.reset();
+  std::uintmax_t bytes = 0;
+  for (const auto& file : std::filesystem::directory_iterator(folder.path)) bytes += file.file_size();
+  // It leaves room for compactions that are behind.
+  EXPECT_LT(bytes, 4 * count * value.size());
 }
 
 TEST_P(StoreTest, ErasesAPrefixOnBothShelvesAndNothingBesideIt) {
