@@ -81,8 +81,10 @@ class Batch {
     return item;
   }
 
-  /// Counts what a finished item holds outside the arena towards is_full().
-  void account(const Item& item) { outside_bytes_ += item.event.cells.size() * sizeof(Cell); }
+  /// Counts what a finished item holds outside the arena towards is_full(): its cells, and `more_bytes`.
+  void account(const Item& item, std::size_t more_bytes = 0) {
+    outside_bytes_ += item.event.cells.size() * sizeof(Cell) + more_bytes;
+  }
 
   void clear() {
     // An item keeps the memory of its widest row, which must not add up over the items.

@@ -8,31 +8,41 @@ namespace {
 // Postgres moves values out of a row above 2 KB, and a value can be four times larger on disk than as text.
 constexpr std::size_t small_row_bytes = 480;
 
-std::optional<StoredValue> taught_value(const Event& event, const Cell& cell, ColumnId id, const RowRecord& before) {
-  if (cell.is_open()) return std::nullopt;
+bool teaches(const Event& event, const Cell& cell) {
+  if (cell.is_open() || cell.inexact) return false;
   // Only the rules for changed column lists need to know of columns that hold no value.
-  if (event.stream == Stream::watched && (!cell.has_value() || !cell.can_be_withheld)) return std::nullopt;
-  std::optional<StoredValue> value = carried_value(cell, id);
-  if (!value) return value;
-  if (event.op == Op::snapshot) {
-    const StoredValue* stored = before.find(id);
-    if (stored != nullptr && stored->same_value(*value)) return *stored;
-    value->lsn = before.lsn;
-    value->exact_from = event.read_at;
-    return value;
+  return event.stream != Stream::watched || (cell.has_value() && cell.can_be_withheld);
+}
+
+// It fills a blank value in place, since copying one for each column shows in wide rows.
+void carry(const Cell& cell, ColumnId column, StoredValue& value) {
+  if (cell.has_value() && cell.can_be_withheld) {
+    value = StoredValue::of(column, cell.bytes, cell.encoding);
+  } else {
+    value.column = column;
+    value.kind = cell.null_is_marker ? StoredValue::Kind::null : StoredValue::Kind::never_withheld;
   }
-  value->lsn = event.lsn;
-  if (cell.fill == Fill::looked_up) value->exact_from.lsn = event.looked_up.read_at;
-  return value;
+}
+
+void date(const Event& event, const Cell& cell, const RowRecord& before, StoredValue& value) {
+  if (event.op != Op::snapshot) {
+    value.lsn = event.lsn;
+    if (cell.fill == Fill::looked_up) value.exact_from.lsn = event.looked_up.read_at;
+  } else if (const StoredValue* stored = before.find(value.column); stored != nullptr && stored->same_value(value)) {
+    value = *stored;
+  } else {
+    value.lsn = before.lsn;
+    value.exact_from = event.read_at;
+  }
 }
 
 }  // namespace
 
 std::optional<StoredValue> carried_value(const Cell& cell, ColumnId column) {
   if (cell.inexact) return std::nullopt;
-  if (cell.has_value() && cell.can_be_withheld) return StoredValue::of(column, cell.bytes, cell.encoding);
-  return StoredValue{.column = column,
-                     .kind = cell.null_is_marker ? StoredValue::Kind::null : StoredValue::Kind::never_withheld};
+  StoredValue value;
+  carry(cell, column, value);
+  return value;
 }
 
 bool is_small(const Event& event) {
@@ -41,8 +51,9 @@ bool is_small(const Event& event) {
   for (const Cell& cell : event.cells) {
     if (cell.presence == Presence::withheld || cell.null_is_marker) return false;
     if (cell.presence == Presence::present) size_bytes += std::max<std::size_t>(cell.bytes.size(), 2);
+    if (size_bytes >= small_row_bytes) return false;
   }
-  return size_bytes < small_row_bytes;
+  return true;
 }
 
 bool learn(const Event& event, const Lesson& lesson, const RowRecord& before, std::vector<StoredValue>& values) {
@@ -51,8 +62,10 @@ bool learn(const Event& event, const Lesson& lesson, const RowRecord& before, st
     if (lesson.ids[i] == ColumnId{}) continue;
     if (lesson.kept[i] != nullptr) {
       values.push_back(*lesson.kept[i]);
-    } else if (const auto value = taught_value(event, event.cells[i], lesson.ids[i], before)) {
-      values.push_back(*value);
+    } else if (teaches(event, event.cells[i])) {
+      StoredValue& value = values.emplace_back();
+      carry(event.cells[i], lesson.ids[i], value);
+      date(event, event.cells[i], before, value);
     }
   }
   if (!std::ranges::is_sorted(values, {}, &StoredValue::column)) std::ranges::sort(values, {}, &StoredValue::column);

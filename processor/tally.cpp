@@ -17,6 +17,7 @@ Counts& Counts::operator+=(const Counts& other) {
 void Tally::count(const Event& event) {
   Counts counts{.events = 1};
   for (const Cell& cell : event.cells) {
+    if (cell.fill == Fill::none) continue;
     counts.filled += cell.fill == Fill::exact ? 1 : 0;
     counts.looked_up += cell.fill == Fill::looked_up ? 1 : 0;
     counts.unresolved += cell.fill == Fill::unresolved ? 1 : 0;

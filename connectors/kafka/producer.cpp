@@ -25,6 +25,8 @@ Properties producer_defaults(const std::string& id, std::size_t batch_bytes) {
           // A flush cuts it short.
           {"linger.ms", "50"},
           {"batch.size", std::to_string(batch_bytes)},
+          // Longer values are compressed from where they are.
+          {"message.copy.max.bytes", "2048"},
           {"message.max.bytes", "1000000000"},
           {"queue.buffering.max.kbytes", "2097151"},
           {"queue.buffering.max.messages", "10000000"}};

@@ -118,9 +118,12 @@ void JsonDecoder::decode_cells(JsonValue row, const ConnectSchemas::Fields* fiel
                                Event& event) {
   const std::vector<std::string>& unchanged = rules_for(event.table.label).null_is_unchanged;
   for (const JsonValue member : row) {
-    Cell cell{.name = member.name(arena), .encoding = encoding_of(member.type())};
-    if (flattened && is_added_field(cell.name)) continue;
-    cell.null_is_marker = std::ranges::find(unchanged, cell.name) != unchanged.end();
+    const std::string_view name = member.name(arena);
+    if (flattened && is_added_field(name)) continue;
+    Cell& cell = event.cells.emplace_back();
+    cell.name = name;
+    cell.encoding = encoding_of(member.type());
+    cell.null_is_marker = !unchanged.empty() && std::ranges::find(unchanged, cell.name) != unchanged.end();
     cell.can_be_withheld = cell.null_is_marker || cell.encoding != Encoding::json_scalar;
     if (cell.encoding != Encoding::json_scalar) cell.marker_form = options_.markers.match(member.raw());
     if (fields != nullptr) {
@@ -144,7 +147,6 @@ void JsonDecoder::decode_cells(JsonValue row, const ConnectSchemas::Fields* fiel
         cell.bytes = arena.copy(scratch_);
       }
     }
-    event.cells.push_back(cell);
   }
 }
 

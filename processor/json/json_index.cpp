@@ -5,7 +5,9 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "detoast/error.h"
 #include "processor/json/json_text.h"
@@ -43,6 +45,8 @@ Value checked(simdjson::simdjson_result<Value> result) {
   return std::move(result).value_unsafe();
 }
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 bool is_number(std::string_view text) {
   std::size_t at = 0;
   const auto take = [&](char a, char b) {
@@ -52,7 +56,7 @@ bool is_number(std::string_view text) {
   };
   const auto take_digits = [&] {
     const std::size_t start = at;
-    while (at < text.size() && text[at] >= '0' && text[at] <= '9') ++at;
+    while (at < text.size() && is_digit(text[at])) ++at;
     return at > start;
   };
   take('-', '-');
@@ -66,11 +70,12 @@ bool is_number(std::string_view text) {
 }
 
 // On-Demand does not check the scalars that it skips, and its own conversions refuse valid big numbers.
-JsonType check_scalar(std::string_view token) {
+inline JsonType check_scalar(std::string_view token, bool may_have_escapes) {
   if (token.size() >= 2 && token.front() == '"' && token.back() == '"') {
-    if (!has_valid_escapes(token.substr(1, token.size() - 2))) refuse("a string has a bad escape");
+    if (may_have_escapes && !has_valid_escapes(token.substr(1, token.size() - 2))) refuse("a string has a bad escape");
     return JsonType::string;
   }
+  if (!token.empty() && token[0] != '0' && std::ranges::all_of(token, is_digit)) return JsonType::number;
   if (token == "null") return JsonType::null;
   if (is_number(token)) return JsonType::number;
   if (token == "true" || token == "false") return JsonType::boolean;
@@ -99,7 +104,7 @@ struct JsonIndex::Parser {
     if (*last != ',' && *last != '}' && *last != ']') refuse(simdjson::TAPE_ERROR);
     while (is_json_space(last[-1])) --last;
     const std::string_view raw(token.data(), last);
-    if (token[0] != '{' && token[0] != '[') type = check_scalar(raw);
+    if (token[0] != '{' && token[0] != '[') type = check_scalar(raw, has_backslash(raw));
     if (at != unindexed) finish(at, type, raw);
   }
 
@@ -114,10 +119,13 @@ struct JsonIndex::Parser {
         --name_end;
       } while (*name_end != '"');
       const std::string_view name(field.key().raw(), name_end);
-      bool escapes = false;
-      for (const char c : name) escapes |= c == '\\';
+      const bool escapes = has_backslash(name);
       if (escapes && !has_valid_escapes(name)) refuse("a name has a bad escape");
-      if (indexed) nodes.push_back({.name = name, .name_has_escapes = escapes});
+      if (indexed) {
+        JsonNode& node = nodes.emplace_back();
+        node.name = name;
+        node.name_has_escapes = escapes;
+      }
       visit(field.value(), depth, indexed ? nodes.size() - 1 : unindexed);
     }
   }
@@ -131,6 +139,15 @@ struct JsonIndex::Parser {
     --arrays_open;
   }
 
+  /// For parts of the text in their order. Few have one, so a single search serves for many.
+  bool has_backslash(std::string_view part) {
+    if (next_backslash <= part.data()) {
+      const void* found = std::memchr(part.data(), '\\', static_cast<std::size_t>(end - part.data()));
+      next_backslash = found != nullptr ? static_cast<const char*>(found) : end;
+    }
+    return next_backslash < part.data() + part.size();
+  }
+
   void finish(std::size_t at, JsonType type, std::string_view raw) {
     nodes[at].type = type;
     nodes[at].raw = raw;
@@ -140,11 +157,12 @@ struct JsonIndex::Parser {
   void parse(std::string_view text) {
     document = checked(parser.iterate(text.data(), text.size(), text.size() + json_padding_bytes));
     end = text.data() + text.size();
+    next_backslash = text.data();
     arrays_open = 0;
     nodes.assign(1, {});
     if (text[0] != '{' && text[0] != '[') {
       if (checked(document.raw_json_token()).size() < text.size()) refuse("it is not an object, or other text follows");
-      return finish(0, check_scalar(text), text);
+      return finish(0, check_scalar(text, true), text);
     }
     if (text[0] == '{') {
       visit_members(checked(document.get_object()), 1);
@@ -161,6 +179,7 @@ struct JsonIndex::Parser {
   ondemand::document document;
   std::vector<JsonNode> nodes;
   const char* end = nullptr;
+  const char* next_backslash = nullptr;
   int arrays_open = 0;
 };
 

@@ -13,6 +13,11 @@ constexpr std::size_t unmatched = std::numeric_limits<std::size_t>::max();
 
 bool types_differ(std::uint32_t a, std::uint32_t b) { return a != 0 && b != 0 && a != b; }
 
+/// Names are short, and a call of memcmp for each shows in wide rows.
+bool is_same_name(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && std::ranges::mismatch(a, b).in1 == a.end();
+}
+
 bool contains(const std::vector<std::string>& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -88,7 +93,8 @@ ColumnList::Fit ColumnList::fit(const Event& event, std::vector<ColumnId>& ids) 
     for (; streamed && next != columns.end() && next->snapshot_only && next->name != cell.name; ++next) {
       lower_to(Fit::compatible);
     }
-    if (next == columns.end() || next->name != cell.name || types_differ(next->type, cell.type)) return Fit::different;
+    if (next == columns.end() || !is_same_name(next->name, cell.name)) return Fit::different;
+    if (types_differ(next->type, cell.type)) return Fit::different;
     if ((streamed && next->snapshot_only) || (next->type == 0 && cell.type != 0)) lower_to(Fit::compatible);
     ids.push_back((next++)->id);
   }

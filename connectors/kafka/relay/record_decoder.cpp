@@ -57,7 +57,7 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
   }
   item.event.scope = record.lane->scope;
   item.size_bytes = record.size_bytes();
-  batch.account(item);
+  batch.account(item, record.headers_bytes);
   return item;
 }
 

@@ -149,8 +149,6 @@ void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
       record.kind = InputRecord::Kind::skip;
     } else {
       record.take(*message, batch.arena());
-      // Only so that they count towards a full batch.
-      batch.arena().allocate(record.headers_bytes);
     }
     decoder_.add(batch, record);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <thread>
 #include <utility>
 
 #include "connectors/postgres/backfill/backfill_requests.h"
@@ -15,6 +16,8 @@
 
 namespace detoast::postgres {
 namespace {
+
+constexpr std::chrono::milliseconds backlog_pause{20};
 
 /// A place that every transaction committed so far is before, and that the stream is sure to reach. The stream ends
 /// where the log is flushed, so an empty transaction is committed to have an unflushed tail written out.
@@ -54,6 +57,8 @@ struct CaptureSource::Session {
   Arena request_notes;
   std::chrono::steady_clock::time_point looked_around_at = std::chrono::steady_clock::now();
   std::size_t watched = 0;
+  /// The last read took all that had come.
+  bool ran_dry = false;
 };
 
 CaptureSource::CaptureSource(CaptureOptions options, const StopFlag& stop)
@@ -152,6 +157,11 @@ void CaptureSource::look_around() {
 void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
   Session& session = *session_;
   ChangeReader& changes = session.changes;
+  if (std::exchange(session.ran_dry, false) && changes.take_backlog_hint()) {
+    // A gap in a backlog is no reason to commit, and waking for each message costs more than handling it.
+    std::this_thread::sleep_for(backlog_pause);
+    wait = std::max(wait, backlog_pause);
+  }
   // Changes of other tables add no item, but they do fill the arena.
   while (!batch.is_full()) {
     const std::optional<Lsn> watermark = session.backfiller.high_watermark();
@@ -165,6 +175,7 @@ void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
     }
     const auto frame = session.stream.next(batch.arena(), wait);
     if (!frame) {
+      session.ran_dry = true;
       if ((watermark || (end_ && session.backfiller.is_idle())) && batch.empty()) session.stream.ping();
       break;
     }

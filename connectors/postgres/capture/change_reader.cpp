@@ -8,6 +8,11 @@
 #include "processor/log.h"
 
 namespace detoast::postgres {
+namespace {
+
+constexpr std::int64_t late_us = 500'000;
+
+}  // namespace
 
 void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch, std::deque<RowChange>& details) {
   if (frame.message.empty()) {
@@ -28,6 +33,7 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch, std:
     details.back().old_is_whole = change->old_is_row && resolved.layout->old_rows_are_whole;
     add_change(*change, *resolved.layout, item, batch.arena());
     batch.account(item);
+    is_late_ = frame.sent_at_us - late_us > transaction_->commit_time_us;
     backfiller_.see(*resolved.table, details.back(), batch);
   } else if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) {
     transaction_ = *begin;
@@ -87,7 +93,7 @@ void ChangeReader::add_change(const pgoutput::Change& change, const TableLayout&
   pgoutput::read_tuple(change.new_tuple, layout.columns.size(), new_values_);
   const auto is_in_old = [&](std::size_t column) { return old_values_[column].presence == Presence::present; };
   for (std::size_t i = 0; i < layout.columns.size() && change.op != Op::remove; ++i) {
-    Cell& cell = event.cells.emplace_back(layout.cell(i, new_values_[i].presence, new_values_[i].text));
+    Cell& cell = layout.add_cell(event, new_values_[i].presence, new_values_[i].text);
     if (cell.presence != Presence::withheld || !is_in_old(i)) continue;
     cell.bytes = old_values_[i].text;
     cell.fill = Fill::exact;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <deque>
 #include <optional>
+#include <utility>
 
 #include "connectors/postgres/backfill/backfiller.h"
 #include "connectors/postgres/capture/relations.h"
@@ -25,6 +26,8 @@ class ChangeReader {
 
   /// True if items have been added of a transaction that goes on.
   bool is_in_transaction() const { return has_items_; }
+  /// True, once, if the last transaction was sent so long after its commit that more are likely to follow.
+  bool take_backlog_hint() { return std::exchange(is_late_, false); }
   /// Where the last transaction ended, if one has.
   Lsn previous_end() const { return previous_end_; }
   /// True between transactions, once all those that commit before `lsn` have been added.
@@ -46,6 +49,7 @@ class ChangeReader {
   std::uint64_t changes_ = 0;
   /// True once an item of the open transaction has been added.
   bool has_items_ = false;
+  bool is_late_ = false;
   Lsn previous_end_{};
   std::vector<pgoutput::TupleValue> old_values_;
   std::vector<pgoutput::TupleValue> new_values_;

@@ -5,7 +5,7 @@ namespace {
 
 constexpr const char* what = "a message from Postgres's replication stream";
 
-TupleValue read_value(ByteReader& reader) {
+inline TupleValue read_value(ByteReader& reader) {
   switch (reader.u8()) {
     case 'n':
       return {Presence::null};

@@ -97,17 +97,18 @@ std::optional<ReplicationStream::Frame> ReplicationStream::next(Arena& arena, mi
     lock.lock();
     if (!readable) return std::nullopt;
     if (PQconsumeInput(connection_.get()) == 0) break;
+    heard_at_ = Clock::now();
   }
   if (size <= 0) {
     is_open_ = false;
     connection_.fail(size == -1 ? Result(PQgetResult(connection_.get())).get() : nullptr);
   }
 
-  heard_at_ = Clock::now();
   ByteReader reader({data.get(), static_cast<std::size_t>(size)}, "a frame of Postgres's replication stream");
   const bool is_keepalive = reader.u8() == 'k';
   Frame frame{Lsn{reader.u64()}};
-  reader.take(is_keepalive ? 8 : 16);
+  if (!is_keepalive) reader.u64();
+  frame.sent_at_us = static_cast<std::int64_t>(reader.u64() + pgoutput::epoch_us);
   if (is_keepalive) {
     frame.is_urgent = reader.u8() != 0;
   } else {

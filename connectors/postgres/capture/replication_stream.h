@@ -20,6 +20,8 @@ class ReplicationStream {
   struct Frame {
     /// A message's own LSN or, for a keepalive, how far the server has read the log.
     Lsn lsn{};
+    /// By the server's clock.
+    std::int64_t sent_at_us = 0;
     /// A pgoutput message; empty for a keepalive.
     std::string_view message;
     /// The server is waiting for an acknowledgement, as it does before it shuts down.

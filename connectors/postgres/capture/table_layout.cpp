@@ -53,15 +53,6 @@ bool TableLayout::set_key(const Names& names) {
   return true;
 }
 
-Cell TableLayout::cell(std::size_t column, Presence presence, std::string_view text) const {
-  return {.name = columns[column].name,
-          .bytes = text,
-          .type = static_cast<std::uint32_t>(columns[column].oid),
-          .presence = presence,
-          .encoding = Encoding::postgres_text,
-          .can_be_withheld = columns[column].type.is_variable_length};
-}
-
 void TableLayout::describe(Event& event) const {
   event.stream = Stream::watched;
   event.table = table->table_name();

@@ -47,8 +47,18 @@ struct TableLayout {
 
   /// Sets `key` and `key_columns`. Returns false, leaving the table without a key, if a name is not a column's.
   bool set_key(const Names& names);
-  /// The cell for the value of a column.
-  Cell cell(std::size_t column, Presence presence, std::string_view text) const;
+  /// Adds the cell of the event's next column.
+  Cell& add_cell(Event& event, Presence presence, std::string_view text) const {
+    const Column& column = columns[event.cells.size()];
+    Cell& cell = event.cells.emplace_back();
+    cell.name = column.name;
+    cell.bytes = text;
+    cell.type = static_cast<std::uint32_t>(column.oid);
+    cell.presence = presence;
+    cell.encoding = Encoding::postgres_text;
+    cell.can_be_withheld = column.type.is_variable_length;
+    return cell;
+  }
   /// Sets the parts of an event that are the same for every row.
   void describe(Event& event) const;
 

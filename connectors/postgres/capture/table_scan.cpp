@@ -72,7 +72,7 @@ Item& TableScan::add_row(std::span<const pgoutput::TupleValue> row, const RowCha
   event.op = Op::snapshot;
   event.small_means_inline = has_nothing_out_of_line && !layout.hides_columns;
   for (std::size_t i = 0; i < row.size(); ++i) {
-    event.cells.push_back(layout.cell(i, row[i].presence, row[i].text));
+    layout.add_cell(event, row[i].presence, row[i].text);
     item.size_bytes += row[i].text.size() + layout.columns[i].name.size();
   }
   if (!layout.key.empty()) {

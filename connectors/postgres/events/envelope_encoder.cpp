@@ -1,5 +1,6 @@
 #include "connectors/postgres/events/envelope_encoder.h"
 
+#include <algorithm>
 #include <chrono>
 
 namespace detoast::postgres {
@@ -28,10 +29,10 @@ std::span<const Record> EnvelopeEncoder::encode(const Item& item) {
   const std::int64_t now_ns = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
   record_count_ = 0;
   pgoutput::read_tuple(change.old_tuple, layout.columns.size(), old_values_);
-  new_values_.clear();
-  for (const Cell& cell : event.cells) {
-    new_values_.push_back({cell.has_value() ? Presence::present : cell.presence, cell.bytes});
-  }
+  new_values_.resize(event.cells.size());
+  std::ranges::transform(event.cells, new_values_.begin(), [](const Cell& cell) {
+    return pgoutput::TupleValue{cell.has_value() ? Presence::present : cell.presence, cell.bytes};
+  });
   const RowValues before = old_values_;
   const RowValues after = new_values_;
   old_key_.clear();
@@ -56,7 +57,8 @@ std::span<const Record> EnvelopeEncoder::encode(const Item& item) {
   Record& record = add_record(layout, new_key_);
   record.value = value_;
   if (event.old_key) record.headers.push_back({"__debezium.oldkey", old_key_header_});
-  for (std::size_t i = 0; i < all_flags.size(); ++i) {
+  const bool has_flags = std::ranges::any_of(event.cells, [](const Cell& cell) { return cell.fill > Fill::exact; });
+  for (std::size_t i = 0; has_flags && i < all_flags.size(); ++i) {
     flags_[i] = flagged_columns(event, all_flags[i]);
     if (!flags_[i].empty()) record.headers.push_back({all_flags[i].header, flags_[i]});
   }

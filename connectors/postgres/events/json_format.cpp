@@ -125,12 +125,15 @@ void JsonFormat::append_row(std::string& out, const Prepared& prepared, const En
                             const RowValues* row) const {
   if (row == nullptr) return void(out += "null");
   const bool has_filler = row == envelope.before && !envelope.change.old_is_whole;
+  const std::vector<TableLayout::Column>& columns = envelope.change.layout->columns;
   out += '{';
   for (std::size_t i = 0; i < row->size(); ++i) {
     if (i > 0) out += ',';
     out += prepared.members[i];
     if (has_filler && (*row)[i].presence != Presence::present) {
       out += prepared.fillers[i];
+    } else if ((*row)[i].presence == Presence::present && columns[i].type.kind == Type::Kind::integer) {
+      out += (*row)[i].text;
     } else {
       append_column_json(out, *envelope.change.layout, i, (*row)[i], options_);
     }
