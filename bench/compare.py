@@ -95,7 +95,8 @@ def count_wrong(broker: Broker, topic: str, events: int, copy: Path | None) -> i
             envelope = json.loads(m.value)
             versions.add(envelope["after"]["views"])
             wrong += not is_exact(envelope)
-            file.write(m.key + b"\t" + m.value + b"\n")
+            if copy:
+                file.writelines((m.key, b"\t", m.value, b"\n"))
     assert len(versions) == events, f"{topic} has {len(versions)} of {events} events"
     return wrong
 

@@ -18,7 +18,7 @@ from bench.compare import Entry, add_slot, entries, source
 from bench.contenders import Stand
 from bench.workload import Case, is_exact
 
-CASE = Case("8 KB", 8192, 8_000)
+CASE = Case("8 KB", 8192, 10_000)
 RATE = 500
 IDLE_S = 5
 

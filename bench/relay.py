@@ -14,7 +14,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from harness import events as lines
 from harness.debezium import Connect, Connector
 from harness.history import rows
@@ -40,12 +39,6 @@ def verify(relay: Relay, count: int) -> None:
     exact = sum(is_exact(json.loads(m.value)) for m in relay.broker.stream(relay.output))
     if exact != count:
         sys.exit(f"{exact} exact events came out of {count}")
-
-
-def follow(relay: Relay, *topics: str) -> Consumer:
-    consumer: Consumer = relay.broker.consumer(settings={"fetch.wait.max.ms": 500})
-    consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for topic in topics for number in range(4)])
-    return consumer
 
 
 def drain_case(relay: Relay, case: Case, partitions: int) -> None:
@@ -79,41 +72,6 @@ def drain(broker: Broker, folder: str) -> None:
     ]:
         with tempfile.TemporaryDirectory(dir=folder) as state:
             drain_case(Relay(broker, state), case, partitions)
-
-
-def latency(broker: Broker, folder: str) -> None:
-    """From a reader of the input seeing a record to a read_committed reader of the output seeing it."""
-    relay, case, rate = Relay(broker, folder), Case("8 KB", 8 * 1024, 20_000), 500
-    broker.create(relay.topic, 4)
-    backlog = list(messages(case, 4))
-
-    def paced() -> Iterator[Message]:
-        began = time.monotonic()
-        for number, m in enumerate(backlog):
-            time.sleep(max(0, began + number / rate - time.monotonic()))
-            yield Message(m.key, m.value, [("n", b"%d" % number)], m.partition, 0)
-
-    with start(relay) as running:
-        running.wait_for_log("relaying")
-        consumer = follow(relay, relay.topic, relay.output)
-        sender = threading.Thread(target=broker.send, args=[relay.topic, paced(), broker.producer(LZ4)])
-        sender.start()
-        seen: dict[tuple[str | None, int], float] = {}
-        while len(seen) < 2 * case.events:
-            m = consumer.poll(60)
-            assert m is not None
-            seen[m.topic(), int(dict(m.headers() or [])["n"] or 0)] = time.monotonic()
-        sender.join()
-        consumer.close()
-        busy_s = running.cpu_seconds()
-        time.sleep(10)
-        idle_percent = (running.cpu_seconds() - busy_s) * 10
-    verify(relay, case.events)
-    added = [1000 * (seen[relay.output, n] - seen[relay.topic, n]) for n in range(case.events // 2, case.events)]
-    p50, p99 = (statistics.quantiles(added, n=100)[at] for at in (49, 98))
-    print(
-        f"Added latency at {rate} events/s: median {p50:.0f} ms, p99 {p99:.0f} ms. Idle: {idle_percent:.1f}% of a core"
-    )
 
 
 def restart(broker: Broker, folder: str) -> None:
@@ -172,7 +130,7 @@ def rekey(broker: Broker, folder: str) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (drain, latency, restart, rekey)}
+    parts = {part.__name__: part for part in (drain, restart, rekey)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append")
     # The broker gets the compiler that it has in production.

@@ -89,10 +89,10 @@ Command enrich_command() {
       with_pipeline_options({
           {"state", "DIR", "keep the values here for later runs, not in a temporary store"},
           {"key", "[TABLE:]COL,...", "the key columns, for events that come without a key", nullptr, Count::repeated},
-          {"null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Count::repeated},
+          null_is_unchanged_option,
           {"grace", "TIME", "how long a key change waits on an idle pipe for its other half", "5s"},
           {"max-line", "SIZE", "refuse longer lines", "64MiB"},
-          {"source", "DSN", "look up unknown values in this Postgres database"},
+          lookup_source_option,
       }),
       "FILE",
       run};

@@ -16,6 +16,10 @@ namespace detoast::cli {
 inline constexpr Option marker_option{"marker", "TEXT", "Debezium's placeholder, as text or hex:BYTES",
                                       default_placeholder.data()};
 
+inline constexpr Option null_is_unchanged_option{
+    "null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Option::Count::repeated};
+inline constexpr Option lookup_source_option{"source", "DSN", "look up unknown values in this Postgres database"};
+
 /// `own`, followed by the options that every pipeline has.
 std::vector<Option> with_pipeline_options(std::vector<Option> own);
 

@@ -63,11 +63,11 @@ Command relay_command() {
               {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
               kafka_property_option,
               kafka_config_option,
-              {"null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Count::repeated},
+              null_is_unchanged_option,
               {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
               {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
               {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
-              {"source", "DSN", "look up unknown values in this Postgres database"},
+              lookup_source_option,
           }))),
           nullptr,
           run};

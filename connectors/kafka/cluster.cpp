@@ -62,7 +62,7 @@ std::map<std::string, TopicShape> Cluster::topics() {
   return shapes;
 }
 
-Owned<rd_kafka_event_t> Cluster::ask(std::string_view action, const Request& send) {
+Owned<rd_kafka_event_t> Cluster::await_answer(const Request& send) {
   const Owned<rd_kafka_queue_t> queue(rd_kafka_queue_new(handle()));
   const Owned<rd_kafka_AdminOptions_t> options(rd_kafka_AdminOptions_new(handle(), RD_KAFKA_ADMIN_OP_ANY));
   rd_kafka_AdminOptions_set_request_timeout(options.get(), static_cast<int>(3 * patience.count()), nullptr, 0);
@@ -70,14 +70,16 @@ Owned<rd_kafka_event_t> Cluster::ask(std::string_view action, const Request& sen
   for (;;) {
     Owned<rd_kafka_event_t> answer(rd_kafka_queue_poll(queue.get(), slice_ms));
     serve();
-    if (!answer) {
-      access().stop.check();
-    } else if (const int code = rd_kafka_event_error(answer.get()); code != 0) {
-      fail(action, code, text_or_empty(rd_kafka_event_error_string(answer.get())));
-    } else {
-      return answer;
-    }
+    if (answer) return answer;
+    access().stop.check();
   }
+}
+
+Owned<rd_kafka_event_t> Cluster::ask(std::string_view action, const Request& send) {
+  Owned<rd_kafka_event_t> answer = await_answer(send);
+  const int code = rd_kafka_event_error(answer.get());
+  if (code != 0) fail(action, code, text_or_empty(rd_kafka_event_error_string(answer.get())));
+  return answer;
 }
 
 TopicSettings Cluster::settings(const std::string& topic) {
@@ -172,11 +174,10 @@ bool Cluster::remove_offsets(const std::string& group, std::span<const Partition
   const std::string action = "delete offsets of the group " + group;
   const Owned<rd_kafka_DeleteConsumerGroupOffsets_t> order(
       rd_kafka_DeleteConsumerGroupOffsets_new(group.c_str(), make_list(partitions).get()));
-  const Owned<rd_kafka_queue_t> queue(rd_kafka_queue_new(handle()));
-  rd_kafka_DeleteConsumerGroupOffsets_t* asked = order.get();
-  rd_kafka_DeleteConsumerGroupOffsets(handle(), &asked, 1, nullptr, queue.get());
-  Owned<rd_kafka_event_t> answer;
-  for (; !answer; access().stop.check()) answer.reset(rd_kafka_queue_poll(queue.get(), slice_ms));
+  const auto answer = await_answer([&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+    rd_kafka_DeleteConsumerGroupOffsets_t* asked = order.get();
+    rd_kafka_DeleteConsumerGroupOffsets(handle(), &asked, 1, options, queue);
+  });
   int code = rd_kafka_event_error(answer.get());
   if (std::size_t count = 0; code == 0) {
     const auto* const* results = rd_kafka_DeleteConsumerGroupOffsets_result_groups(answer.get(), &count);

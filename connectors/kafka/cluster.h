@@ -54,6 +54,8 @@ class Cluster final : public Client {
 
  private:
   using Request = std::function<void(const rd_kafka_AdminOptions_s*, rd_kafka_queue_s*)>;
+  /// The answer may be an error; ask() throws that.
+  Owned<rd_kafka_op_s> await_answer(const Request& send);
   Owned<rd_kafka_op_s> ask(std::string_view action, const Request& send);
   /// `done_already` is the error code that says that another process was first.
   void check_results(std::string_view action, std::span<const rd_kafka_topic_result_s* const> results,
