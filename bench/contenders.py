@@ -14,7 +14,6 @@ from harness.kafka import Broker, Relay
 from harness.postgres import Database
 from harness.program import DETOAST, wait_until
 
-JAVA_OPTIONS = "-XX:+TieredCompilation -Xms512m -Xmx3g"
 TUNED = {
     "snapshot.mode": "no_data",
     "publication.name": "detoast",
@@ -51,6 +50,11 @@ class Stand:
     is_live: bool = False
 
     @property
+    def java_options(self) -> str:
+        """At a live rate the optimising compiler would take both cores for the whole run, and delay every event."""
+        return f"-XX:TieredStopAtLevel={1 if self.is_live else 4} -Xms512m -Xmx3g"
+
+    @property
     def output(self) -> str:
         return f"{self.name}.public.docs"
 
@@ -85,8 +89,8 @@ def offsets_of(broker: Broker, topic: str) -> Iterator[Callable[[], int]]:
 
 @contextmanager
 def debezium(stand: Stand, more: Mapping[str, object]) -> Iterator[Running]:
-    os.environ["STACK_JAVA_OPTIONS"] = JAVA_OPTIONS
-    settings = TUNED | dict(more) | ({"producer.override.linger.ms": 0} if stand.is_live else {})
+    os.environ["STACK_JAVA_OPTIONS"] = stand.java_options
+    settings = TUNED | dict(more) | ({"producer.override.linger.ms": 5, "poll.interval.ms": 10} if stand.is_live else {})
     with Connect(stand.broker) as connect, offsets_of(stand.broker, stand.output) as count:
         with Connector(connect, stand.db, stand.name, settings):
             yield Running(int((connect.folder / "pid").read_text()), stand.output, count, warms_up=True)
@@ -141,7 +145,7 @@ def relay(stand: Stand) -> Iterator[Running]:
 
 @contextmanager
 def streams(stand: Stand) -> Iterator[Running]:
-    java = ["java", "-XX:+UseSerialGC", *JAVA_OPTIONS.split(), "-cp", os.environ["STREAMS_CLASSPATH"], "Filler"]
+    java = ["java", "-XX:+UseSerialGC", *stand.java_options.split(), "-cp", os.environ["STREAMS_CLASSPATH"], "Filler"]
     with in_group(stand) as group:
         names = [stand.broker.address, group.group, stand.topic, group.output, stand.folder]
         with process(*java, *names, 100 if stand.is_live else 500) as child:

@@ -6,37 +6,55 @@ import statistics
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
-from harness.kafka import Broker
+from harness.kafka import Broker, Message
 from harness.program import cpu_seconds
 
 from bench import backlog, report
 from bench.compare import Entry, add_slot, entries, source
 from bench.contenders import Stand
+from bench.relay import LZ4, messages
 from bench.workload import Case, is_exact
 
 CASE = Case("8 KB", 8192, 10_000)
 RATE = 500
-IDLE_S = 5
+IDLE_S = 10
+INPUT = "plain.public.docs"
 
 
-def measure(broker: Broker, chain: list[Entry]) -> None:
+def paced(sent_us: dict[int, float]) -> Iterator[Message]:
+    """Stands in for Postgres and Debezium, which take much of the machine."""
+    made = list(messages(CASE, 4))
+    began = time.monotonic()
+    for number, m in enumerate(made):
+        time.sleep(max(0, began + number / RATE - time.monotonic()))
+        sent_us[number] = time.time_ns() / 1000
+        yield m
+
+
+def measure(broker: Broker, title: str, chain: list[Entry]) -> None:
     """Each entry reads what the one before it writes. The second half of the events counts."""
+    is_replay, sent_us = not chain[0].has_slot, dict[int, float]()
     with ExitStack() as stack:
         db = stack.enter_context(source(chain[0].name == "whole"))
         folder, running = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
+        if is_replay:
+            broker.create(INPUT, 4)
+            writer = threading.Thread(target=broker.send, args=[INPUT, paced(sent_us), broker.producer(LZ4)])
+        else:
+            writer = threading.Thread(target=backlog.write_mix, args=[db, CASE, 1, RATE])
         for entry in chain:
-            stand = Stand(broker, db, folder / entry.name, entry.name, "plain.public.docs", is_live=True)
+            stand = Stand(broker, db, folder / entry.name, entry.name, INPUT, is_live=True)
             if entry.has_slot:
                 add_slot(stand)
             running.append(stack.enter_context(entry.start(stand)))
-        topics = [str(each.output) for each in running]
+        topics = [INPUT] * is_replay + [str(each.output) for each in running]
         consumer = broker.consumer(settings={"fetch.wait.max.ms": 500})
         consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for topic in topics for number in range(4)])
-        writer = threading.Thread(target=backlog.write_mix, args=[db, CASE, 1, RATE])
         writer.start()
         delays_ms: dict[str | None, dict[int, float]] = {topic: {} for topic in topics}
         wrong = 0
@@ -44,7 +62,8 @@ def measure(broker: Broker, chain: list[Entry]) -> None:
             m, now_us = consumer.poll(60), time.time_ns() / 1000
             assert m is not None
             event = json.loads(m.value() or b"")
-            delays_ms[m.topic()][event["after"]["views"]] = (now_us - event["source"]["ts_us"]) / 1000
+            number = event["after"]["views"]
+            delays_ms[m.topic()][number] = (now_us - sent_us.get(number, event["source"]["ts_us"])) / 1000
             wrong += m.topic() == topics[-1] and not is_exact(event)
         writer.join()
         consumer.close()
@@ -57,23 +76,23 @@ def measure(broker: Broker, chain: list[Entry]) -> None:
     warm = range(CASE.events // 2, CASE.events)
     first, last = ([delays_ms[topic][n] for n in warm] for topic in (topics[0], topics[-1]))
     p50, p99 = (statistics.quantiles(last, n=100)[at] for at in (49, 98))
-    added = f"{statistics.median(b - a for a, b in zip(first, last, strict=True)):.0f}" if len(chain) > 1 else ""
-    title = ("Debezium, then " if len(chain) > 1 else "") + chain[-1].title
+    added = f"{statistics.median(b - a for a, b in zip(first, last, strict=True)):.0f}" if len(topics) > 1 else ""
     print(f"| {title} | {p50:.0f} | {p99:.0f} | {added} | {idle:.1%} | {wrong:,} |", flush=True)
 
 
 def main() -> None:
-    os.environ["STACK_JAVA_OPTIONS"] = "-XX:+TieredCompilation"
-    print(
-        "| Pipeline | Median ms | p99 ms | Added to Debezium's, median ms | Idle, of a core | Wrong |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| Pipeline | Median ms | p99 ms | Added by the last, median ms | Idle, of a core | Wrong |")
+    print("|---" * 6 + "|")
     plain, *others = entries(CASE.events)
+    # The broker has the earlier pipelines to warm up on.
+    os.environ["STACK_JAVA_OPTIONS"] = "-XX:+TieredCompilation"
     with Broker() as broker:
-        for entry in others:
-            if report.fills(entry.title):
-                measure(broker, [entry] if entry.has_slot else [plain, entry])
+        for entry in filter(lambda each: report.fills(each.title), others):
+            if entry.has_slot:
+                measure(broker, entry.title, [entry])
+            else:
+                measure(broker, f"Debezium, then {entry.title}", [plain, entry])
+                measure(broker, f"A plain producer, then {entry.title}", [entry])
 
 
 if __name__ == "__main__":

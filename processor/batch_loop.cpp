@@ -119,7 +119,9 @@ void BatchLoop::pump() {
 
 milliseconds BatchLoop::patience() const {
   if (!opened_at_) return committing_ ? linger : idle_wait;
-  return Clock::now() - *opened_at_ < max_lingering_age ? linger : milliseconds(0);
+  // Input that came during the last commit has been gathering since that began.
+  const Clock::time_point since = *opened_at_ - last_commit_.ended < linger ? last_commit_.began : *opened_at_;
+  return Clock::now() - since < max_lingering_age ? linger : milliseconds(0);
 }
 
 void BatchLoop::process(std::span<Item> items) {
@@ -292,7 +294,8 @@ void BatchLoop::close_batch(Close how) {
   if (durable && (complete || !options_.all_or_nothing)) {
     commit_state(how);
     tally_.commit();
-    meter_.committed(Clock::now() - began);
+    last_commit_ = {began, Clock::now()};
+    meter_.committed(last_commit_.ended - began);
     opened_at_.reset();
     retry_delay_ = {};
   } else if (!last) {

@@ -108,6 +108,9 @@ class BatchLoop {
   bool has_taken_requests_ = false;
   /// When the open batch began; absent if everything is committed.
   std::optional<Clock::time_point> opened_at_;
+  struct {
+    Clock::time_point began, ended;
+  } last_commit_;
   std::size_t output_bytes_ = 0;
   bool within_transaction_ = false;
   /// The last item shares its position with the next, so the batch may not close.
