@@ -90,7 +90,9 @@ def offsets_of(broker: Broker, topic: str) -> Iterator[Callable[[], int]]:
 @contextmanager
 def debezium(stand: Stand, more: Mapping[str, object]) -> Iterator[Running]:
     os.environ["STACK_JAVA_OPTIONS"] = stand.java_options
-    settings = TUNED | dict(more) | ({"producer.override.linger.ms": 5, "poll.interval.ms": 10} if stand.is_live else {})
+    settings = (
+        TUNED | dict(more) | ({"producer.override.linger.ms": 5, "poll.interval.ms": 10} if stand.is_live else {})
+    )
     with Connect(stand.broker) as connect, offsets_of(stand.broker, stand.output) as count:
         with Connector(connect, stand.db, stand.name, settings):
             yield Running(int((connect.folder / "pid").read_text()), stand.output, count, warms_up=True)

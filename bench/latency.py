@@ -84,10 +84,10 @@ def main() -> None:
     print("| Pipeline | Median ms | p99 ms | Added by the last, median ms | Idle, of a core | Wrong |")
     print("|---" * 6 + "|")
     plain, *others = entries(CASE.events)
-    # The broker has the earlier pipelines to warm up on.
+    # The broker warms up on the JVMs, which go first.
     os.environ["STACK_JAVA_OPTIONS"] = "-XX:+TieredCompilation"
     with Broker() as broker:
-        for entry in filter(lambda each: report.fills(each.title), others):
+        for entry in filter(lambda each: report.fills(each.title), sorted(others, key=lambda each: "**" in each.title)):
             if entry.has_slot:
                 measure(broker, entry.title, [entry])
             else:

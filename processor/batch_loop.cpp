@@ -19,7 +19,7 @@ using std::chrono::milliseconds;
 // How long input may run dry before an open batch is closed, and up to what age of the batch.
 constexpr milliseconds linger{2};
 constexpr milliseconds max_lingering_age{10};
-constexpr milliseconds idle_wait{100};
+constexpr milliseconds idle_wait{200};
 constexpr milliseconds first_retry_delay{100};
 constexpr milliseconds max_retry_delay{10'000};
 
