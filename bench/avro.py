@@ -14,6 +14,7 @@ from typing import Any
 
 import fastavro
 from harness.avro import Registry, encode, prefix
+from harness.command import command_parser
 from harness.kafka import Broker, Message, Relay
 from harness.postgres import Capture, Database, Server
 from harness.program import detoast
@@ -98,6 +99,7 @@ def relay_case(broker: Broker, registry: Registry, case: Case, ids: list[int]) -
 
 
 def main() -> None:
+    command_parser("bench avro", __doc__).parse_args()
     print("| Command | Rows | JSON, events per CPU-second | Avro | Ratio |\n|---|---|---|---|---|")
     with Server() as server, Broker() as broker, Registry() as registry:
         for case in CASES:

@@ -3,7 +3,6 @@
 The servers sync their logs. Every sink is compared with the source, and every event with its witness.
 """
 
-import argparse
 import json
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from harness.command import command_parser
 from harness.kafka import Broker
 from harness.postgres import Capture, Database, Server
 from harness.program import DETOAST, peak_mib, wait_until
@@ -144,7 +144,7 @@ def kafka(server: Server) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (apply, backfill, kafka)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_parser("bench capture", __doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only
     with Server(*SETTINGS) as server:

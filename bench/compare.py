@@ -1,6 +1,5 @@
 """Runs detoast beside its alternatives, on one backlog of each size, and checks every event that they write."""
 
-import argparse
 import json
 import os
 import subprocess
@@ -13,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from harness.command import command_parser
 from harness.kafka import Broker
 from harness.postgres import Database, Server
 from harness.program import cpu_seconds, folder_bytes, peak_resident_mib
@@ -144,7 +144,7 @@ def run_case(broker: Broker, case: Case, chosen: list[Entry]) -> dict[str, Resul
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_parser("bench compare", __doc__)
     parser.add_argument("--rows", choices=[case.name for case in CASES], action="append")
     parser.add_argument("--chart", type=Path, default=Path("build/performance.svg"))
     options = parser.parse_args()

@@ -3,13 +3,14 @@
 Every output event of every run is checked against its witness.
 """
 
-import argparse
 import json
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from harness.command import command_parser
 
 from bench.workload import Case, events, is_exact
 
@@ -69,7 +70,7 @@ def run_case(case: Case, runs: int, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_parser("bench enrich", __doc__)
     parser.add_argument("--runs", type=int, default=3, help="the median of this many runs counts")
     parser.add_argument("--case", choices=[case.name for case in CASES], action="append")
     parser.add_argument("--keep", type=Path, help="work in this folder, and leave the last input there")

@@ -1,6 +1,5 @@
 """Measures what guards cost a sink, and how long `audit` takes beside a plain scan."""
 
-import argparse
 import random
 import statistics
 import subprocess
@@ -10,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from harness.command import command_parser
 from harness.postgres import Server
 from harness.program import peak_mib
 from harness.sinks import MysqlServer, MysqlSink, PostgresSink
@@ -115,7 +115,7 @@ def audits(sink: AnySink) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    command_parser("bench guard", __doc__).parse_args()
     with Server() as server, PostgresSink(server) as postgres:
         print("Postgres")
         upserts(postgres)

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from harness.command import command_parser
 from harness.kafka import Broker, Message
 from harness.program import cpu_seconds
 
@@ -81,7 +82,8 @@ def measure(broker: Broker, title: str, chain: list[Entry]) -> None:
 
 
 def main() -> None:
-    print("| Pipeline | Median ms | p99 ms | Added by the last, median ms | Idle, of a core | Wrong |")
+    command_parser("bench latency", __doc__).parse_args()
+    print("| Pipeline | Median ms | p99 ms | Added by the last, median ms | The last, idle, of a core | Wrong |")
     print("|---" * 6 + "|")
     plain, *others = entries(CASE.events)
     # The broker warms up on the JVMs, which go first.

@@ -3,7 +3,6 @@
 Every output event is checked against its witness.
 """
 
-import argparse
 import json
 import os
 import statistics
@@ -15,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from harness import events as lines
+from harness.command import command_parser
 from harness.debezium import Connect, Connector
 from harness.history import rows
 from harness.kafka import Broker, Message, Relay, share
@@ -131,7 +131,7 @@ def rekey(broker: Broker, folder: str) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (drain, restart, rekey)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_parser("bench relay", __doc__)
     parser.add_argument("--part", choices=parts, action="append")
     # The broker gets the compiler that it has in production.
     os.environ["STACK_JAVA_OPTIONS"] = "-XX:+TieredCompilation"

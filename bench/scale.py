@@ -1,6 +1,5 @@
 """Measures a large state, overwrites, and many tables or columns. The first needs 45 GB of disk."""
 
-import argparse
 import json
 import os
 import random
@@ -11,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from harness.command import command_parser
 from harness.events import compact, record
 from harness.kafka import freeze
 from harness.postgres import Capture, Database, Server
@@ -135,7 +135,7 @@ def shapes(folder: Path) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (large_state, overwrites, shapes)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_parser("bench scale", __doc__)
     parser.add_argument("--part", choices=parts, action="append")
     for name in parser.parse_args().part or parts:
         with tempfile.TemporaryDirectory() as folder:

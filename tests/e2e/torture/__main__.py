@@ -1,12 +1,13 @@
 """Runs random histories through the pipelines, side by side, while it injects faults."""
 
-import argparse
 import logging
 import random
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+
+from harness.command import command_parser
 
 from torture.pipelines import PIPELINES
 from torture.rounds import Verdict, run_round
@@ -33,12 +34,16 @@ def print_row(*cells: object) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev torture", description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the faults and the statements")
-    parser.add_argument("--faults", type=int, default=50, help="for each pipeline")
-    parser.add_argument("--pipeline", choices=PIPELINES, action="append")
+    parser = command_parser("torture", __doc__)
+    parser.add_argument(
+        "--seed", type=int, default=random.randrange(10**6), help="of the faults and statements (default: random)"
+    )
+    parser.add_argument("--faults", type=int, default=50, help="for each pipeline (default: 50)")
+    parser.add_argument("--pipeline", choices=PIPELINES, action="append", help="repeatable (default: all)")
     parser.add_argument("--verbose", action="store_true", help="log each fault")
     options = parser.parse_args()
+    if options.faults < 1:
+        parser.error("--faults must be at least 1, or nothing is checked")
     logging.getLogger("psycopg").setLevel(logging.ERROR)
     logging.basicConfig(level=logging.INFO if options.verbose else logging.WARNING, format="%(asctime)s %(message)s")
     names = options.pipeline or list(PIPELINES)
