@@ -44,6 +44,32 @@ bool names_table(std::string_view name, std::string_view label) {
   return matches(name) || matches(unquote(name));
 }
 
+bool fits_pattern(std::string_view pattern, std::string_view text) {
+  std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == text;
+  if (!text.starts_with(pattern.substr(0, star))) return false;
+  text.remove_prefix(star);
+  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
+       pattern.remove_prefix(star + 1)) {
+    const std::size_t found = text.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    text.remove_prefix(found + star);
+  }
+  return text.ends_with(pattern);
+}
+
+bool may_name_table(std::string_view name, std::string_view label) {
+  const auto loosen = [](std::string_view text) {
+    std::string loose;
+    for (const char c : text) {
+      if (c != '"') loose += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    }
+    return loose;
+  };
+  const auto fits = [&](std::string_view pattern) { return fits_pattern("*." + loosen(pattern), "." + loosen(label)); };
+  return name.empty() || fits(name) || fits(unquote(name));
+}
+
 ColumnRules::ColumnRules(std::string_view option, const std::vector<std::string>& values) {
   for (const std::string_view value : values) {
     const std::size_t colon = find_unquoted(value, ':');

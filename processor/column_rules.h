@@ -9,6 +9,11 @@ namespace detoast {
 /// True if the user's `name` is the table's label or a dotted suffix of it: "orders" and "public.orders" both name
 /// "shop.public.orders".
 bool names_table(std::string_view name, std::string_view label);
+/// Each * stands for any text.
+bool fits_pattern(std::string_view pattern, std::string_view text);
+/// For `state forget`, where too much costs misses, and too little wrong values. So case and quotes do not count, and
+/// `name` may be a pattern. An empty one names all.
+bool may_name_table(std::string_view name, std::string_view label);
 
 /// The values of an option of the form [TABLE:]COL,COL. A name with a comma or a colon is written in double quotes.
 class ColumnRules {

@@ -24,16 +24,6 @@ bool carries_listed_column(const Table& table, const Event& event) {
   return false;
 }
 
-/// Forgetting too much costs misses, and too little wrong values. So the name's case does not count.
-bool may_name(std::string_view name, std::string_view label) {
-  const auto lower = [](std::string_view text) {
-    std::string lowered(text);
-    for (char& c : lowered) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return lowered;
-  };
-  return name.empty() || names_table(lower(name), lower(label));
-}
-
 void fill_from_lookup(Event& event) {
   for (const LookedUp::Value& value : event.looked_up.values) {
     Cell& cell = event.cells[value.cell];
@@ -324,7 +314,7 @@ Outcome Stage::remove(const Event& event) {
 std::size_t Stage::forget(std::string_view name, std::string_view scope) {
   std::size_t count = 0;
   for (auto& [key, table] : tables_.all()) {
-    if (table.scope != scope || !may_name(name, table.label)) continue;
+    if (table.scope != scope || !may_name_table(name, table.label)) continue;
     tables_.forget(table);
     ++count;
   }

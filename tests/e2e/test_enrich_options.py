@@ -145,8 +145,12 @@ def test_forget_takes_away_one_table_or_all(tmp_path):
     assert touches() == [BODY, BODY]
     detoast("state", "forget", *state)
     assert touches() == [MARKER, MARKER]
-    detoast("state", "forget", *state, "--table", "typo")
+    assert "has no table typo" in detoast("state", "forget", *state, "--table", "typo").err
     assert "no such table" in detoast("enrich", *state).err
+    for pattern, left in (("public.*", [MARKER, MARKER]), ("OTH*", [BODY, MARKER])):
+        detoast("enrich", *state, stdin=lines(insert(), insert(table="other")))
+        assert "has no table" not in detoast("state", "forget", *state, "--table", pattern).err
+        assert touches() == left
 
 
 @pytest.mark.parametrize("how", ["delete", "truncate"])

@@ -7,24 +7,11 @@
 
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/values/text_cursor.h"
+#include "processor/column_rules.h"
 #include "processor/log.h"
 
 namespace detoast::postgres {
 namespace {
-
-bool fits(std::string_view pattern, std::string_view text) {
-  std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == text;
-  if (!text.starts_with(pattern.substr(0, star))) return false;
-  text.remove_prefix(star);
-  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
-       pattern.remove_prefix(star + 1)) {
-    const std::size_t found = text.find(pattern.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    text.remove_prefix(found + star);
-  }
-  return text.ends_with(pattern);
-}
 
 /// A pattern is no SQL name, but its parts may be quoted like one.
 Names split_pattern(std::string_view text) {
@@ -86,8 +73,8 @@ std::optional<Oid> TablePattern::find(Connection& connection) const {
 }
 
 bool TablePattern::matches(std::string_view schema, std::string_view name) const {
-  return std::ranges::any_of(readings_,
-                             [&](const Names& parts) { return fits(parts[0], schema) && fits(parts[1], name); });
+  return std::ranges::any_of(
+      readings_, [&](const Names& parts) { return fits_pattern(parts[0], schema) && fits_pattern(parts[1], name); });
 }
 
 std::pair<std::string, std::string> split_mapping(const std::string& mapping) {
