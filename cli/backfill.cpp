@@ -42,7 +42,7 @@ Command backfill_command() {
           {{"state", "DIR", "the capture's state folder", nullptr, Count::required},
            {"table", "SCHEMA.TABLE", "read this table, or those of a pattern, not all", nullptr, Count::repeated},
            {"key", "JSON", R"(read only this row of the table, such as {"id":1})", nullptr, Count::repeated},
-           {"rate", "ROWS", "read at most this many rows a second"},
+           {"rate", "ROWS", "read at most this many rows a second; 0 is no limit"},
            {"cancel", nullptr, "end the tables' backfills"}},
           nullptr,
           run};

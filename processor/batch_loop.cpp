@@ -19,7 +19,10 @@ using std::chrono::milliseconds;
 // How long input may run dry before an open batch is closed, and up to what age of the batch.
 constexpr milliseconds linger{2};
 constexpr milliseconds max_lingering_age{10};
-constexpr milliseconds idle_wait{200};
+constexpr milliseconds idle_wait{100};
+// Input ends a wait at once, so a longer one delays only requests and a stop.
+constexpr milliseconds long_idle_wait{300};
+constexpr milliseconds long_idleness{2000};
 constexpr milliseconds first_retry_delay{100};
 constexpr milliseconds max_retry_delay{10'000};
 
@@ -61,7 +64,7 @@ bool BatchLoop::run() {
     if (error.kind() != ErrorKind::stopped) throw;
     stopping_ = true;
   }
-  meter_.enter(Gauges::Phase::stopping);
+  meter_.enter(stopping_ || failure_ ? Gauges::Phase::stopping : Gauges::Phase::finished);
   if (failure_) throw Error(*failure_);
   return !stopping_;
 }
@@ -83,6 +86,7 @@ void BatchLoop::start() {
   parts_.source.rewind(resume);
   delivered_ = parts_.source.honours_sink_position() ? resume.sink.checkpoint : std::nullopt;
   has_started_ = true;
+  last_commit_ = {Clock::now(), Clock::now()};
   meter_.enter(Gauges::Phase::running);
 }
 
@@ -118,7 +122,8 @@ void BatchLoop::pump() {
 }
 
 milliseconds BatchLoop::patience() const {
-  if (!opened_at_) return committing_ ? linger : idle_wait;
+  if (!opened_at_ && committing_) return linger;
+  if (!opened_at_) return Clock::now() - last_commit_.ended < long_idleness ? idle_wait : long_idle_wait;
   // Input that came during the last commit has been gathering since that began.
   const Clock::time_point since = *opened_at_ - last_commit_.ended < linger ? last_commit_.began : *opened_at_;
   return Clock::now() - since < max_lingering_age ? linger : milliseconds(0);

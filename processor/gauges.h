@@ -36,7 +36,8 @@ struct SourceGauges {
 /// A batch loop's condition. It holds no row value.
 struct Gauges {
   using Clock = std::chrono::system_clock;
-  enum class Phase : std::uint8_t { starting, running, retrying, stopping };
+  /// A loop is `finished` once it has delivered all of a source that ends.
+  enum class Phase : std::uint8_t { starting, running, retrying, stopping, finished };
 
   Phase phase = Phase::starting;
   /// Why it is retrying.

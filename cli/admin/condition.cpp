@@ -30,6 +30,7 @@ Json counts_json(const Counts& counts) {
 
 std::optional<double> Condition::lag_s() const {
   const Clock::time_point now = Clock::now();
+  if (phase == Phase::finished) return 0;
   if (is_caught_up && now - seen_at < late_after) return 0;
   if (!current_as_of) return std::nullopt;
   return std::max(0.0, std::round(std::chrono::duration<double>(now - *current_as_of).count() * 1000) / 1000);
@@ -43,7 +44,7 @@ std::vector<std::string> Condition::obstacles() const {
   }
   if (phase == Phase::starting) all.emplace_back("starting");
   if (phase == Phase::retrying) all.push_back("retrying: " + problem);
-  if (phase == Phase::stopping) all.emplace_back("stopping");
+  if (phase == Phase::stopping || phase == Phase::finished) all.emplace_back("stopping");
   if (const auto quiet = Clock::now() - seen_at; phase == Phase::running && quiet > stalled_after) {
     all.push_back(fmt::format("a server or the output's reader has not answered for {} s", quiet / seconds(1)));
   }

@@ -78,6 +78,8 @@ Monitor::~Monitor() {
   measurer_ = {};
   server_.reset();
   log::show_live({});
+  // The last probe was made on the way.
+  if (board_.read().phase == Gauges::Phase::finished) probes_.bytes_behind = probes_.retained_wal_bytes = std::nullopt;
   if (file_) file_->write(condition());
 }
 

@@ -70,6 +70,7 @@ def test_a_relay_reports_too_and_has_no_backfills(broker, relay, admin):
 def test_readiness_names_an_outage_while_health_holds(tmp_path, admin):
     with Server() as server, Database(server) as db, Capture(db, tmp_path).start(*admin.options) as running:
         admin.wait_until_ready(running)
+        admin.wait_for_metric(running, "lag_seconds", 0)
         server.kill()
         running.wait_until(lambda: admin.call("/readyz").text.startswith("retrying: "), "the outage to show")
         assert (admin.call("/readyz").code, admin.call("/healthz").code, admin.metrics()["ready"]) == (503, 200, 0)

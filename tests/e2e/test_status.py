@@ -37,6 +37,7 @@ def test_status_while_running_stopped_and_killed(db, capture):
     )
     assert (table["table"], table["rows"], table["events"], table["filled"]) == ("public.docs", 3, 6, 3)
     assert 12_000 <= table["bytes"] < 12_500
+    assert (stopped["lag_seconds"], stopped["lag_bytes"]) == (0, None), "it delivered all that it was asked for"
 
     with capture.start() as running:
         db.sql(TOUCH, "DELETE FROM docs WHERE id = 1")
