@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,8 @@ from bench.enrich import measure
 
 # It does not compress, so the state is as large as its values. A row's witness is where in it the value starts.
 NOISE = random.Random(1).randbytes(8 << 20).hex().encode()
+# Tables, columns besides the key, and rows.
+SHAPES = [(1, 1, 300_000), (1000, 1, 300_000), (1, 999, 15_000)]
 
 
 def line(op: str, key: int, start: int, size: int | None) -> bytes:
@@ -126,11 +129,16 @@ def shape_case(server: Server, folder: Path, tables: int, columns: int, rows: in
 
 
 def shapes(folder: Path) -> None:
-    print("| Tables | Columns | `capture`, CPU ns a byte | `enrich` |\n|---|---|---|---|")
+    """The shapes take turns, and each figure is the median of five."""
+    runs: dict[tuple[int, int, int], list[tuple[float, float]]] = {shape: [] for shape in SHAPES}
     with Server("wal_sender_timeout=0", "max_locks_per_transaction=1000") as server:
-        for tables, columns, rows in ((1, 1, 300_000), (1000, 1, 300_000), (1, 999, 15_000)):
-            costs = shape_case(server, folder, tables, columns, rows)
-            print(f"| {tables:,} | {columns + 1:,} | {costs[0]:.1f} | {costs[1]:.1f} |", flush=True)
+        for shape in SHAPES * 5:
+            with tempfile.TemporaryDirectory(dir=folder) as own:
+                runs[shape].append(shape_case(server, Path(own), *shape))
+    print("| Tables | Columns | `capture`, CPU ns a byte | `enrich` |\n|---|---|---|---|")
+    for (tables, columns, _), costs in runs.items():
+        capture_ns, enrich_ns = map(statistics.median, zip(*costs, strict=True))
+        print(f"| {tables:,} | {columns + 1:,} | {capture_ns:.1f} | {enrich_ns:.1f} |")
 
 
 def main() -> None:

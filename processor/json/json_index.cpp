@@ -70,7 +70,7 @@ bool is_number(std::string_view text) {
 }
 
 // On-Demand does not check the scalars that it skips, and its own conversions refuse valid big numbers.
-inline JsonType check_scalar(std::string_view token, bool may_have_escapes) {
+[[gnu::always_inline]] inline JsonType check_scalar(std::string_view token, bool may_have_escapes) {
   if (token.size() >= 2 && token.front() == '"' && token.back() == '"') {
     if (may_have_escapes && !has_valid_escapes(token.substr(1, token.size() - 2))) refuse("a string has a bad escape");
     return JsonType::string;
@@ -86,26 +86,28 @@ inline JsonType check_scalar(std::string_view token, bool may_have_escapes) {
 
 struct JsonIndex::Parser {
   /// Visits the value of the node at `at`, or only checks it if that is `unindexed`.
-  void visit(ondemand::value value, int depth, std::size_t at) {
+  [[gnu::always_inline]] void visit(ondemand::value& value, int depth, std::size_t at) {
     const std::string_view token = value.raw_json_token();
     if (token.data() >= end || token.data() + token.size() >= end) refuse(simdjson::INCOMPLETE_ARRAY_OR_OBJECT);
-    JsonType type = JsonType::object;
-    const char* last = token.data() + token.size();
-    if (token[0] == '{' || token[0] == '[') {
-      if (depth >= max_depth) refuse(fmt::format("it is nested more than {} levels deep, the limit", max_depth));
-      if (token[0] == '{') {
-        visit_members(checked(value.get_object()), depth + 1);
-      } else {
-        visit_elements(checked(value.get_array()), depth + 1, false);
-        type = JsonType::array;
-      }
-      last = checked(document.current_location());
-    }
+    const bool is_scalar = token[0] != '{' && token[0] != '[';
+    JsonType type = token[0] == '{' ? JsonType::object : JsonType::array;
+    const char* last = is_scalar ? token.data() + token.size() : visit_inside(value, type, depth);
     if (*last != ',' && *last != '}' && *last != ']') refuse(simdjson::TAPE_ERROR);
     while (is_json_space(last[-1])) --last;
     const std::string_view raw(token.data(), last);
-    if (token[0] != '{' && token[0] != '[') type = check_scalar(raw, has_backslash(raw));
+    if (is_scalar) type = check_scalar(raw, has_backslash(raw));
     if (at != unindexed) finish(at, type, raw);
+  }
+
+  /// Returns what follows the object or array.
+  const char* visit_inside(ondemand::value value, JsonType type, int depth) {
+    if (depth >= max_depth) refuse(fmt::format("it is nested more than {} levels deep, the limit", max_depth));
+    if (type == JsonType::object) {
+      visit_members(checked(value.get_object()), depth + 1);
+    } else {
+      visit_elements(checked(value.get_array()), depth + 1, false);
+    }
+    return checked(document.current_location());
   }
 
   void visit_members(ondemand::object object, int depth) {
@@ -134,7 +136,8 @@ struct JsonIndex::Parser {
     ++arrays_open;
     for (auto element : array) {
       if (indexed) nodes.emplace_back();
-      visit(checked(element), depth, indexed ? nodes.size() - 1 : unindexed);
+      ondemand::value value = checked(element);
+      visit(value, depth, indexed ? nodes.size() - 1 : unindexed);
     }
     --arrays_open;
   }
