@@ -17,7 +17,7 @@ using postgres::CatalogTable;
 using postgres::Connection;
 using Level = Finding::Level;
 
-void check_slots(Connection& sql, const std::string& name, Findings& findings) {
+void check_slots(Connection& sql, const std::string& name, Level level, Findings& findings) {
   const postgres::Result row = sql.query(R"(
       SELECT current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
              current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication),
@@ -36,8 +36,8 @@ void check_slots(Connection& sql, const std::string& name, Findings& findings) {
   }
   const auto need = [&](std::int64_t free, bool has_one, const char* what, const char* setting) {
     if (free > 0 || has_one) return findings.pass("source", fmt::format("{} free {}", free, what));
-    findings.fail("source", fmt::format("no {} are free", what),
-                  fmt::format("Run ALTER SYSTEM SET {} to a higher number, then restart Postgres", setting));
+    findings.all.push_back({level, "source", fmt::format("no {} are free", what),
+                            fmt::format("Run ALTER SYSTEM SET {} to a higher number, then restart Postgres", setting)});
   };
   need(row.integer(0, 0), slot.has_value(), "replication slots", "max_replication_slots");
   need(row.integer(0, 1), slot && slot->is_active, "WAL senders", "max_wal_senders");
@@ -107,8 +107,10 @@ std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, co
   });
   if (!is_reached) return std::nullopt;
   findings.attempt("source", "wal_level is logical", [&] { postgres::check_wal_level(*sql); });
-  findings.attempt("source", "the role may replicate", [&] { postgres::check_replication_right(*sql); });
-  findings.attempt("source", {}, [&] { check_slots(*sql, arguments.text("slot"), findings); });
+  // relay only looks values up, so it runs without what capture needs.
+  const Level for_capture = arguments.has("brokers") || arguments.has("topic") ? Level::warn : Level::fail;
+  findings.attempt("source", "the role may replicate", [&] { postgres::check_replication_right(*sql); }, for_capture);
+  findings.attempt("source", {}, [&] { check_slots(*sql, arguments.text("slot"), for_capture, findings); });
 
   postgres::CapturePlan plan;
   postgres::Types types;
@@ -128,7 +130,7 @@ std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, co
   findings.attempt(
       "source", plan.tables.empty() ? "" : "capture can have the tables published",
       [&] { postgres::check_publishable(*sql, arguments.text("publication"), plan.tables); },
-      arguments.has("table") ? Level::fail : Level::warn);
+      arguments.has("table") ? for_capture : Level::warn);
   return plan;
 }
 

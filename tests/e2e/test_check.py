@@ -162,6 +162,15 @@ def test_sound_topics_pass_and_none_is_made(broker, relay):
     Report("--brokers", broker.address, "--topic", "missing", code=1).has("fail", "does not exist")
 
 
+def test_relay_needs_no_right_to_replicate(broker, relay, db):
+    broker.create(relay.topic)
+    role = f"reader_{db.name}"
+    db.sql(f"CREATE ROLE {role} LOGIN", f"GRANT SELECT ON docs TO {role}")
+    source = ["--source", db.server.dsn(db.name, role), "--table", "docs"]
+    Report(*source, code=1).has("fail", "REPLICATION right")
+    Report(*source, "--brokers", broker.address, "--topic", relay.topic).has("warn", "REPLICATION right")
+
+
 def test_the_limits_of_debezium_that_a_topic_shows(broker, relay, db):
     broker.create(relay.topic, 1, {"cleanup.policy": "compact"})
     broker.create(relay.output, 2)
