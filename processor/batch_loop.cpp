@@ -7,6 +7,7 @@
 
 #include "processor/counted.h"
 #include "processor/flags.h"
+#include "processor/joined.h"
 #include "processor/log.h"
 #include "processor/lookup_round.h"
 #include "processor/state/resume.h"
@@ -33,9 +34,14 @@ StageOptions stage_options(const LoopParts& parts, const LoopOptions& options) {
   return stage;
 }
 
-std::string describe_miss(const Event& event, std::string_view columns) {
-  const std::string_view table = event.table.label.empty() ? "the row" : event.table.label;
-  return fmt::format("no value is known for {} of {}{}", columns, table, event.key ? "" : ", which has no key");
+std::string describe_miss(const Event& event, std::string_view columns, const ColumnRules& rules) {
+  const std::vector<std::string> remembered = rules.all(event.table.label);
+  const bool is_left_out = !remembered.empty() && std::ranges::any_of(split_names(columns), [&](const auto& name) {
+    return std::ranges::count(remembered, name) == 0;
+  });
+  return fmt::format("no value is known for {} of {}{}{}", columns,
+                     event.table.label.empty() ? "the row" : event.table.label, event.key ? "" : ", which has no key",
+                     is_left_out ? " (--columns names only " + joined(remembered, ", ") + ")" : "");
 }
 
 }  // namespace
@@ -214,13 +220,13 @@ bool BatchLoop::deliver(const Item& item) {
     missed = true;
     if (options_.on_miss != OnMiss::stop && tally_.is_first_miss(event, cell)) {
       log::warn(fmt::format("{}: {}; {} (said once for each column)", parts_.source.locate(item),
-                            describe_miss(event, cell.name),
+                            describe_miss(event, cell.name, options_.stage.columns),
                             options_.on_miss == OnMiss::keep ? "the marker stays" : "the event is dead-lettered"));
     }
   }
   tally_.count(event);
   if (missed && options_.on_miss != OnMiss::keep) {
-    return reject(item, describe_miss(event, flagged_columns(event, unresolved_flag)),
+    return reject(item, describe_miss(event, flagged_columns(event, unresolved_flag), options_.stage.columns),
                   "To go on past such events, use --on-miss keep or --on-miss dead-letter");
   }
   try {

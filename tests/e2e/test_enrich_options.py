@@ -74,8 +74,9 @@ def test_only_the_listed_columns_are_remembered():
             for op, value in (("c", BODY), ("u", MARKER))
         )
     )
-    got = detoast("enrich", "--columns", "public.docs:body", stdin=source).records
-    assert [flags(line) for line in got] == [{}, {"unresolved": "notes"}, {}, {}]
+    run = detoast("enrich", "--columns", "public.docs:body", stdin=source)
+    assert [flags(line) for line in run.records] == [{}, {"unresolved": "notes"}, {}, {}]
+    assert "(--columns names only body)" in run.err
 
 
 def test_a_hex_marker_has_every_form():
