@@ -2,8 +2,11 @@
 
 #include "cli/backfill_request.h"
 #include "cli/commands.h"
+#include "cli/state_view.h"
+#include "connectors/postgres/capture/captured_table.h"
 #include "detoast/error.h"
 #include "processor/log.h"
+#include "processor/state/resume.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
@@ -11,6 +14,15 @@ namespace detoast::cli {
 namespace {
 
 constexpr std::size_t max_rate = 1'000'000'000;
+
+std::vector<std::string> captured_tables(Store& store, Inspection& /*state*/) {
+  StagedState staged(store);
+  std::vector<std::string> ids;
+  for (const auto& [name, bytes] : load_resume(staged).notes) {
+    if (name.starts_with(postgres::table_note_prefix)) ids.push_back(name.substr(postgres::table_note_prefix.size()));
+  }
+  return ids;
+}
 
 int run(const Arguments& arguments) {
   BackfillRequest request{arguments.texts("table"), arguments.texts("key")};
@@ -28,6 +40,7 @@ int run(const Arguments& arguments) {
   }
   RequestFolder(folder).leave(request);
   log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
+  warn_of_unknown_tables(folder, request.tables, captured_tables);
   return 0;
 }
 

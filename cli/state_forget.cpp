@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "cli/state_view.h"
-#include "processor/column_rules.h"
 #include "processor/log.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
@@ -8,20 +7,10 @@
 namespace detoast::cli {
 namespace {
 
-void warn_of_unknown_tables(const std::string& folder, const std::vector<std::string>& names) {
-  std::vector<std::string> unknown;
-  try {
-    inspect(folder, [&](Store& /*store*/, Inspection& state) {
-      unknown = names;
-      for (const auto& entry : state.tables()) {
-        std::erase_if(unknown, [&](const std::string& name) { return may_name_table(name, entry.second.label); });
-      }
-    });
-  } catch (const Error&) {
-    // Forgetting is the remedy for a damaged state.
-    return;
-  }
-  for (const std::string& name : unknown) log::warn("this state has no table " + name + "; see detoast status");
+std::vector<std::string> stored_tables(Store& /*store*/, Inspection& state) {
+  std::vector<std::string> labels;
+  for (const auto& entry : state.tables()) labels.push_back(entry.second.label);
+  return labels;
 }
 
 int run(const Arguments& arguments) {
@@ -30,7 +19,7 @@ int run(const Arguments& arguments) {
   RequestFolder(folder).leave(ForgetRequest{arguments.texts("table")});
   log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
   if (pipeline.starts_with(relay_pipeline)) log::info("the rest of the group hears of it only once this instance runs");
-  if (arguments.has("table")) warn_of_unknown_tables(folder, arguments.texts("table"));
+  warn_of_unknown_tables(folder, arguments.texts("table"), stored_tables);
   return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "cli/arguments.h"
 #include "processor/state/inspection.h"
@@ -13,5 +14,9 @@ inline constexpr Option state_option{"state", "DIR", "the pipeline's state folde
 /// Calls `look` with the state as it is now, which it cannot change. A running pipeline can take files away meanwhile,
 /// and `look` is then called again.
 void inspect(const std::string& state_folder, const std::function<void(Store&, Inspection&)>& look);
+
+/// Warns of each of the user's `names` that fits none of the tables that `list` finds. A damaged state gets no warning.
+void warn_of_unknown_tables(const std::string& state_folder, std::vector<std::string> names,
+                            const std::function<std::vector<std::string>(Store&, Inspection&)>& list);
 
 }  // namespace detoast::cli

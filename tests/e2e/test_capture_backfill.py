@@ -172,7 +172,9 @@ def test_keys_tables_and_all(db, tmp_path):
     run = ask("--table", "pairs", "--key", json.dumps(pairs[0]), "--key", '{"day":"2020-01-01","code":"b"}')
     assert sorted(read_keys(run.records), key=str) == pairs
     assert read_keys(ask("--table", "public.p*").records) == pairs
-    assert "missing, which is not captured" in ask("--table", "missing").err
+    warnings = capture.backfill("--table", "missing", "--table", "PAIRS", "--table", "public.p*", "--cancel").err
+    assert warnings.count("has no table") == 1 and "has no table missing" in warnings
+    assert "missing, which is not captured" in capture.run(*LATE).err
     run = ask()
     assert run.summary[0] == 5 and "public.keyless is gone or has no key" in run.err
     assert capture.run(*LATE).records == []
