@@ -52,6 +52,7 @@ def test_thirty_thousand_busy_rows_arrive_whole_through_three_kills(db, capture,
     assert capture.run(*options).summary[2:] == (0, 0)
 
 
+@pytest.mark.threads
 def test_rows_that_change_and_move_without_pause_still_arrive_whole(db, capture):
     db.sql(rows(200, 2200))
     capture.run(*LATE)
@@ -79,6 +80,7 @@ def test_rows_that_change_and_move_without_pause_still_arrive_whole(db, capture)
     assert fold(records) == db.docs()
 
 
+@pytest.mark.threads
 def test_a_row_that_moves_behind_the_scan_or_past_its_end_is_followed(db, capture):
     db.sql(rows(60))
     capture.run(*LATE)

@@ -219,6 +219,7 @@ def test_rows_too_small_to_hold_anything_out_of_line_leave_no_state(db, capture)
     assert folder_bytes(capture.state) > 2_000_000
 
 
+@pytest.mark.threads
 def test_a_truncate_frees_the_disk(db, capture):
     db.sql("INSERT INTO docs (id, body) SELECT n, big(n::text, 50000) FROM generate_series(1, 200) n")
     capture.run()

@@ -155,6 +155,7 @@ def test_forget_takes_away_one_table_or_all(tmp_path):
 
 
 @pytest.mark.parametrize("how", ["delete", "truncate"])
+@pytest.mark.threads
 def test_deletes_and_truncates_free_the_disk(tmp_path, how):
     state = ["--state", tmp_path / "state"]
     detoast("enrich", *state, stdin=lines(*(insert(n, big(n, 50_000)) for n in range(400))))

@@ -3,10 +3,12 @@
 import os
 import subprocess
 
+import pytest
 from harness.postgres import Database, Server, free_port
 from harness.program import ROOT
 
 
+@pytest.mark.threads
 def test_no_data_race():
     # The heartbeat's interval is a fifth of that timeout.
     with Server("wal_sender_timeout=500ms") as server, Database(server) as db:
