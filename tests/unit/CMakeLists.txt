@@ -1,14 +1,6 @@
 include(GoogleTest)
 
-add_executable(detoast_tests
-  batch_loop_test.cpp
-  column_list_test.cpp
-  enricher_test.cpp
-  json_test.cpp
-  model_test.cpp
-  postgres_text_test.cpp
-  relay_test.cpp
-  stage_test.cpp
-  store_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(detoast_tests ${sources})
 target_link_libraries(detoast_tests PRIVATE detoast::detoast detoast_connectors detoast_statestore GTest::gtest_main)
 gtest_discover_tests(detoast_tests DISCOVERY_MODE PRE_TEST)
