@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <system_error>
 
 #include "detoast/error.h"
@@ -44,12 +46,22 @@ File File::standard(int descriptor, std::string name) {
   return file;
 }
 
+std::optional<File> File::open_pipe(const std::filesystem::path& path, std::string name) {
+  File file;
+  file.name_ = std::move(name);
+  file.descriptor_ = open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+  if (file.descriptor_ >= 0) return file;
+  if (errno != ENXIO) file.fail("open");
+  return std::nullopt;
+}
+
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
 bool File::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
 bool File::is_pipe() const { return S_ISFIFO(status_of(*this).st_mode); }
+bool File::is_socket() const { return S_ISSOCK(status_of(*this).st_mode); }
 
 bool File::is_same_file(const File& other) const {
   const struct stat a = status_of(*this);
@@ -76,6 +88,17 @@ void File::write(std::string_view bytes) const {
   }
 }
 
+std::size_t File::write_some(std::string_view bytes, std::chrono::milliseconds wait) const {
+  pollfd wanted{descriptor_, POLLOUT, 0};
+  if (poll(&wanted, 1, static_cast<int>(wait.count())) <= 0) return 0;
+  // A descriptor that blocks is only sure to take this much.
+  const bool blocks = (fcntl(descriptor_, F_GETFL) & O_NONBLOCK) == 0;
+  const std::size_t size = blocks ? std::min<std::size_t>(bytes.size(), PIPE_BUF) : bytes.size();
+  const ssize_t count = ::write(descriptor_, bytes.data(), size);
+  if (count < 0 && errno != EAGAIN && errno != EINTR) fail("write to");
+  return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+}
+
 void File::sync() const {
   if (fdatasync(descriptor_) != 0) fail("sync");
 }
@@ -88,6 +111,9 @@ void File::fail(std::string_view action) const {
     case EDQUOT:
     case EFBIG:
       throw Error(ErrorKind::failed, cause, "Make room, then start again; nothing is lost");
+    case EMFILE:
+    case ENFILE:
+      throw Error(ErrorKind::failed, cause, "Raise the limit on open files, as with ulimit -n");
     case EPIPE:
       throw Error(ErrorKind::failed, cause, "Its reader has closed it; start both again");
     case ENOENT:

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +17,8 @@ class File {
   File(const std::filesystem::path& path, int flags, unsigned mode = 0600);
   /// Duplicates one of the standard streams.
   static File standard(int descriptor, std::string name);
+  /// Opens a pipe for write_some(), without waiting for a reader. Returns nothing while it has none.
+  static std::optional<File> open_pipe(const std::filesystem::path& path, std::string name);
 
   File(File&& other) noexcept { *this = std::move(other); }
   File& operator=(File&& other) noexcept {
@@ -28,11 +32,14 @@ class File {
   const std::string& name() const { return name_; }
   bool is_regular() const;
   bool is_pipe() const;
+  bool is_socket() const;
   bool is_same_file(const File& other) const;
 
   /// Returns zero at the end of the file.
   std::size_t read(char* buffer, std::size_t size) const;
   void write(std::string_view bytes) const;
+  /// Writes what a pipe or socket has room for, and returns its size: zero if no room came within `wait`.
+  std::size_t write_some(std::string_view bytes, std::chrono::milliseconds wait) const;
   void sync() const;
 
   /// Throws for the call that has just set errno. `action` is a verb, such as "write to".

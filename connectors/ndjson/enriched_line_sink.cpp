@@ -9,6 +9,13 @@ constexpr char output_kind = 'o';
 
 }  // namespace
 
+EnrichedLineSink::EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable)
+    : output_(output), dead_letters_(dead_letters), spool_(spool), durable_(durable) {
+  const std::string fix = "The last lines that were read are not written: mend that reader, and give them again";
+  output_.fail_if_abandoned(fix);
+  if (dead_letters_ != nullptr) dead_letters_->fail_if_abandoned(fix);
+}
+
 void EnrichedLineSink::write(const Item& item) {
   const Line& line = Line::of(item);
   const bool is_next = line.sequence == next_sequence_;

@@ -13,8 +13,7 @@ namespace detoast {
 class EnrichedLineSink final : public Sink {
  public:
   /// Without `durable`, commit() only flushes. `dead_letters` may be null if there will be none.
-  EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable)
-      : output_(output), dead_letters_(dead_letters), spool_(spool), durable_(durable) {}
+  EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable);
 
   void write(const Item& item) override;
   /// An unreadable line is written as it came, any other filled as far as it can be.

@@ -23,6 +23,7 @@ RecordLineSink::RecordLineSink(RecordEncoder& encoder, LineOutput& output, Sink*
 
 void RecordLineSink::dead_letter(const Item& item, std::string_view reason) {
   if (dead_letters_ != nullptr) return dead_letters_->dead_letter(item, reason);
+  holds_dead_letters_ = true;
   append(item, flagged_columns(item.event, unresolved_flag).empty() ? reason : "");
 }
 
@@ -39,6 +40,8 @@ void RecordLineSink::append(const Item& item, std::string_view reason) {
 }
 
 bool RecordLineSink::commit(const Commit& commit) {
+  // Their reader may hang unnoticed, and what it has not taken goes with it.
+  if (holds_dead_letters_ && commit.last) output_.await_durable();
   const bool safe = dead_letters_ == nullptr || dead_letters_->commit(commit);
   return output_.make_durable(commit.last) && safe;
 }

@@ -15,6 +15,7 @@ class RecordLineSink final : public Sink {
   void write(const Item& item) override { append(item, {}); }
   /// A sink without one for dead letters is one, and writes the reason in a header unless a flag gives it.
   void dead_letter(const Item& item, std::string_view reason) override;
+  /// The last one waits until the dead letters are durable, or else throws ErrorKind::stopped.
   bool commit(const Commit& commit) override;
 
  private:
@@ -23,6 +24,7 @@ class RecordLineSink final : public Sink {
   RecordEncoder& encoder_;
   LineOutput& output_;
   Sink* dead_letters_;
+  bool holds_dead_letters_ = false;
 };
 
 }  // namespace detoast

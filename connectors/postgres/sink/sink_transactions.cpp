@@ -1,5 +1,6 @@
 #include "connectors/postgres/sink/sink_transactions.h"
 
+#include <stdexcept>
 #include <utility>
 
 namespace detoast::postgres {
@@ -18,14 +19,15 @@ void SinkTransactions::end_transaction(Position position) {
   whole_until_ = position;
 }
 
-void SinkTransactions::commit_whole_ones(bool is_last) {
+void SinkTransactions::commit_whole_ones() {
   if (has_sent_a_part_) return;
   const bool has_moved = whole_until_ && whole_until_ != stored_.checkpoint;
   if (!has_moved && notes_sql_.empty() && !writer_.is_in_transaction()) return;
-  // Once the position is stored, the events before it do not come again.
+  // Once the position is stored, the events before it do not come again: for their dead letters this is the last
+  // commit.
   Changes none;
-  while (dead_letters_ != nullptr && !dead_letters_->commit({whole_until_, none, false, is_last})) {
-  }
+  if (dead_letters_ != nullptr && !dead_letters_->commit({whole_until_, none, false, true}))
+    throw std::logic_error("the dead letters are not durable after their last commit");
   writer_.commit(std::exchange(notes_sql_, {}) + (has_moved ? table_.sql(*whole_until_) : ""));
   stored_.checkpoint = whole_until_;
 }
@@ -41,7 +43,7 @@ void SinkTransactions::catch_up() {
 
 bool SinkTransactions::commit(const Commit& commit) {
   if (!commit.within_transaction) whole_until_ = commit.checkpoint;
-  commit_whole_ones(commit.last);
+  commit_whole_ones();
   if (commit.within_transaction && !commit.last) catch_up();
   return !commit.within_transaction;
 }

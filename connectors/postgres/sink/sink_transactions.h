@@ -29,7 +29,7 @@ class SinkTransactions {
   /// Has all queued writes run, so that the connection takes queries and sees them.
   void catch_up();
   /// Commits the source transactions that have ended, unless one that goes on has been sent too.
-  void commit_whole_ones(bool is_last = false);
+  void commit_whole_ones();
   bool commit(const Commit& commit);
 
  private:
