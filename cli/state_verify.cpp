@@ -15,11 +15,13 @@ int run(const Arguments& arguments) {
   const std::string folder = arguments.text("state");
   Inspection::Verdict verdict;
   inspect(folder, [&](Store&, Inspection& state) { verdict = state.verify(); });
-  // Under a running pipeline a row can seem damaged because its files have moved on.
-  for (int look = 0; look < 3 && !verdict.damaged_keys.empty() && StateFolder::is_in_use(folder); ++look) {
+  // Under a running pipeline a row can seem damaged because its files have moved on. It may have stopped since.
+  for (int look = 0; look < 4 && !verdict.damaged_keys.empty(); ++look) {
+    const bool may_move = StateFolder::is_in_use(folder);
     inspect(folder, [&](Store&, Inspection& state) {
       std::erase_if(verdict.damaged_keys, [&](const std::string& key) { return state.is_sound(key); });
     });
+    if (!may_move) break;
   }
   print(fmt::format("checked {} and {}\n", counted(verdict.rows, "row"), counted(verdict.long_values, "long value")));
   if (verdict.damaged_keys.empty()) return 0;

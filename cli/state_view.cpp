@@ -1,22 +1,47 @@
 #include "cli/state_view.h"
 
+#include <sys/resource.h>
+
+#include <system_error>
+
 #include "connectors/kafka/relay/local_state.h"
 #include "processor/column_rules.h"
 #include "processor/log.h"
+#include "processor/state/out_of_reach.h"
 #include "statestore/state_folder.h"
 
 namespace detoast::cli {
+namespace {
+
+/// The store can then keep more of a running pipeline's files from going away.
+void raise_file_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
 
 void inspect(const std::string& state_folder, const std::function<void(Store&, Inspection&)>& look) {
   StateFolder::read_pipeline(state_folder);
+  raise_file_limit();
   constexpr int tries = 5;
   for (int attempt = 1;; ++attempt) {
+    const bool was_in_use = StateFolder::is_in_use(state_folder);
     try {
       const std::unique_ptr<Store> store = StateFolder::open_to_read(state_folder);
       Inspection inspection(*store, kafka::stored_scopes(*store));
       return look(*store, inspection);
+    } catch (const std::bad_alloc&) {
+      throw OutOfReach("cannot read the state in " + state_folder + ": out of memory",
+                       "Give it more memory; nothing is lost");
+    } catch (const std::system_error& error) {
+      throw OutOfReach("cannot read the state in " + state_folder + ": " + error.what(),
+                       "Raise the limits on memory and threads; nothing is lost");
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::failed || attempt == tries || !StateFolder::is_in_use(state_folder)) throw;
+      const bool may_have_moved = was_in_use || StateFolder::is_in_use(state_folder);
+      if (error.kind() != ErrorKind::failed || attempt == tries || !may_have_moved) throw;
     }
   }
 }

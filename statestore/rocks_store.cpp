@@ -1,6 +1,5 @@
 #include "statestore/rocks_store.h"
 
-#include <fmt/core.h>
 #include <rocksdb/db.h>
 #include <rocksdb/perf_level.h>
 #include <rocksdb/version.h>
@@ -12,9 +11,9 @@
 #include <future>
 #include <utility>
 
-#include "detoast/error.h"
 #include "statestore/blob_collector.h"
 #include "statestore/record_cache.h"
+#include "statestore/rocks_errors.h"
 #include "statestore/rocks_tuning.h"
 #include "statestore/write_behind_store.h"
 
@@ -46,9 +45,7 @@ class RocksStore final : public Store {
     RocksTuning tuning({options.cache_bytes - options.cache_bytes / 3, options.durability});
     Opened opened{};
     if (options.is_read_only) {
-      // Files that are open stay readable when their owner removes them.
-      tuning.database.max_open_files = -1;
-      tuning.database.write_buffer_manager.reset();
+      tuning.only_read(folder_);
       check(rocksdb::DB::OpenForReadOnly(tuning.database, folder_.string(), tuning.families, &families_, &opened));
     } else {
       check(rocksdb::DB::Open(tuning.database, folder_.string(), tuning.families, &families_, &opened));
@@ -158,12 +155,7 @@ class RocksStore final : public Store {
   rocksdb::ColumnFamilyHandle* family(Shelf shelf) const { return families_[static_cast<std::size_t>(shelf)]; }
 
   void check(const rocksdb::Status& status) const {
-    if (status.ok()) return;
-    const char* fix = "Check the folder's disk and permissions, then start again; nothing is lost";
-    if (status.IsNoSpace()) fix = "Free some space there, then start again; nothing is lost";
-    if (status.IsCorruption() || status.IsPathNotFound())
-      fix = "Restore the folder from a copy, or remove it to start with no stored values";
-    throw Error(ErrorKind::failed, fmt::format("the state in {} failed: {}", folder_.string(), status.ToString()), fix);
+    if (!status.ok()) throw_store_error(status, folder_);
   }
 
   bool read(const rocksdb::ReadOptions& options, rocksdb::ColumnFamilyHandle* from, std::string_view key,

@@ -4,6 +4,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_buffer_manager.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -11,6 +12,7 @@ namespace detoast {
 namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+constexpr std::size_t max_open_files = 400;
 
 /// RocksDB's own log prints keys, which hold row values.
 class SilentLogger final : public rocksdb::Logger {
@@ -56,6 +58,19 @@ rocksdb::ColumnFamilyOptions with_blobs(rocksdb::ColumnFamilyOptions options) {
   return options;
 }
 
+/// How many files the store may keep open. The rest of the process's descriptors are for sockets and other stores.
+std::size_t file_allowance() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / 2 : max_open_files;
+}
+
+std::size_t count_files(const std::filesystem::path& folder) {
+  std::size_t count = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) ++count;
+  return count;
+}
+
 }  // namespace
 
 RocksTuning::RocksTuning(const RocksOptions& options) {
@@ -67,7 +82,9 @@ RocksTuning::RocksTuning(const RocksOptions& options) {
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(buffers_bytes, cache);
   database.max_total_wal_size = std::max(2 * buffers_bytes, 32 * mebibyte);
   database.info_log = std::make_shared<SilentLogger>();
-  database.max_open_files = 400;
+  database.max_open_files = static_cast<int>(std::min(max_open_files, file_allowance()));
+  // Each shard's part of that limit is rounded up, so many shards would overshoot a low one.
+  database.table_cache_numshardbits = 1;
   database.allow_fallocate = false;
   database.allow_concurrent_memtable_write = false;
   database.avoid_flush_during_shutdown = true;
@@ -83,6 +100,14 @@ RocksTuning::RocksTuning(const RocksOptions& options) {
   families = {{rocksdb::kDefaultColumnFamilyName, records},
               {"values", with_blobs(records)},
               {"journal", with_blobs(record_options(cache, buffers_bytes / 8))}};
+}
+
+void RocksTuning::only_read(const std::filesystem::path& folder) {
+  database.write_buffer_manager.reset();
+  // A thread that cannot be started would end the process.
+  database.max_file_opening_threads = 1;
+  // Files that are open stay readable when their owner removes them.
+  if (count_files(folder) <= file_allowance()) database.max_open_files = -1;
 }
 
 }  // namespace detoast

@@ -14,6 +14,8 @@ inline constexpr std::size_t journal_family = all_shelves.size();
 /// RocksDB's settings for a memory budget.
 struct RocksTuning {
   explicit RocksTuning(const RocksOptions& options);
+  /// Adjusts them for a store in `folder` that another process may be writing to.
+  void only_read(const std::filesystem::path& folder);
 
   rocksdb::DBOptions database;
   std::vector<rocksdb::ColumnFamilyDescriptor> families;

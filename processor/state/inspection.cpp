@@ -1,5 +1,7 @@
 #include "processor/state/inspection.h"
 
+#include "processor/state/out_of_reach.h"
+
 namespace detoast {
 
 Inspection::Inspection(Store& store, const std::vector<std::string>& scopes)
@@ -50,6 +52,8 @@ bool Inspection::is_sound(std::string_view key) {
       arena_.clear();
       rows_.read(row_, value, arena_);
     }
+  } catch (const OutOfReach&) {
+    throw;
   } catch (const Error&) {
     return false;
   }

@@ -42,7 +42,7 @@ class Inspection {
   std::optional<std::vector<Value>> values_of(const Table& table, std::string_view key);
   /// Checks every row and hand-off.
   Verdict verify();
-  /// False if the row or hand-off under this key of the store is damaged.
+  /// False if the row or hand-off under this key of the store is damaged. Throws OutOfReach if it cannot tell.
   bool is_sound(std::string_view key);
 
  private:

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import resource
 import select
 import subprocess
 from contextlib import contextmanager
@@ -125,6 +126,58 @@ def test_verify_finds_a_flipped_byte(tmp_path):
     assert "public.docs: 1 row damaged" in run.text
     detoast("state", "forget", "--state", state)
     detoast("enrich", "--state", state)
+    verify(state)
+
+
+def state_of_many_files(folder, count):
+    """Each start moves the values of the one before to a blob file."""
+    for n in range(count):
+        detoast("enrich", "--state", folder, stdin=lines(record("c", {"id": n, "body": big(n)})))
+    detoast("enrich", "--state", folder)
+    return sorted(folder.rglob("*.blob"))
+
+
+def looks(state):
+    get_row = ["state", "get", "--table", "docs", "--key", '{"id":1}']
+    return [[*command, "--state", str(state)] for command in (["state", "verify"], get_row, ["status"], ["check"])]
+
+
+def blames_no_damage(command, *fixes, **options):
+    """Returns whether it worked. If not, it must have named one of the fixes."""
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    assert not re.search("damage|[Cc]orrupt|remove|forget", done.stdout.replace(command[-1], "")), done.stdout
+    assert done.returncode == 0 or any(fix in done.stdout for fix in fixes), done.stdout
+    return done.returncode == 0
+
+
+def test_few_descriptors_are_enough_and_too_few_are_no_damage(tmp_path):
+    state = tmp_path / "state"
+    blobs = state_of_many_files(state, 28)
+    assert len(blobs) > 24
+
+    def limit(count):
+        return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))}
+
+    for look in looks(state):
+        worked = [blames_no_damage([DETOAST, *look], "ulimit -n", **limit(count)) for count in (4, 7, 12, 24)]
+        assert worked[-1] and not worked[0], look
+    blobs[3].write_bytes(blobs[3].read_bytes()[:500])
+    blobs[9].unlink()
+    assert "2 rows damaged" in detoast("state", "verify", "--state", state, code=1, **limit(24)).text
+
+
+def test_a_file_that_may_not_be_read_is_no_damage(tmp_path):
+    state = tmp_path / "state"
+    blobs = state_of_many_files(state, 2)
+    # Root reads any file unless it gives that right up.
+    as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    files = [next(state.glob(f"db/{pattern}")) for pattern in ("*.sst", "*.log", "MANIFEST*", "CURRENT")]
+    for path, mode in [*((file, 0) for file in (blobs[1], *files)), (state / "db", 0), (state / "db", 0o100)]:
+        before = path.stat().st_mode
+        path.chmod(mode)
+        worked = [blames_no_damage([*as_user, DETOAST, *look], "user who owns", "permissions") for look in looks(state)]
+        assert not worked[0], path
+        path.chmod(before)
     verify(state)
 
 
