@@ -9,31 +9,20 @@
 #include "cli/sink_options.h"
 #include "processor/counted.h"
 #include "processor/log.h"
-#include "sql/guard_plan.h"
+#include "sql/guard_survey.h"
 
 namespace detoast::cli {
 namespace {
 
 constexpr Option lock_option{"lock-timeout", "TIME", "how long writers may be kept waiting for a lock", "2s"};
 
-/// The sink's guards as they are and as they should be.
-struct Survey {
-  explicit Survey(const Arguments& arguments)
-      : selection(selection_of(arguments)),
-        sink(sql::connect(arguments.text("sink"), dialect_options(arguments))),
-        selected(sql::select_tables(*sink, selection)),
-        plan(*sink, selected, selection.markers),
-        warnings(sql::guard_warnings(*sink, selected, selection.markers)) {}
-
-  sql::Selection selection;
-  std::unique_ptr<sql::Dialect> sink;
-  sql::SelectedTables selected;
-  sql::GuardPlan plan;
-  std::vector<sql::Warning> warnings;
-};
+sql::GuardSurvey survey_of(const Arguments& arguments) {
+  const sql::Selection selection = selection_of(arguments);
+  return {sql::connect(arguments.text("sink"), dialect_options(arguments)), selection};
+}
 
 int install(const Arguments& arguments) {
-  const Survey survey(arguments);
+  const sql::GuardSurvey survey = survey_of(arguments);
   survey.sink->apply(survey.plan.changes());
   log_warnings(survey.warnings);
   std::size_t columns = 0;
@@ -50,17 +39,21 @@ int install(const Arguments& arguments) {
 }
 
 int status(const Arguments& arguments) {
-  const Survey survey(arguments);
-  const bool is_ok = survey.plan.changes().empty();
+  const sql::GuardSurvey survey = survey_of(arguments);
+  const bool is_ok = survey.is_ok();
   std::vector<std::vector<std::string>> rows{{"TABLE", "COLUMN", "TYPE", "GUARD"}};
   nlohmann::ordered_json columns = nlohmann::ordered_json::array();
   for (const sql::ColumnStatus& entry : survey.plan.status()) {
-    const bool is_weak = std::ranges::any_of(survey.warnings, [&](const sql::Warning& warning) {
-      return warning.table == entry.table && warning.column == entry.column;
-    });
+    const sql::Warning* const warning = survey.warning_of(entry);
+    const bool refuses = warning != nullptr && warning->stops_sink;
+    const char* const note = refuses ? " (refuses the marker)" : warning != nullptr ? " (see the warning)" : "";
     const auto& [table, column, type, state] = entry;
-    rows.push_back({table, column, type, fmt::format("{}{}", to_string(state), is_weak ? " (see the warning)" : "")});
-    columns.push_back({{"table", table}, {"column", column}, {"type", type}, {"guard", to_string(state)}});
+    rows.push_back({table, column, type, fmt::format("{}{}", to_string(state), note)});
+    columns.push_back({{"table", table},
+                       {"column", column},
+                       {"type", type},
+                       {"guard", to_string(state)},
+                       {"refuses_marker", refuses}});
   }
   if (arguments.has("json")) {
     print_json({{"ok", is_ok}, {"columns", columns}}, survey.warnings);
@@ -68,9 +61,15 @@ int status(const Arguments& arguments) {
     print(format_table(rows));
     log_warnings(survey.warnings);
   }
-  if (!is_ok) {
+  if (!survey.plan.changes().empty()) {
     log::info(fmt::format("the guards of {} are not as they should be; run detoast guard install with the same options",
                           counted(survey.plan.changes().size(), "table")));
+  }
+  if (survey.refusing_columns() > 0) {
+    log::info(
+        fmt::format("a marker for {} will stop the sink connector; do as the warnings say, or leave out with "
+                    "--columns what never holds a large value",
+                    counted(survey.refusing_columns(), "column")));
   }
   return is_ok ? 0 : 1;
 }
@@ -85,7 +84,7 @@ int remove(const Arguments& arguments) {
 }
 
 int print_sql(const Arguments& arguments) {
-  const Survey survey(arguments);
+  const sql::GuardSurvey survey = survey_of(arguments);
   print(survey.sink->script(survey.plan.statements()));
   log_warnings(survey.warnings);
   return 0;
@@ -103,7 +102,7 @@ std::vector<Command> guard_commands() {
            nullptr,
            install},
           {"guard status",
-           "Show each column's guard, and exit 1 unless all are as install would leave them.",
+           "Show each column's guard, and exit 1 if one needs install or a column refuses the marker.",
            synopsis,
            "detoast guard status --sink mysql://app@localhost:3306/warehouse --json",
            {sink_option, table_option, columns_option, marker_option, json_option},

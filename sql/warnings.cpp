@@ -15,7 +15,8 @@ std::string use_digits() {
 
 Warning weakness_warning(const Table& table, const Column& column, const Markers& markers) {
   const auto warning = [&](const std::string& problem, const std::string& remedy) {
-    return Warning{table.label(), column.name, problem, remedy};
+    const bool stops_sink = column.weakness != Weakness::checked && column.weakness != Weakness::no_marker;
+    return Warning{table.label(), column.name, problem, remedy, stops_sink};
   };
   switch (column.weakness) {
     case Weakness::not_json:
@@ -31,10 +32,12 @@ Warning weakness_warning(const Table& table, const Column& column, const Markers
                                        widen, digits.size(), digits));
     }
     case Weakness::refused:
-      return warning(fmt::format("{} refuses the marker, so a write fails before any guard runs", column.type),
-                     "Give the column a type that takes it, or put detoast relay before the sink");
+      return warning(fmt::format("its type {} or a CHECK constraint refuses the marker, so a write fails before any "
+                                 "guard runs",
+                                 column.type),
+                     "Change that so that it takes the marker, or put detoast relay before the sink");
     case Weakness::checked:
-      return warning("a CHECK constraint sees the marker in an upsert before any guard runs",
+      return warning("a CHECK constraint sees the marker in an upsert before any guard runs, and may refuse it",
                      "Make sure that the constraint allows the marker");
     default:
       return warning(fmt::format("Debezium has no marker for {}: it sends NULL for an unchanged value, which neither a "

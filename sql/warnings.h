@@ -15,6 +15,8 @@ struct Warning {
   std::string column;
   std::string problem;
   std::string remedy;
+  /// The database refuses the marker before any guard runs, which takes a sink connector down.
+  bool stops_sink = false;
 
   /// As one line.
   std::string text() const;

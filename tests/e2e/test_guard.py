@@ -178,7 +178,7 @@ def test_what_cannot_be_protected_is_a_warning_with_its_remedy(sink):
         " exact numeric(60, 30), price numeric(10, 2), checked text CHECK (length(checked) > 100))"
     )
     said = sink.guard("install").err
-    report = json.loads(sink.guard("status", "--json").out)
+    report = json.loads(sink.guard("status", "--json", code=1).out)
     warnings = {warning["column"]: f"{warning['problem']}. {warning['remedy']}" for warning in report["warnings"]}
     assert set(warnings) == {None, "j", "short", "tiny", "exact", "checked"}
     assert all(text in said for text in warnings.values())
@@ -192,6 +192,22 @@ def test_what_cannot_be_protected_is_a_warning_with_its_remedy(sink):
     for values in (['{"a": 1}', "real"], [DIGITS, DIGITS]):
         sink.sql(sink.upsert_sql("weak", ["id", "j", "short"]), [1, *values])
     assert sink.sql("SELECT concat(j, short) FROM weak") == [('{"a": 1}real',)]
+
+
+def refusing(sink, *more, code=1):
+    report = sink.guard("status", "--json", *more, code=code).json
+    assert report["ok"] == (code == 0)
+    return [column["column"] for column in report["columns"] if column["refuses_marker"]]
+
+
+def test_status_fails_until_the_marker_fits_or_the_column_is_left_out(sink):
+    sink.sql("CREATE TABLE t (id int PRIMARY KEY, body text, j json, short varchar(26), exact numeric(60, 30))")
+    sink.guard("install")
+    assert refusing(sink) == ["j", "short"]
+    assert "2 columns will stop the sink connector" in sink.guard("status", code=1).err
+    for way_out in (["--columns", "t:body,exact"], ["--marker", DIGITS]):
+        sink.guard("install", *way_out)
+        assert not refusing(sink, *way_out, code=0)
 
 
 @pytest.mark.parametrize("command", [["guard", "install"], ["audit"]], ids=["install", "audit"])

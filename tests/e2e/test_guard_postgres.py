@@ -76,7 +76,7 @@ def test_types_that_refuse_or_lack_a_marker_are_reported(pg):
         "CREATE TABLE t (id int PRIMARY KEY, a address, r numrange, f float8[], b varbit, i inet, d daterange,"
         " g text GENERATED ALWAYS AS ('g') STORED)"
     )
-    warnings = json.loads(pg.guard("status", "--json", "--table", "t").out)["warnings"]
+    warnings = json.loads(pg.guard("status", "--json", "--table", "t", code=1).out)["warnings"]
     found = {warning["column"]: warning["problem"] for warning in warnings if warning["column"]}
     assert list(found) == ["a", "r", "f", "b"]
     assert "refuses" in found["a"] and "refuses" in found["r"] and "no marker" in found["f"]
