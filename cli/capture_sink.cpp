@@ -29,6 +29,15 @@ void allow_only_if(bool is_useful, const Arguments& arguments, std::initializer_
   }
 }
 
+bool is_surely_a_path(const std::string& sink) { return sink.starts_with("./") || access(sink.c_str(), F_OK) == 0; }
+
+bool is_host_and_port(const std::string& sink) {
+  const std::size_t colon = sink.rfind(':');
+  const bool ends_in_port = colon != std::string::npos && colon + 1 < sink.size() &&
+                            sink.find_first_not_of("0123456789", colon + 1) == std::string::npos;
+  return ends_in_port && sink.find('/') == std::string::npos && !is_surely_a_path(sink);
+}
+
 }  // namespace
 
 std::vector<std::string> topics_of(const postgres::CapturePlan& plan, const std::string& prefix) {
@@ -45,41 +54,51 @@ std::vector<std::string> topics_of(const postgres::CapturePlan& plan, const std:
   return topics;
 }
 
-void check_file_sink(const std::string& path) {
-  const auto has = [&](std::string_view part) { return path.find(part) != std::string::npos; };
-  const std::size_t colon = path.rfind(':');
-  const bool ends_in_port = colon != std::string::npos && colon + 1 < path.size() &&
-                            path.find_first_not_of("0123456789", colon + 1) == std::string::npos;
-  const bool is_address =
-      has("dbname=") || has("host=") || has("password=") || has("service=") || (ends_in_port && !has("/"));
-  if (!is_address || path.starts_with("./") || access(path.c_str(), F_OK) == 0) return;
-  throw Error(ErrorKind::usage, "--sink looks like a server's address, but would be taken for a file",
-              "Write it as kafka://LIST or postgresql://USER@HOST/DATABASE. For a file of that name, put ./ before it");
+bool is_libpq_string(const std::string& sink) {
+  const auto has = [&](std::string_view part) { return sink.find(part) != std::string::npos; };
+  return (has("dbname=") || has("host=") || has("password=") || has("service=")) && !is_surely_a_path(sink);
 }
 
-SinkKind sink_kind(const Arguments& arguments) {
-  const std::string sink = arguments.text("sink");
-  SinkKind kind = SinkKind::lines;
-  if (is_kafka_url(sink)) {
-    kind = SinkKind::kafka;
-  } else if (is_postgres_url(sink)) {
-    kind = SinkKind::postgres;
-  } else if (sink.find("://") != std::string::npos) {
+SinkKind sink_kind(const std::string& sink) {
+  if (is_kafka_url(sink)) return SinkKind::kafka;
+  if (is_postgres_url(sink)) return SinkKind::postgres;
+  if (sink.find("://") != std::string::npos) {
     throw Error(ErrorKind::usage, "--sink is a URL of an unknown kind",
                 "Give it -, a path, kafka://LIST or postgresql://...");
-  } else {
-    check_file_sink(sink);
   }
-  allow_only_if(kind == SinkKind::kafka, arguments, {"kafka-property", "kafka-config"}, "a Kafka sink");
+  if (is_libpq_string(sink) || is_host_and_port(sink)) {
+    throw Error(
+        ErrorKind::usage, "--sink looks like a server's address, but would be taken for a file",
+        "Write it as kafka://LIST or postgresql://USER@HOST/DATABASE. For a file of that name, put ./ before it");
+  }
+  return SinkKind::lines;
+}
+
+void check_sink_options(SinkKind kind, const Arguments& arguments) {
+  // check also uses them for relay's topics.
+  if (!arguments.has("brokers") && !arguments.has("topic"))
+    allow_only_if(kind == SinkKind::kafka, arguments, {"kafka-property", "kafka-config", "schema-registry"},
+                  "a Kafka sink");
   allow_only_if(kind == SinkKind::postgres, arguments, {"map", "create-tables"}, "a Postgres sink");
   allow_only_if(kind != SinkKind::postgres, arguments, {"schemas"}, "a sink that takes events");
   allow_only_if(kind != SinkKind::lines, arguments, {"standby"}, "a Kafka or Postgres sink, which keeps the position");
+}
+
+kafka::Properties kafka_sink_properties(const Arguments& arguments) {
+  kafka::Properties properties = kafka_properties(arguments, brokers_in(arguments.text("sink")), unfit_kafka_url());
+  kafka::check_sink_properties(properties);
+  return properties;
+}
+
+SinkKind sink_kind(const Arguments& arguments) {
+  const SinkKind kind = sink_kind(arguments.text("sink"));
   const bool is_avro = arguments.choice("format", {"json", "avro"}) == 1;
   if (is_avro != arguments.has("schema-registry") ||
       (is_avro && (kind != SinkKind::kafka || arguments.has("schemas")))) {
     throw Error(ErrorKind::usage,
                 "--format avro and --schema-registry go together, with a Kafka sink and without --schemas");
   }
+  check_sink_options(kind, arguments);
   return kind;
 }
 
@@ -110,8 +129,7 @@ CaptureSink::CaptureSink(const Arguments& arguments, const PipelineSettings& set
 
 void CaptureSink::open_kafka(const Arguments& arguments, const PipelineSettings& settings,
                              const postgres::CapturePlan& plan, const StopFlag& stop) {
-  kafka::RecordSinkOptions options{kafka_properties(arguments, brokers_in(arguments.text("sink")), unfit_kafka_url()),
-                                   settings.dead_letter};
+  kafka::RecordSinkOptions options{kafka_sink_properties(arguments), settings.dead_letter};
   options.will_make = will_make_;
   options.topics = [&plan, prefix = events_.connector] {
     return kafka::SinkTopics{plan.pipeline(), topics_of(plan, prefix)};

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/pipeline.h"
+#include "connectors/kafka/properties.h"
 #include "connectors/postgres/capture/plan.h"
 #include "connectors/postgres/events/envelope_encoder.h"
 #include "connectors/registry/registry.h"
@@ -13,11 +14,16 @@ namespace detoast::cli {
 
 enum class SinkKind : std::uint8_t { lines, kafka, postgres };
 
-/// The kind that --sink names. Throws for an option that it has no use for.
+/// The kind that capture's --sink names. Throws ErrorKind::usage for any option that does not go with it.
 SinkKind sink_kind(const Arguments& arguments);
 
-/// Throws ErrorKind::usage for a path that was surely meant as a server's address.
-void check_file_sink(const std::string& path);
+// The parts of capture's start that check runs too. Each throws ErrorKind::usage for what capture refuses.
+SinkKind sink_kind(const std::string& sink);
+void check_sink_options(SinkKind kind, const Arguments& arguments);
+kafka::Properties kafka_sink_properties(const Arguments& arguments);
+
+/// True for the likes of "host=localhost dbname=shop", which guard takes and capture does not.
+bool is_libpq_string(const std::string& sink);
 /// One for each table. Throws ErrorKind::usage if two would share one.
 std::vector<std::string> topics_of(const postgres::CapturePlan& plan, const std::string& prefix);
 

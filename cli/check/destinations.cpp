@@ -6,12 +6,14 @@
 #include "cli/admin/condition.h"
 #include "cli/capture_sink.h"
 #include "cli/check/checks.h"
+#include "cli/check/guards.h"
 #include "cli/kafka_options.h"
 #include "cli/report.h"
 #include "cli/state_view.h"
+#include "connectors/mysql/address.h"
+#include "connectors/postgres/sink/postgres_sink.h"
 #include "connectors/postgres/sink/progress_table.h"
 #include "connectors/postgres/sink/targets.h"
-#include "sql/dialect.h"
 #include "statestore/state_folder.h"
 
 namespace detoast::cli {
@@ -49,9 +51,10 @@ void check_postgres_sink(const Arguments& arguments, const postgres::CapturePlan
   const postgres::SinkOptions options{arguments.text("sink"), arguments.texts("map"), arguments.has("create-tables")};
   std::optional<postgres::Connection> sql;
   const bool is_reached = findings.attempt("sink", "Postgres lets us in", [&] {
+    const postgres::CapturePlan no_tables;
+    postgres::PostgresSink(options, no_tables, nullptr, stop).check();
     sql.emplace(options.dsn, postgres::Connection::Mode::sql, stop).query("SET default_transaction_read_only = on");
   });
-  // Without a source it is a sink to be guarded.
   if (!is_reached || plan == nullptr) return;
   findings.attempt("sink", "it can keep the position", [&] { postgres::ProgressTable::check_rights(*sql); });
   std::vector<postgres::CatalogRelation> names;
@@ -67,25 +70,56 @@ void check_postgres_sink(const Arguments& arguments, const postgres::CapturePlan
   }
 }
 
+void check_file(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_directory(fs::absolute(path, error).parent_path(), error))
+    throw Error(ErrorKind::usage, fmt::format("the folder of {} does not exist", path), "Create it");
+  if (fs::is_directory(path, error) || fs::is_socket(path, error))
+    throw Error(ErrorKind::usage, fmt::format("{} is a folder or a socket, not a file", path), "Name a file or a FIFO");
+  check_writable(path);
+}
+
+void check_capture_sink(const Arguments& arguments, const postgres::CapturePlan* plan, const StopFlag& stop,
+                        Findings& findings) {
+  const std::string sink = arguments.text("sink");
+  SinkKind kind = SinkKind::lines;
+  if (!findings.attempt("sink", {}, [&] { kind = sink_kind(sink); })) return;
+  findings.attempt("sink", {}, [&] { check_sink_options(kind, arguments); });
+  switch (kind) {
+    case SinkKind::kafka:
+      check_kafka_sink(arguments, plan, stop, findings);
+      findings.attempt("sink", {}, [&] { kafka_sink_properties(arguments); });
+      return;
+    case SinkKind::postgres:
+      return check_postgres_sink(arguments, plan, stop, findings);
+    case SinkKind::lines:
+      if (sink != "-") findings.attempt("sink", "the file can be written", [&] { check_file(sink); });
+      return;
+  }
+}
+
 }  // namespace
 
 void check_sink(const Arguments& arguments, const postgres::CapturePlan* plan, const StopFlag& stop,
                 Findings& findings) {
   const std::string sink = arguments.text("sink");
-  if (is_kafka_url(sink)) return check_kafka_sink(arguments, plan, stop, findings);
-  if (is_postgres_url(sink)) return check_postgres_sink(arguments, plan, stop, findings);
-  if (sink.find("://") != std::string::npos) {
-    findings.attempt("sink", "it lets us in; detoast guard status says what it needs",
-                     [&] { sql::connect(sink, {std::chrono::seconds(2), stop}); });
-  } else if (sink != "-") {
-    findings.attempt("sink", "the file can be written", [&] {
-      check_file_sink(sink);
-      if (std::error_code error; !fs::is_directory(fs::absolute(sink, error).parent_path(), error)) {
-        throw Error(ErrorKind::usage, fmt::format("the folder of {} does not exist", sink), "Create it");
+  const bool is_mysql = mysql::Address::is_one(sink);
+  const bool has_source = arguments.has("source");
+  // With topics, the source is there for relay's lookups.
+  const bool is_for_relay = arguments.has("brokers") || arguments.has("topic");
+  if (is_mysql && has_source && !is_for_relay) {
+    findings.attempt("sink", {}, [&] {
+      try {
+        sink_kind(sink);
+      } catch (const Error& error) {
+        throw Error(error.kind(), "capture refuses it: " + error.cause(),
+                    error.fix() + ". To check only its guards, leave out --source");
       }
-      check_writable(sink);
     });
   }
+  const bool is_postgres = is_postgres_url(sink) || (is_libpq_string(sink) && sink.find("://") == std::string::npos);
+  if (is_mysql || (is_postgres && !has_source)) return check_guards(arguments, stop, findings);
+  check_capture_sink(arguments, plan, stop, findings);
 }
 
 void check_state(const Arguments& arguments, Findings& findings) {

@@ -13,6 +13,7 @@ namespace {
 
 // What librdkafka needs for a queued record besides its bytes.
 constexpr std::size_t record_overhead_bytes = 200;
+constexpr std::string_view whole_batch_reason = "every topic must take a whole batch";
 constexpr const char* unused_group = "detoast-capture";
 
 Outgoing outgoing(const Record& record, Headers& headers) {
@@ -44,11 +45,16 @@ struct RecordSink::Session {
     if (!options.dead_letter_topic.empty()) {
       dead_letters = open(options.dead_letter_topic, 1, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}});
     }
-    refuse_above(options.properties, {{"batch.size", std::to_string(batch_bytes)}},
-                 "every topic must take a whole batch");
+    refuse_above(options.properties, {{"batch.size", std::to_string(batch_bytes)}}, whole_batch_reason);
     producer.emplace(access, "detoast-" + wanted.pipeline, batch_bytes);
     producer->prepare(progress->topic().destination);
     for (const auto& [topic, destination] : destinations) producer->prepare(destination);
+  }
+
+  const Destination& destination_of(std::string_view topic) const {
+    if (const auto found = destinations.find(topic); found != destinations.end()) return found->second;
+    throw Error(ErrorKind::failed, fmt::format("an event is for the topic {}, which no table had at the start", topic),
+                "Start again, which opens the topics of the tables as they are now; nothing is lost");
   }
 
   Access access;
@@ -59,15 +65,19 @@ struct RecordSink::Session {
   std::optional<Producer> producer;
 };
 
-RecordSink::RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop)
-    : options_(std::move(options)), encoder_(encoder), fallback_(fallback), stop_(stop) {
-  check_topic_name(options_.dead_letter_topic, "--dead-letter", "With a Kafka sink it names a topic");
-  if (const auto given = options_.properties.find("partitioner");
-      given != options_.properties.end() && given->second != "murmur2_random") {
+void check_sink_properties(const Properties& properties) {
+  if (const auto given = properties.find("partitioner");
+      given != properties.end() && given->second != "murmur2_random") {
     throw Error(ErrorKind::usage,
                 "-X or -F sets partitioner, which detoast sets itself: keys must keep Debezium's partitions",
                 "Leave it out");
   }
+  refuse_above(properties, {{"batch.size", std::to_string(max_batch_bytes)}}, whole_batch_reason);
+}
+
+RecordSink::RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop)
+    : options_(std::move(options)), encoder_(encoder), fallback_(fallback), stop_(stop) {
+  check_topic_name(options_.dead_letter_topic, "--dead-letter", "With a Kafka sink it names a topic");
 }
 
 RecordSink::~RecordSink() = default;
@@ -83,8 +93,8 @@ Progress RecordSink::recover() {
 }
 
 void RecordSink::send(std::span<const Record> records, std::optional<std::string_view> reason) {
-  const Destination& destination =
-      reason ? session_->dead_letters : session_->destinations.find(records[0].topic)->second;
+  if (records.empty()) return;
+  const Destination& destination = reason ? session_->dead_letters : session_->destination_of(records[0].topic);
   std::vector<Headers> headers(records.size());
   for (std::size_t i = 0; i < records.size(); ++i) {
     for (const Record::Header& header : records[i].headers) headers[i].add(header.name, header.value);

@@ -18,7 +18,7 @@ struct SinkTopics {
 };
 
 struct RecordSinkOptions {
-  /// The user's settings, with bootstrap.servers.
+  /// The user's settings, with bootstrap.servers. They must have passed check_sink_properties().
   Properties properties;
   /// Empty if there will be no dead letters.
   std::string dead_letter_topic;
@@ -26,6 +26,9 @@ struct RecordSinkOptions {
   std::function<SinkTopics()> topics;
   WillMake will_make;
 };
+
+/// Throws ErrorKind::usage for a setting that a RecordSink refuses on any cluster.
+void check_sink_properties(const Properties& properties);
 
 /// Writes items as records, in transactions that also hold the source's position.
 class RecordSink final : public Sink {

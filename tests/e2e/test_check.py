@@ -94,6 +94,35 @@ def test_what_capture_would_refuse(db, tmp_path):
     detoast("check", "--source", db.dsn, "--slot", "Bad-Name", code=2).says("--slot must be")
 
 
+def test_it_fails_each_sink_that_capture_refuses(db, capture, my, topics, tmp_path):
+    for options, phrase in (
+        (["--sink", my.url()], "unknown kind"),
+        (["--sink", "redis://127.0.0.1:1/0"], "unknown kind"),
+        (["--sink", "host=127.0.0.1 port=1"], "server's address"),
+        (["--sink", tmp_path], str(tmp_path)),
+        (["--sink", "-", "--create-tables"], "needs a Postgres sink"),
+        (["--sink", capture.sink, "-X", "linger.ms=1"], "needs a Kafka sink"),
+        ([*topics.options, "--map", "docs=other"], "needs a Postgres sink"),
+        ([*topics.options, "-X", "partitioner=random"], "partitioner"),
+        ([*topics.options, "-X", "batch.size=2000000"], "batch.size"),
+    ):
+        capture.run(*options, code=2).says(phrase)
+        Report("--source", db.dsn, *options, code=1).has("fail", "sink", phrase)
+
+
+def test_it_reports_guards_as_guard_status_does(sink):
+    Report("--sink", sink.url(), code=1).has("fail", "docs", "body (missing)", "guard install")
+    sink.guard("install")
+    report = Report("--sink", sink.url())
+    report.has("pass", "guards are in place on 1 column")
+    report.has("warn", "key change")
+    Report("--sink", sink.url(), "--marker", "other", code=1).has("fail", "body (other marker)")
+    sink.sql("CREATE TABLE weak (id int PRIMARY KEY, details json)")
+    sink.guard("install")
+    Report("--sink", sink.url(), code=1).has("fail", "weak", "details", "not JSON")
+    Report("--sink", sink.url(), "--table", "docs")
+
+
 def test_a_table_without_identity_fails_only_if_it_is_named(db):
     db.sql('CREATE TABLE "a""b" (n int, v text)')
     Report("--source", db.dsn).has("warn", 'a"b', "replica identity")
