@@ -8,6 +8,7 @@ Command enrich_command();
 Command capture_command();
 Command backfill_command();
 Command relay_command();
+Command cutover_command();
 std::vector<Command> guard_commands();
 Command audit_command();
 Command check_command();

@@ -14,8 +14,8 @@ namespace detoast::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands{check_command(), relay_command(), capture_command(), backfill_command(),
-                                enrich_command()};
+  std::vector<Command> commands{check_command(),   relay_command(),    cutover_command(),
+                                capture_command(), backfill_command(), enrich_command()};
   std::ranges::move(guard_commands(), std::back_inserter(commands));
   commands.insert(commands.end(), {audit_command(), status_command(), state_get_command(), state_verify_command(),
                                    state_forget_command(), teardown_command()});

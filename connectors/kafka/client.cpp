@@ -111,7 +111,8 @@ std::vector<std::int64_t> Client::list_offsets(std::span<const Partition> partit
     if (const int code = rd_kafka_offsets_for_times(handle_, list.get(), 4 * slice_ms); code != 0) return code;
     for (const rd_kafka_topic_partition_t& entry : entries(*list)) {
       if (entry.err != 0) return static_cast<int>(entry.err);
-      if (entry.offset < 0) return static_cast<int>(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE);
+      // Only a timestamp may have no offset.
+      if (entry.offset < 0 && which < 0) return static_cast<int>(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE);
       found[{entry.topic, entry.partition}] = entry.offset;
     }
     return 0;
@@ -128,6 +129,11 @@ std::vector<std::int64_t> Client::starts(std::span<const Partition> partitions) 
 
 std::vector<std::int64_t> Client::ends(std::span<const Partition> partitions) {
   return list_offsets(partitions, RD_KAFKA_OFFSET_END);
+}
+
+std::optional<std::int64_t> Client::first_since(const Partition& partition, std::int64_t timestamp_ms) {
+  const std::int64_t offset = list_offsets({&partition, 1}, timestamp_ms).at(0);
+  return offset < 0 ? std::nullopt : std::optional(offset);
 }
 
 std::optional<std::vector<Offset>> Client::committed(std::span<const Partition> partitions,

@@ -40,6 +40,8 @@ class Client {
   /// The offset after each partition's last record or, for a client that reads only committed ones, its last stable
   /// one.
   std::vector<std::int64_t> ends(std::span<const Partition> partitions);
+  /// The offset of the first record with this timestamp or a later one; nothing if there is none.
+  std::optional<std::int64_t> first_since(const Partition& partition, std::int64_t timestamp_ms);
   /// The group's offsets, or nothing if they cannot be had in time. A client that reads only committed records waits
   /// for the outcome of any transaction that holds one.
   std::optional<std::vector<Offset>> committed(std::span<const Partition> partitions, std::chrono::milliseconds wait);

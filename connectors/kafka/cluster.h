@@ -51,6 +51,9 @@ class Cluster final : public Client {
   void remove(const std::string& topic);
   /// Returns false, and leaves them, while the group reads their topic.
   bool remove_offsets(const std::string& group, std::span<const Partition> partitions);
+  /// Returns false, and sets none, while the group has members.
+  bool set_offsets(const std::string& group, std::span<const Offset> offsets);
+  bool has_members(const std::string& group);
 
  private:
   using Request = std::function<void(const rd_kafka_AdminOptions_s*, rd_kafka_queue_s*)>;
@@ -60,6 +63,7 @@ class Cluster final : public Client {
   /// `done_already` is the error code that says that another process was first.
   void check_results(std::string_view action, std::span<const rd_kafka_topic_result_s* const> results,
                      int done_already) const;
+  bool is_listed_as_active(const std::string& group);
   std::int32_t await(const std::string& topic, std::int32_t at_least);
 };
 

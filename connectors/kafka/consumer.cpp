@@ -58,6 +58,12 @@ std::optional<std::string_view> view(const void* bytes, std::size_t size) {
 
 std::int64_t Message::timestamp_ms() const { return rd_kafka_message_timestamp(handle.get(), nullptr); }
 
+bool Message::has_append_time() const {
+  rd_kafka_timestamp_type_t type = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+  rd_kafka_message_timestamp(handle.get(), &type);
+  return type == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME;
+}
+
 Headers Message::take_headers() const {
   rd_kafka_headers_t* list = nullptr;
   const rd_kafka_resp_err_t code = rd_kafka_message_detach_headers(handle.get(), &list);

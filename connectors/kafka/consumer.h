@@ -21,6 +21,8 @@ struct Message {
 
   std::int64_t next_offset() const { return is_end ? offset : offset + 1; }
   std::int64_t timestamp_ms() const;
+  /// True if that is the broker's time, and not the producer's.
+  bool has_append_time() const;
   Headers take_headers() const;
 };
 

@@ -19,6 +19,9 @@ void Destroy::operator()(rd_kafka_topic_partition_list_t* handle) const {
   rd_kafka_topic_partition_list_destroy(handle);
 }
 void Destroy::operator()(rd_kafka_AdminOptions_t* handle) const { rd_kafka_AdminOptions_destroy(handle); }
+void Destroy::operator()(rd_kafka_AlterConsumerGroupOffsets_t* handle) const {
+  rd_kafka_AlterConsumerGroupOffsets_destroy(handle);
+}
 void Destroy::operator()(rd_kafka_ConfigResource_t* handle) const { rd_kafka_ConfigResource_destroy(handle); }
 void Destroy::operator()(rd_kafka_DeleteConsumerGroupOffsets_t* handle) const {
   rd_kafka_DeleteConsumerGroupOffsets_destroy(handle);

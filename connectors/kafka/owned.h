@@ -16,6 +16,7 @@ struct rd_kafka_queue_s;
 struct rd_kafka_topic_s;
 struct rd_kafka_topic_partition_list_s;
 struct rd_kafka_AdminOptions_s;
+struct rd_kafka_AlterConsumerGroupOffsets_s;
 struct rd_kafka_ConfigResource_s;
 struct rd_kafka_DeleteConsumerGroupOffsets_s;
 struct rd_kafka_DeleteTopic_s;
@@ -36,6 +37,7 @@ struct Destroy {
   void operator()(rd_kafka_topic_s* handle) const;
   void operator()(rd_kafka_topic_partition_list_s* handle) const;
   void operator()(rd_kafka_AdminOptions_s* handle) const;
+  void operator()(rd_kafka_AlterConsumerGroupOffsets_s* handle) const;
   void operator()(rd_kafka_ConfigResource_s* handle) const;
   void operator()(rd_kafka_DeleteConsumerGroupOffsets_s* handle) const;
   void operator()(rd_kafka_DeleteTopic_s* handle) const;
