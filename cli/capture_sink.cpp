@@ -114,8 +114,8 @@ CaptureSink::CaptureSink(const Arguments& arguments, const PipelineSettings& set
     open_kafka(arguments, settings, plan, stop);
     return;
   }
-  if (kind == SinkKind::lines) output_ = LineOutput::open(arguments.text("sink"), &stop);
-  if (!settings.dead_letter.empty()) dead_letter_output_ = LineOutput::open(settings.dead_letter, &stop);
+  if (kind == SinkKind::lines) output_ = LineOutput::open(arguments.text("sink"), stop);
+  dead_letter_output_ = settings.open_dead_letters();
   if (dead_letter_output_) dead_letters_ = std::make_unique<RecordLineSink>(fallback_, *dead_letter_output_, nullptr);
   if (output_) {
     sink_ = std::make_unique<RecordLineSink>(encoder_, *output_, dead_letters_.get());

@@ -53,7 +53,7 @@ int run(const Arguments& arguments) {
   TemporaryStore spool_store(spool_bytes);
   Spool spool([&]() -> Store& { return spool_store.store(); });
 
-  LineOutput output = LineOutput::open("-");
+  LineOutput output = LineOutput::open("-", stop);
   refuse_loop(input, output);
   std::optional<LineOutput> dead_letters = settings.open_dead_letters();
   if (dead_letters) {

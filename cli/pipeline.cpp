@@ -63,7 +63,7 @@ DecoderOptions PipelineSettings::decoder_options(const Arguments& arguments) con
 }
 
 std::optional<LineOutput> PipelineSettings::open_dead_letters() const {
-  return dead_letter.empty() ? std::nullopt : std::optional(LineOutput::open(dead_letter));
+  return dead_letter.empty() ? std::nullopt : std::optional(LineOutput::open(dead_letter, stop_flag));
 }
 
 const StopFlag& stop_on_signals() {

@@ -49,11 +49,11 @@ File open_stdout() {
   return own ? std::move(*own) : std::move(shared);
 }
 
-File open_fifo(const std::filesystem::path& path, const StopFlag* stop) {
+File open_fifo(const std::filesystem::path& path, const StopFlag& stop) {
   for (bool is_first = true;; is_first = false) {
     if (std::optional<File> file = File::open_pipe(path, path.string())) return std::move(*file);
     if (is_first) log::info(fmt::format("waiting for a reader of {}", path.string()));
-    if (stop != nullptr && stop->requested())
+    if (stop.requested())
       throw Error(ErrorKind::stopped, fmt::format("stopped before {} had a reader", path.string()), "Start its reader");
     std::this_thread::sleep_for(stop_check_interval);
   }
@@ -61,15 +61,15 @@ File open_fifo(const std::filesystem::path& path, const StopFlag* stop) {
 
 }  // namespace
 
-LineOutput::LineOutput(File file, const StopFlag* stop)
-    : file_(std::move(file)), stop_(stop), has_reader_(file_.is_pipe() || file_.is_socket()) {
+LineOutput::LineOutput(File file, const StopFlag& stop)
+    : file_(std::move(file)), stop_(&stop), has_reader_(file_.is_pipe() || file_.is_socket()) {
 #ifdef F_SETPIPE_SZ
   // With less room than a flush needs, writer and reader take turns for every 64 KiB. The system may refuse.
   if (file_.is_pipe()) fcntl(file_.descriptor(), F_SETPIPE_SZ, static_cast<int>(2 * flush_bytes));
 #endif
 }
 
-LineOutput LineOutput::open(const std::filesystem::path& path, const StopFlag* stop) {
+LineOutput LineOutput::open(const std::filesystem::path& path, const StopFlag& stop) {
   if (path == "-") return {open_stdout(), stop};
   if (std::error_code error; std::filesystem::is_fifo(path, error)) return {open_fifo(path, stop), stop};
   File file(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
@@ -143,9 +143,9 @@ std::size_t LineOutput::finish_line(std::size_t written) {
 bool LineOutput::must_give_up() {
   const bool has_stalled = Clock::now() - moved_at_ > stall;
   // A pager on stdout stalls as a matter of course.
-  if (!std::exchange(has_warned_, has_stalled) && has_stalled && !is_stopping() && file_.name() != stdout_name)
+  if (!std::exchange(has_warned_, has_stalled) && has_stalled && !stop_->requested() && file_.name() != stdout_name)
     log::warn(fmt::format("the reader of {} takes nothing; waiting for it", file_.name()));
-  return has_stalled && is_stopping();
+  return has_stalled && stop_->requested();
 }
 
 void LineOutput::give_up(bool is_torn) const {

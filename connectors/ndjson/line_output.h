@@ -15,7 +15,7 @@ namespace detoast {
 class LineOutput {
  public:
   /// "-" is stdout. Any other path is appended to, and created if need be. It waits for a FIFO to get a reader.
-  static LineOutput open(const std::filesystem::path& path, const StopFlag* stop = nullptr);
+  static LineOutput open(const std::filesystem::path& path, const StopFlag& stop);
 
   /// For lines that no next run writes by itself. Giving up on a reader is then ErrorKind::failed, with this fix.
   void fail_if_abandoned(std::string fix) { abandoned_fix_ = std::move(fix); }
@@ -43,12 +43,11 @@ class LineOutput {
   using Clock = std::chrono::steady_clock;
   static constexpr std::size_t flush_bytes = std::size_t{128} << 10U;
 
-  LineOutput(File file, const StopFlag* stop);
+  LineOutput(File file, const StopFlag& stop);
   void flush_to_reader();
   /// Returns how much of the buffer is written then. `written` is how much was before.
   std::size_t finish_line(std::size_t written);
   bool wait_until_read();
-  bool is_stopping() const { return stop_ != nullptr && stop_->requested(); }
   /// Call it while the reader takes nothing. It warns of a long stall, and returns true if a stop must not wait longer.
   bool must_give_up();
   [[noreturn]] void give_up(bool is_torn) const;

@@ -8,9 +8,9 @@ import subprocess
 import termios
 
 import pytest
-from harness.events import after
+from harness.events import after, big, lines, record
 from harness.history import TOUCH, rows
-from harness.program import Process, parse_lines
+from harness.program import MARKER, Process, parse_lines
 
 
 @pytest.fixture
@@ -75,6 +75,13 @@ def test_a_full_stdout_does_not_hold_up_a_stop_and_keeps_whole_lines(db, capture
         stop(running)
         assert 0 < len(parse_lines(running.child.stdout.read())) < 200
     assert len(capture.run().records) == 200
+
+
+def test_enrich_says_that_a_full_fifo_has_cost_lines(tmp_path, fifo, reader):
+    (tmp_path / "in").write_bytes(lines(*[record("u", {"id": n, "a": big(n), "b": MARKER}) for n in range(200)]))
+    with Process(tmp_path, "enrich", tmp_path / "in", "--on-miss", "dead-letter", "--dead-letter", fifo) as running:
+        running.wait_until(lambda: unread(reader) > 200_000, "a full FIFO")
+        stop(running, 1).says(str(fifo), "give them again")
 
 
 def test_a_fifo_without_a_reader_is_waited_for_until_a_stop(db, capture, fifo):

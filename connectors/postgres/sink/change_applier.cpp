@@ -98,7 +98,7 @@ void ChangeApplier::write_row(const Event& event, const RowChange& change, RowSt
 // A DELETE, unlike a TRUNCATE, leaves readers their snapshot. One statement for all tables satisfies foreign keys
 // between them.
 void ChangeApplier::truncate(const Item& item) {
-  truncated_.push_back(&targets_.find(item.event.table.id)->second);
+  truncated_.push_back(&targets_.at(std::string(item.event.table.id)));
   if (item.shares_position) return;
   Names steps;
   for (const Target* target : truncated_)
