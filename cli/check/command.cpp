@@ -121,6 +121,7 @@ Command check_command() {
                {"topic-prefix", "PREFIX", "as for capture", "detoast"},
                {"map", "SOURCE_TABLE=SINK_TABLE", "as for capture", nullptr, Count::repeated},
                {"create-tables", nullptr, "as for capture"},
+               {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},
                {"state", "DIR", "the state folder"},
                marker_option,
                kafka_property_option,

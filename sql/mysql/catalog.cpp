@@ -6,6 +6,7 @@
 
 #include "processor/bytes.h"
 #include "processor/joined.h"
+#include "sql/mysql/check_constraints.h"
 #include "sql/mysql/mysql_dialect.h"
 
 namespace detoast::sql {
@@ -153,8 +154,11 @@ Table MysqlDialect::describe(const Relation& relation, const Markers& markers) {
     if (kind == "geometry" || kind == "vector" || (kind == "decimal" && column.max_length > max_inline_digits)) {
       column.weakness = Weakness::no_marker;
     }
-    const auto mentions = [&](const std::string& check) { return check.find(column.sql) != std::string::npos; };
-    if (column.can_hold_marker() && std::ranges::any_of(checks, mentions)) column.weakness = Weakness::checked;
+  }
+  for (Column& column : table.columns) {
+    if (!column.can_hold_marker() || column.weakness != Weakness::none) continue;
+    column.weakness = try_check_constraints(connection_, table, column, checks,
+                                            column.form == ValueForm::bytes ? markers.bytes() : markers.text());
   }
   for (const std::string& name : key_of(relation)) {
     const auto column = std::ranges::find(table.columns, name, &Column::name);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "sql/postgres/check_constraints.h"
 #include "sql/postgres/postgres_dialect.h"
 
 namespace detoast::sql {
@@ -52,7 +53,8 @@ Table PostgresDialect::describe(const Relation& relation, const Markers& markers
          ORDER BY i.indisprimary DESC, i.indisreplident DESC, i.indnkeyatts, i.indkey::text LIMIT 1)
       SELECT a.attname, format_type(a.atttypid, a.atttypmod), a.atttypid, a.atttypmod,
              array_position((SELECT numbers FROM key), a.attnum) AS place, a.attgenerated <> '',
-             EXISTS (SELECT FROM pg_constraint c WHERE c.conrelid = $1 AND c.contype = 'c' AND a.attnum = ANY (c.conkey))
+             EXISTS (SELECT FROM pg_constraint c WHERE c.contype = 'c'
+                        AND (c.conrelid = $1 OR c.conrelid IN (SELECT relid FROM pg_partition_tree($1::oid))))
         FROM pg_attribute a WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
        ORDER BY place, a.attnum)",
                                                   {relation.id});
@@ -62,12 +64,12 @@ Table PostgresDialect::describe(const Relation& relation, const Markers& markers
     Column column{
         .name = rows.string(row, 0), .sql = postgres::quote_name(rows.text(row, 0)), .type = rows.string(row, 1)};
     try {
-      forms_.complete(column, rows.oid(row, 2), static_cast<std::int32_t>(rows.integer(row, 3)), markers);
+      const std::string marker =
+          forms_.complete(column, rows.oid(row, 2), static_cast<std::int32_t>(rows.integer(row, 3)), markers);
+      if (rows.flag(row, 6) && column.can_hold_marker() && column.weakness == Weakness::none)
+        column.weakness = try_check_constraints(connection_, table, column, marker);
     } catch (const postgres::ServerError& error) {
       fail_on(relation, "SELECT", error);
-    }
-    if (rows.flag(row, 6) && column.can_hold_marker() && column.weakness == Weakness::none) {
-      column.weakness = Weakness::checked;
     }
     if (rows.flag(row, 5)) {
       // No sink writes a generated column.

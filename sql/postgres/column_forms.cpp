@@ -105,20 +105,20 @@ const std::optional<std::string>& ColumnForms::cast(const std::string& value, co
   return known->second;
 }
 
-void ColumnForms::complete(Column& column, postgres::Oid oid, std::int32_t modifier, const Markers& markers) {
+std::string ColumnForms::complete(Column& column, postgres::Oid oid, std::int32_t modifier, const Markers& markers) {
   const postgres::Type type = types_.describe(connection_, oid, modifier);
   const std::string& name = name_of(type.base).bare;
   column.cast = name_of(type.base).sql;
   if (type.kind == Kind::bytea) column.form = ValueForm::bytes;
   if (is_string(name) || is_json(name)) column.form = ValueForm::text;
-  if (is_never_withheld(type, name)) return;
+  if (is_never_withheld(type, name)) return {};
 
   const std::string& element = type.element ? name_of(type.element->base).bare : name;
   const Arrivals arrivals =
       type.element ? array_arrivals(*type.element, element, markers) : scalar_arrivals(type, name, markers);
   if (arrivals.inputs.empty()) {
     column.weakness = Weakness::no_marker;
-    return;
+    return {};
   }
   if (is_string(element) && type.modifier >= 0)
     column.max_length = static_cast<std::size_t>(type.modifier - modifier_offset);
@@ -140,6 +140,7 @@ void ColumnForms::complete(Column& column, postgres::Oid oid, std::int32_t modif
   const std::size_t padding_bytes = element == "bpchar" ? column.max_length : 0;
   if (!forms.empty())
     column.test_parts = test_parts(arrivals, forms, is_cheap, 64 + 12 * markers.bytes().size() + padding_bytes);
+  return arrivals.inputs[0];
 }
 
 }  // namespace detoast::sql

@@ -15,8 +15,9 @@ class ColumnForms {
  public:
   explicit ColumnForms(postgres::Connection& connection) : connection_(connection) {}
 
-  /// Sets all but the column's name and `type`, which must be set. No transaction may be open.
-  void complete(Column& column, postgres::Oid oid, std::int32_t modifier, const Markers& markers);
+  /// Sets all but the column's name and `type`, which must be set. No transaction may be open. Returns the
+  /// text that Debezium's JDBC sink writes into it for an unchanged value; empty if there is none.
+  std::string complete(Column& column, postgres::Oid oid, std::int32_t modifier, const Markers& markers);
 
  private:
   struct TypeName {
