@@ -7,6 +7,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options
 test_packages=(postgresql jq procps time)
 deb_packages=(dpkg-dev file)
 mariadb_packages=(mariadb-server)
+pooler_packages=(pgbouncer)
 kafka_packages=(curl default-jre-headless kcat maven openssl python3)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 

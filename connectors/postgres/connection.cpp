@@ -7,19 +7,28 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 namespace detoast::postgres {
 namespace {
 
 // The reader's settings decide how values print. No timeout may cut a snapshot short, and row security must fail
 // rather than hide rows.
-constexpr const char* session_settings =
-    "SET search_path = ''; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'iso_8601'; SET TimeZone = 'UTC';"
-    "SET bytea_output = 'hex'; SET extra_float_digits = 3; SET lc_monetary = 'C'; SET row_security = off;"
-    "SET standard_conforming_strings = on; SET statement_timeout = 0; SET lock_timeout = 0; SET jit = off;"
-    "SET idle_in_transaction_session_timeout = 0; SET array_nulls = on;"
-    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('idle_session_timeout', "
-    "'transaction_timeout')";
+std::string session_settings(int version) {
+  std::string sql =
+      "SET search_path = ''; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'iso_8601'; SET TimeZone = 'UTC';"
+      "SET bytea_output = 'hex'; SET extra_float_digits = 3; SET lc_monetary = 'C'; SET row_security = off;"
+      "SET standard_conforming_strings = on; SET statement_timeout = 0; SET lock_timeout = 0; SET jit = off;"
+      "SET idle_in_transaction_session_timeout = 0; SET array_nulls = on;";
+  if (version >= 140000) sql += "SET idle_session_timeout = 0;";
+  if (version >= 170000) sql += "SET transaction_timeout = 0;";
+  return sql;
+}
+
+Error no_replication_error() {
+  return {ErrorKind::usage, "--source is a connection pooler that does not pass replication connections on",
+          "Give it the address of Postgres itself"};
+}
 
 bool is_outage(std::string_view sqlstate) {
   constexpr std::array<std::string_view, 6> codes{"08", "40", "53", "57", object_in_use, "55P03"};
@@ -34,6 +43,24 @@ std::string one_line(std::string_view text) {
   }
   while (line.ends_with(' ') || line.ends_with('.')) line.pop_back();
   return line;
+}
+
+ServerError server_says(const PGresult* result, const char* sqlstate) {
+  const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  // The messages of data exceptions quote the data, and those of a trigger may.
+  if (std::string_view(sqlstate).starts_with("22") || message == nullptr) message = "a value cannot be converted";
+  if (std::string_view(sqlstate).starts_with("P0"))
+    message = "a trigger or function raised an error, which is in the server's log";
+  return ServerError(fmt::format("Postgres says: {} (SQLSTATE {})", message, sqlstate), sqlstate);
+}
+
+bool sets_replication(const std::string& dsn) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(dsn.c_str(), nullptr),
+                                                                             PQconninfoFree);
+  for (const PQconninfoOption* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (std::string_view(option->keyword) == "replication") return option->val != nullptr;
+  }
+  return false;
 }
 
 // libpq's own message would quote the string, and with it a password.
@@ -105,25 +132,65 @@ std::int64_t Result::integer(int row, int column) const {
 
 Connection::Connection(const std::string& dsn, Mode mode, const StopFlag& stop)
     : connection_(nullptr, PQfinish), stop_(&stop) {
+  open(dsn, mode);
+  const Result row = run("SELECT pg_catalog.pg_backend_pid(), session_user, pg_catalog.current_database()");
+  process_ = row.integer(0, 0);
+  user_ = row.text(0, 1);
+  database_ = row.text(0, 2);
+  // A pooler makes up the process id that it greets a client with.
+  if (process_ != PQbackendPID(get())) adapt_to_pooler(mode);
+  query(session_settings(version()));
+}
+
+void Connection::open(const std::string& dsn, Mode mode) {
   check_syntax(dsn);
+  // Poolers refuse even replication=false, and libpq leaves out what is empty.
+  const char* replication = mode == Mode::replication ? "database" : sets_replication(dsn) ? "false" : "";
   // What stands before `dbname` is a default for the user's string; what follows it overrides that.
   const std::array<const char*, 10> names{
       "fallback_application_name", "connect_timeout", "keepalives_idle", "keepalives_interval", "keepalives_count",
       "tcp_user_timeout",          "dbname",          "client_encoding", "replication"};
-  const std::array<const char*, 10> values{
-      "detoast", "10", "30", "10", "3", "60000", dsn.c_str(), "UTF8", mode == Mode::replication ? "database" : "false"};
+  const std::array<const char*, 10> values{"detoast", "10", "30", "10", "3", "60000", dsn.c_str(), "UTF8", replication};
   connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
   if (PQstatus(get()) != CONNECTION_OK) {
-    throw ServerError("cannot connect to Postgres: " + one_line(PQerrorMessage(get())), {});
+    const std::string why = one_line(PQerrorMessage(get()));
+    if (mode == Mode::replication && why.find("unsupported startup parameter: replication") != std::string::npos)
+      throw no_replication_error();
+    throw ServerError("cannot connect to Postgres: " + why, {});
   }
   PQsetNoticeReceiver(get(), [](void*, const PGresult*) {}, nullptr);
-  query(session_settings);
+}
+
+// Neither probe leaves anything in the session.
+void Connection::adapt_to_pooler(Mode mode) {
+  try {
+    // A WAL sender is never shared, but a pooler that ignores the parameter gives an ordinary session instead.
+    run(mode == Mode::replication ? "IDENTIFY_SYSTEM" : "BEGIN");
+  } catch (const ServerError& error) {
+    constexpr std::string_view syntax_error = "42601";
+    if (error.is(syntax_error)) throw no_replication_error();
+    if (std::string_view(error.what()).find("statement pooling") == std::string_view::npos) throw;
+    throw Error(ErrorKind::usage, "the address is a connection pooler in statement mode, which allows no transactions",
+                "Give it pool_mode = transaction or session, or use the address of Postgres itself");
+  }
+  if (mode == Mode::replication) return;
+  run("ROLLBACK");
+  local_settings_.emplace();
+}
+
+void Connection::on_warning(std::function<void(const ServerError&)> listener) {
+  using Listener = decltype(listener);
+  query("SET client_min_messages = warning");
+  listener_ = std::make_unique<Listener>(std::move(listener));
+  const auto receive = [](void* to, const PGresult* notice) {
+    const char* sqlstate = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
+    if (sqlstate != nullptr) (*static_cast<Listener*>(to))(server_says(notice, sqlstate));
+  };
+  PQsetNoticeReceiver(get(), receive, listener_.get());
 }
 
 int Connection::version() const { return PQserverVersion(get()); }
-std::int64_t Connection::process() const { return PQbackendPID(get()); }
-std::string Connection::user() const { return PQuser(get()); }
-std::string Connection::database() const { return PQdb(get()); }
+bool Connection::is_idle() const { return PQtransactionStatus(get()) == PQTRANS_IDLE; }
 
 ServerError Connection::error_of(const pg_result* result) const {
   const char* sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -131,12 +198,7 @@ ServerError Connection::error_of(const pg_result* result) const {
     const std::string why = one_line(result != nullptr ? PQresultErrorMessage(result) : PQerrorMessage(get()));
     return ServerError("lost the connection to Postgres" + (why.empty() ? "" : ": " + why), {});
   }
-  const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-  // The messages of data exceptions quote the data, and those of a trigger may.
-  if (std::string_view(sqlstate).starts_with("22") || message == nullptr) message = "a value cannot be converted";
-  if (std::string_view(sqlstate).starts_with("P0"))
-    message = "a trigger or function raised an error, which is in the server's log";
-  return ServerError(fmt::format("Postgres says: {} (SQLSTATE {})", message, sqlstate), sqlstate);
+  return server_says(result, sqlstate);
 }
 
 bool Connection::wait_for_input(std::chrono::milliseconds wait) const {
@@ -169,10 +231,11 @@ std::optional<Result> Connection::next_result() {
   // Leaves the connection ready for another query.
   while (PQstatus(get()) == CONNECTION_OK && Result(PQgetResult(get())).get() != nullptr) {
   }
+  if (std::exchange(owns_transaction_, false) && PQstatus(get()) == CONNECTION_OK) PQclear(PQexec(get(), "ROLLBACK"));
   fail(result.get());
 }
 
-Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
+Result Connection::run(const std::string& sql, const std::vector<std::string>& parameters) {
   send(sql, parameters);
   Result last(nullptr);
   while (std::optional<Result> result = next_result()) {
@@ -182,7 +245,37 @@ Result Connection::query(const std::string& sql, const std::vector<std::string>&
   return last;
 }
 
+void Connection::begin_own_transaction() {
+  if (!local_settings_ || !is_idle()) return;
+  run(local_settings_->sql() + "BEGIN");
+  owns_transaction_ = true;
+}
+
+void Connection::end_own_transaction() {
+  if (std::exchange(owns_transaction_, false) && !is_idle()) run("COMMIT");
+}
+
+// The settings go in a text of their own, since the server reads all of a text before it runs any.
+Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
+  if (!local_settings_) return run(sql, parameters);
+  Result last(nullptr);
+  for (const std::string_view statement : split_statements(sql)) {
+    if (const std::optional<std::string> local = local_settings_->take(statement)) {
+      if (!is_idle()) run(*local);
+    } else if (opens_transaction(statement)) {
+      owns_transaction_ = false;
+      run((is_idle() ? local_settings_->sql() : "").append(statement));
+    } else {
+      begin_own_transaction();
+      last = run(std::string(statement), parameters);
+    }
+  }
+  end_own_transaction();
+  return last;
+}
+
 void Connection::stream(const std::string& sql, const std::vector<std::string>& parameters) {
+  begin_own_transaction();
   send(sql, parameters);
   if (PQsetSingleRowMode(get()) == 0) fail();
 }
@@ -191,6 +284,7 @@ std::optional<Result> Connection::next_row() {
   while (std::optional<Result> result = next_result()) {
     if (PQresultStatus(result->get()) == PGRES_SINGLE_TUPLE) return result;
   }
+  end_own_transaction();
   return std::nullopt;
 }
 

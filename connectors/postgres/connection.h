@@ -2,12 +2,14 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "connectors/postgres/local_settings.h"
 #include "detoast/error.h"
 #include "processor/stop_flag.h"
 
@@ -66,11 +68,17 @@ class Result {
 
 /// A session whose settings make every value print the same way on every server. Each wait for the server ends with
 /// ErrorKind::stopped when a stop is requested, after which the connection is of no more use.
+///
+/// A pooler may hand the server's session to another client after any transaction, and no client can tell for sure
+/// that it will not. So through a pooler every statement runs in a transaction, the caller's or one of its own, and
+/// each SET and RESET is made local and repeated in every transaction. What else outlasts a transaction is the
+/// caller's to avoid if is_pooled(): set_config(..., false), session locks, named statements and temporary tables.
 class Connection {
  public:
   enum class Mode : std::uint8_t { sql, replication };
 
-  /// `dsn` is a libpq connection string or URI. It never appears in an error.
+  /// `dsn` is a libpq connection string or URI. It never appears in an error. Throws ErrorKind::usage for a pooler
+  /// that allows no transactions or, in Mode::replication, does not pass replication on.
   Connection(const std::string& dsn, Mode mode, const StopFlag& stop);
 
   /// Without parameters `sql` may hold several statements, and the last one's result is returned.
@@ -82,10 +90,16 @@ class Connection {
 
   /// Such as 150004.
   int version() const;
-  /// The server process.
-  std::int64_t process() const;
-  std::string user() const;
-  std::string database() const;
+  /// The server's session may be another in each transaction. Never true of a replication connection.
+  bool is_pooled() const { return local_settings_.has_value(); }
+  /// The server process, unless is_pooled().
+  std::int64_t process() const { return process_; }
+  /// As the server knows them; a pooler may have other names.
+  std::string user() const { return user_; }
+  std::string database() const { return database_; }
+
+  /// Hands the server's warnings to `listener`, during the call that reads them. It must not throw.
+  void on_warning(std::function<void(const ServerError&)> listener);
 
   // For the replication and pipeline protocols.
   pg_conn* get() const { return connection_.get(); }
@@ -96,11 +110,27 @@ class Connection {
   [[noreturn]] void fail(const pg_result* result = nullptr) const { throw error_of(result); }
 
  private:
+  void open(const std::string& dsn, Mode mode);
+  void adapt_to_pooler(Mode mode);
   void send(const std::string& sql, const std::vector<std::string>& parameters);
   std::optional<Result> next_result();
+  /// Sends the text as it is.
+  Result run(const std::string& sql, const std::vector<std::string>& parameters = {});
+  bool is_idle() const;
+  void begin_own_transaction();
+  void end_own_transaction();
 
+  /// libpq has its address, so it outlives the connection and does not move.
+  std::unique_ptr<std::function<void(const ServerError&)>> listener_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
   const StopFlag* stop_;
+  std::int64_t process_ = 0;
+  std::string user_;
+  std::string database_;
+  /// Only through a pooler.
+  std::optional<LocalSettings> local_settings_;
+  /// The open transaction is not the caller's, and ends with the query.
+  bool owns_transaction_ = false;
 };
 
 }  // namespace detoast::postgres

@@ -13,10 +13,13 @@ PostgresDialect::PostgresDialect(const std::string& dsn, const DialectOptions& o
     throw Error(ErrorKind::usage, "this Postgres is older than 14", "Upgrade it");
   }
   // The table's own triggers expect the usual search path, and a key of an extension's type needs its operators.
-  connection_.query(R"(
+  const postgres::Result path = connection_.query(R"(
       SELECT set_config('search_path', concat_ws(', ', 'pg_catalog', nullif(nullif(reset_val, ''), '""'),
-               (SELECT string_agg(DISTINCT extnamespace::regnamespace::text, ', ') FROM pg_extension)), false)
-        FROM pg_settings WHERE name = 'search_path')");
+               (SELECT string_agg(DISTINCT extnamespace::regnamespace::text, ', ') FROM pg_extension)), true)
+        FROM pg_settings WHERE name = 'search_path';
+      SELECT string_agg(quote_ident(name), ', ' ORDER BY place)
+        FROM unnest(current_schemas(false)) WITH ORDINALITY s(name, place))");
+  connection_.query("SET search_path = " + path.string(0, 0));
   set_lock_timeout(lock_timeout_);
 }
 

@@ -10,6 +10,24 @@ namespace {
 
 std::string claim_key(const std::string& name) { return fmt::format("hashtextextended('detoast slot {}', 0)", name); }
 
+// Through a pooler that ignores the replication parameter, 0.1.0 claimed the slot in an ordinary session.
+void check_claimant(Connection& connection, const std::string& name) {
+  const Result rows =
+      connection.query(advisory_lock_holders(claim_key(name)) +
+                       " AND pid IN (SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend')");
+  if (rows.rows() == 0) return;
+  throw Error(
+      ErrorKind::transient,
+      fmt::format("detoast 0.1.0 has left its lock for the slot {} in the server process {}, which a pooler keeps",
+                  name, rows.text(0, 0)),
+      "Have the pooler open new server connections (PgBouncer's RECONNECT)");
+}
+
+Error no_free_slot_error(const std::string& name) {
+  return {ErrorKind::failed, fmt::format("the source has no free replication slot for {}", name),
+          "Raise max_replication_slots, or drop an unused one with pg_drop_replication_slot()"};
+}
+
 }  // namespace
 
 std::optional<Slot> read_slot(Connection& connection, const std::string& name) {
@@ -40,6 +58,7 @@ void claim_slot(Connection& replication, const std::string& name, bool patient, 
   for (std::optional<Task> waiting;;) {
     const Result row = replication.query(sql);
     if (row.flag(0, 0) && row.is_null(0, 1)) return;
+    if (!row.flag(0, 0) && row.is_null(0, 1)) check_claimant(replication, name);
     const std::string cause =
         fmt::format("the slot {} is in use by {}", name,
                     row.is_null(0, 1) ? "another capture" : "the server process " + row.string(0, 1));
@@ -59,6 +78,13 @@ bool sees_claim(Connection& connection, const std::string& name, std::int64_t pr
   return connection.query(fmt::format("{} AND pid = {}", advisory_lock_holders(claim_key(name)), process)).rows() > 0;
 }
 
+void check_room_for_slot(Connection& connection, const std::string& name) {
+  if (connection.query("SELECT count(*) >= current_setting('max_replication_slots')::int FROM pg_replication_slots")
+          .flag(0, 0)) {
+    throw no_free_slot_error(name);
+  }
+}
+
 NewSlot create_slot(Connection& replication, const std::string& name, bool temporary) {
   try {
     const Result row = replication.query(fmt::format("CREATE_REPLICATION_SLOT {} {} LOGICAL pgoutput EXPORT_SNAPSHOT",
@@ -66,8 +92,7 @@ NewSlot create_slot(Connection& replication, const std::string& name, bool tempo
     return {parse_lsn(row.text(0, 1)), row.string(0, 2)};
   } catch (const ServerError& error) {
     if (!error.is("53400")) throw;
-    throw Error(ErrorKind::failed, fmt::format("the source has no free replication slot for {}", name),
-                "Raise max_replication_slots, or drop an unused one with pg_drop_replication_slot()");
+    throw no_free_slot_error(name);
   }
 }
 

@@ -36,6 +36,8 @@ struct NewSlot {
   std::string snapshot;
 };
 
+/// Throws what create_slot() would if the server has no free slot.
+void check_room_for_slot(Connection& connection, const std::string& name);
 /// A temporary slot goes with its connection.
 NewSlot create_slot(Connection& replication, const std::string& name, bool temporary);
 

@@ -24,7 +24,8 @@ void Pipeline::send(Statement& statement, std::span<const char* const> values, s
   if (sent_.empty()) check(PQsetnonblocking(to, 1) == 0 ? PQenterPipelineMode(to) : 0);
   const int count = static_cast<int>(values.size());
   const auto* const types = reinterpret_cast<const ::Oid*>(statement.types.data());
-  if (statement.name.empty() && names_ < max_prepared) {
+  // A named statement would outlast the transaction, in a session that the pooler hands on.
+  if (statement.name.empty() && names_ < max_prepared && !connection_.is_pooled()) {
     statement.name = "detoast" + std::to_string(++names_);
     check(PQsendPrepare(to, statement.name.c_str(), statement.sql.c_str(), count, types));
     sent_.push_back({&statement, true, 0});

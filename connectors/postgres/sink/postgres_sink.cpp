@@ -14,9 +14,9 @@ Connection connect(const SinkOptions& options, const StopFlag& stop) {
   // The sink's triggers expect their own search path. The source is told that a commit is durable.
   const Result row = connection.query(R"(
       RESET search_path; SET default_transaction_read_only = off; SET xmloption = content;
-      SELECT pg_is_in_recovery(), CASE current_setting('synchronous_commit') WHEN 'off'
-             THEN set_config('synchronous_commit', 'local', false) END)");
+      SELECT pg_is_in_recovery(), current_setting('synchronous_commit') = 'off')");
   if (row.flag(0, 0)) throw Error(ErrorKind::transient, "the sink is a standby", "Point --sink at the primary");
+  if (row.flag(0, 1)) connection.query("SET synchronous_commit = local");
   return connection;
 }
 
@@ -36,14 +36,16 @@ std::string fix_for(const ServerError& error, const Connection& connection, cons
 struct PostgresSink::Session {
   Session(const SinkOptions& options, const CapturePlan& plan, Sink* dead_letters, const StopFlag& stop)
       : connection(connect(options, stop)),
-        table(connection, plan, stop),
-        writer(connection, stop),
+        table(connection, plan),
+        lock(connection, table, plan.pipeline(), stop),
+        writer(connection, lock, stop),
         transactions(writer, table, dead_letters),
         applier(connection, prepare_targets(connection, plan, options, transactions.stored().notes), writer,
                 transactions) {}
 
   Connection connection;
   ProgressTable table;
+  WriterLock lock;
   RowWriter writer;
   SinkTransactions transactions;
   ChangeApplier applier;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "processor/bytes.h"
-#include "processor/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -29,25 +28,9 @@ std::string bytes_of(std::string_view bytea) {
 
 }  // namespace
 
-ProgressTable::ProgressTable(Connection& connection, const CapturePlan& plan, const StopFlag& stop)
+ProgressTable::ProgressTable(Connection& connection, const CapturePlan& plan)
     : connection_(connection), pipeline_(fmt::format("'{}'", plan.pipeline())) {
-  shut_out_others(stop);
   create();
-}
-
-// The earlier session may be frozen with rows locked, or dead with a commit still on its way. We hold the slot, so it
-// has no more business here.
-void ProgressTable::shut_out_others(const StopFlag& stop) {
-  const std::string key = fmt::format("hashtextextended('detoast sink ' || {}, 0)", pipeline_);
-  while (!connection_.query(fmt::format("SELECT pg_try_advisory_lock({})", key)).flag(0, 0)) {
-    try {
-      connection_.query(fmt::format("SELECT pg_terminate_backend(pid) FROM ({}) AS held", advisory_lock_holders(key)));
-    } catch (const ServerError& error) {
-      if (!error.is(insufficient_privilege)) throw;
-      log::warn_once("waiting for another role's capture to leave the sink; give both the same role");
-    }
-    stop.sleep(std::chrono::milliseconds(20));
-  }
 }
 
 void ProgressTable::check_rights(Connection& connection) {
@@ -101,6 +84,13 @@ Progress ProgressTable::read() {
     }
   }
   return progress;
+}
+
+bool ProgressTable::has(const Note& note) {
+  return connection_
+             .query(fmt::format("SELECT FROM detoast.progress WHERE pipeline = {} AND name = {} AND value = {}",
+                                pipeline_, bytea_literal(note.name), bytea_literal(note.bytes)))
+             .rows() > 0;
 }
 
 std::string ProgressTable::sql(const Note& note) const {

@@ -25,14 +25,17 @@ void RowWriter::transmit(const Queued& write) {
   transmit(wary_rounds_ > 0 && write.fallback != nullptr ? *write.fallback : *write.statement, write.first_value);
 }
 
+void RowWriter::begin() {
+  lock_.begin("SET CONSTRAINTS ALL DEFERRED; SAVEPOINT writes");
+  is_in_transaction_ = true;
+}
+
 void RowWriter::send() {
   if (!has_unsent()) return;
-  if (sent_ == settled_) {
-    connection_.query(
-        is_in_transaction_
-            ? "RELEASE writes; SAVEPOINT writes"
-            : "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET CONSTRAINTS ALL DEFERRED; SAVEPOINT writes");
-    is_in_transaction_ = true;
+  if (!is_in_transaction_) {
+    begin();
+  } else if (sent_ == settled_) {
+    connection_.query("RELEASE writes; SAVEPOINT writes");
   }
   for (; has_unsent(); ++sent_) transmit(writes_[sent_]);
 }
@@ -74,12 +77,17 @@ void RowWriter::settle() {
 
 void RowWriter::commit(const std::string& sql) {
   settle();
-  connection_.query((is_in_transaction_ ? "" : "BEGIN READ WRITE;") + sql + "COMMIT");
+  if (is_in_transaction_) {
+    connection_.query(sql + "COMMIT");
+  } else {
+    lock_.begin(sql + "COMMIT");
+  }
   is_in_transaction_ = false;
 }
 
 bool RowWriter::finds(RowStatement& statement, std::span<const std::optional<std::string_view>> values) {
   settle();
+  if (!is_in_transaction_) begin();
   transmit(statement, store(values));
   return finish();
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "connectors/postgres/sink/write_groups.h"
+#include "connectors/postgres/sink/writer_lock.h"
 #include "processor/arena.h"
 
 namespace detoast::postgres {
@@ -19,7 +20,8 @@ struct RowWrite {
 /// undone and sent again in their other form.
 class RowWriter {
  public:
-  RowWriter(Connection& connection, const StopFlag& stop) : connection_(connection), pipeline_(connection, stop) {}
+  RowWriter(Connection& connection, WriterLock& lock, const StopFlag& stop)
+      : connection_(connection), lock_(lock), pipeline_(connection, stop) {}
 
   /// Queues a write. Its statements must live until it is settled.
   void add(const RowWrite& write, std::span<const std::optional<std::string_view>> values);
@@ -48,6 +50,7 @@ class RowWriter {
     std::size_t first_value;
   };
 
+  void begin();
   std::size_t store(std::span<const std::optional<std::string_view>> values);
   void transmit(RowStatement& statement, std::size_t first_value);
   void transmit(const Queued& write);
@@ -55,6 +58,7 @@ class RowWriter {
   void await_sent();
 
   Connection& connection_;
+  WriterLock& lock_;
   Pipeline pipeline_;
   WriteGroups groups_{pipeline_};
   std::vector<Queued> writes_;
