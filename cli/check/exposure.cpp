@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/check/checks.h"
+#include "connectors/postgres/capture/write_safety.h"
 #include "connectors/postgres/values/debezium_values.h"
 #include "processor/debezium/markers.h"
 #include "processor/joined.h"
@@ -92,9 +93,16 @@ void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& tab
   }
   exposure.has_full_identity =
       std::ranges::all_of(table.leaves, [](const postgres::CatalogRelation& leaf) { return leaf.identity == 'f'; });
-  if (exposure.has_full_identity) {
+  const std::string why_unsafe = postgres::explain_unsafe_full_identity(sql, table);
+  if (!why_unsafe.empty() && (exposure.has_full_identity || !exposure.columns.empty())) {
+    findings.warn(
+        exposure.table,
+        "under REPLICA IDENTITY FULL, Postgres refuses its UPDATEs and DELETEs once it is published: " + why_unsafe,
+        "Let its key be its replica identity, and fill its values with relay or capture");
+  } else if (exposure.has_full_identity) {
     findings.pass(exposure.table, "it has REPLICA IDENTITY FULL, so Debezium fills its values itself");
-  } else if (!exposure.unmarked_columns.empty()) {
+  }
+  if (!exposure.has_full_identity && !exposure.unmarked_columns.empty()) {
     findings.warn(exposure.table,
                   fmt::format("Debezium has no marker for {}, and sends NULL or the default for a withheld value",
                               joined(unmarked, ", ")),

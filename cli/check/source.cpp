@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "cli/check/checks.h"
@@ -8,6 +9,7 @@
 #include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/slot.h"
 #include "connectors/postgres/capture/table_names.h"
+#include "connectors/postgres/capture/write_safety.h"
 #include "processor/joined.h"
 
 namespace detoast::cli {
@@ -16,6 +18,9 @@ namespace {
 using postgres::CatalogTable;
 using postgres::Connection;
 using Level = Finding::Level;
+
+/// relay only looks values up, so it runs without what capture needs.
+bool is_for_relay(const Arguments& arguments) { return arguments.has("brokers") || arguments.has("topic"); }
 
 void check_slots(Connection& sql, const std::string& name, Level level, Findings& findings) {
   const postgres::Result row = sql.query(R"(
@@ -56,30 +61,40 @@ void check_key(const CatalogTable& table, Findings& findings) {
                          fmt::format("Run ALTER TABLE {} ADD PRIMARY KEY (...)", table.sql()));
   }
   if (key == table.primary_key) return findings.pass(table.label(), fmt::format("its key is ({})", joined(key, ", ")));
+  const bool is_key_generated =
+      std::ranges::any_of(table.primary_key, [&](const std::string& name) { return table.column(name)->is_generated; });
   findings.warn(
       table.label(),
       fmt::format(
           "its replica identity is ({}), not its primary key, so Debezium's deletes and key changes get false keys",
           joined(key, ", ")),
-      fmt::format("Use capture, set message.key.columns to those, or run ALTER TABLE {} REPLICA IDENTITY DEFAULT",
-                  table.sql()));
+      is_key_generated
+          ? "Use capture, or set message.key.columns to those"
+          : fmt::format("Use capture, set message.key.columns to those, or run ALTER TABLE {} REPLICA IDENTITY DEFAULT",
+                        table.sql()));
 }
 
-/// Returns false if it cannot be captured. Only a table that was named makes that a failure.
+/// Returns false if it cannot be captured. Only a table that was named, or whose updates are refused already, makes
+/// that a failure.
 bool check_table(Connection& sql, const CatalogTable& table, Level level, const Arguments& arguments,
                  Findings& findings) {
   const std::string subject = table.label();
-  const bool is_fit = findings.attempt(
-      subject, {},
-      [&] {
-        postgres::check_table(table);
-        postgres::check_identity(table);
-      },
-      level);
+  const std::string publication = arguments.text("publication");
+  const bool is_fit = findings.attempt(subject, {}, [&] { postgres::check_writes_work(sql, table, publication); }) &&
+                      findings.attempt(
+                          subject, {},
+                          [&] {
+                            postgres::check_table(table);
+                            postgres::check_identity(table);
+                          },
+                          level) &&
+                      findings.attempt(
+                          subject, {}, [&] { postgres::check_writes_survive(sql, table, publication); },
+                          is_for_relay(arguments) ? Level::warn : level);
   if (is_fit) check_key(table, findings);
   if (table.kind != 'r' && table.kind != 'p') return false;
   const auto sample = [&] {
-    postgres::check_readable(sql, table, postgres::read_membership(sql, table, arguments.text("publication")).columns);
+    postgres::check_readable(sql, table, postgres::read_membership(sql, table, publication).columns);
     try {
       check_exposure(sql, table, arguments.text("marker"), findings);
     } catch (const postgres::ServerError& error) {
@@ -107,9 +122,9 @@ std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, co
   });
   if (!is_reached) return std::nullopt;
   findings.attempt("source", "wal_level is logical", [&] { postgres::check_wal_level(*sql); });
-  // relay only looks values up, so it runs without what capture needs.
-  const Level for_capture = arguments.has("brokers") || arguments.has("topic") ? Level::warn : Level::fail;
+  const Level for_capture = is_for_relay(arguments) ? Level::warn : Level::fail;
   findings.attempt("source", "the role may replicate", [&] { postgres::check_replication_right(*sql); }, for_capture);
+  findings.attempt("source", {}, [&] { postgres::check_not_synchronous(*sql); }, Level::warn);
   findings.attempt("source", {}, [&] { check_slots(*sql, arguments.text("slot"), for_capture, findings); });
 
   postgres::CapturePlan plan;

@@ -96,7 +96,7 @@ void read_columns(Connection& connection, CatalogTable& table) {
       SELECT attname, attnum, atttypid, atttypmod, format_type(atttypid, -1), xmin, attgenerated <> '', attisdropped,
              NOT attnotnull, (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef
                                WHERE adrelid = attrelid AND adnum = attnum AND attgenerated = ''),
-             format_type(atttypid, atttypmod), attlen = -1 AND atttypid >= 16384
+             format_type(atttypid, atttypmod), attlen = -1 AND atttypid >= 16384, attgenerated = 'v'
         FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum)",
                                        {to_string(table.oid)});
   bool has_user_types = false;
@@ -106,6 +106,7 @@ void read_columns(Connection& connection, CatalogTable& table) {
     table.columns.push_back({rows.string(i, 0), table.last_column, rows.oid(i, 2),
                              static_cast<std::int32_t>(rows.integer(i, 3)), rows.string(i, 4), rows.string(i, 5),
                              rows.flag(i, 6), rows.flag(i, 8), rows.string(i, 9), rows.string(i, 10)});
+    table.columns.back().is_virtual = rows.flag(i, 12);
     has_user_types |= rows.flag(i, 11);
   }
   if (has_user_types) read_type_evidence(connection, table);
@@ -168,6 +169,7 @@ std::optional<CatalogTable> read_table(Connection& connection, Oid oid) {
   read_keys(connection, tree);
   CatalogTable table{tree.front()};
   std::ranges::copy_if(tree, std::back_inserter(table.leaves), &CatalogRelation::holds_rows);
+  table.server_version = connection.version();
   read_columns(connection, table);
   return table;
 }

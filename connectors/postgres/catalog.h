@@ -29,6 +29,8 @@ struct CatalogColumn {
   /// Changes when an enum or a composite within its type does, and so how stored values print. Empty if it has none, or
   /// cannot be withheld.
   std::string type_evidence;
+  /// It is generated when it is read, and so is in no stream.
+  bool is_virtual = false;
 };
 
 /// A table, or one of its partitions.
@@ -77,6 +79,7 @@ struct CatalogTable : CatalogRelation {
   int last_column = 0;
   /// The relations that hold its rows: its leaf partitions, or itself.
   std::vector<CatalogRelation> leaves;
+  int server_version = 0;
 
   const CatalogColumn* column(std::string_view column_name) const;
   /// What to select from to get its own rows: an inheritance parent's are not its children's.

@@ -48,6 +48,13 @@ void check_replication_right(Connection& connection) {
          fmt::format("Run ALTER ROLE {} REPLICATION", quote_name(connection.user())));
 }
 
+// In synchronous_standby_names, * stands for every replication connection.
+void check_not_synchronous(Connection& connection) {
+  if (connection.query("SHOW synchronous_standby_names").text(0, 0).find('*') == std::string_view::npos) return;
+  refuse("synchronous_standby_names has *, so Postgres can take capture for a standby and make commits wait for it",
+         "Name the real standbys there");
+}
+
 void check_server(Connection& connection) {
   check_version(connection);
   check_wal_level(connection);
@@ -64,24 +71,6 @@ void check_table(const CatalogTable& table) {
     refuse(fmt::format("{} is unlogged or foreign, so its changes are not in the log", leaf.label()),
            fmt::format("Run ALTER TABLE {} SET LOGGED, or leave it out", leaf.sql()));
   }
-}
-
-void check_identity(const CatalogTable& table) {
-  const auto refuse_keyless = [](const CatalogRelation& relation) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("{} has no replica identity, so publishing it would make its UPDATEs and DELETEs fail",
-                    relation.label()),
-        relation.primary_key.empty() || relation.identity == 'd'
-            ? fmt::format("Give it a primary key that is not deferrable, or run ALTER TABLE {} REPLICA IDENTITY FULL",
-                          relation.sql())
-            : fmt::format("Run ALTER TABLE {} REPLICA IDENTITY DEFAULT", relation.sql()));
-  };
-  for (const CatalogRelation& leaf : table.leaves) {
-    if (!leaf.has_identity()) refuse_keyless(leaf);
-  }
-  // Partitions made later inherit a primary key, and nothing else.
-  if (table.leaves.empty() && table.primary_key.empty()) refuse_keyless(table);
 }
 
 void check_readable(Connection& connection, const CatalogTable& table, const Names& columns) {

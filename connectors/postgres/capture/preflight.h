@@ -18,11 +18,11 @@ void check_primary(Connection& connection);
 void check_replication_right(Connection& connection);
 /// All of those: the server can decode its log for this role.
 void check_server(Connection& connection);
+/// The application's commits would not wait for capture.
+void check_not_synchronous(Connection& connection);
 
 /// The relation is a table whose changes are logged.
 void check_table(const CatalogTable& table);
-/// Publishing the table would not make its updates fail.
-void check_identity(const CatalogTable& table);
 
 /// The role can read the table's published columns, and all of its rows.
 void check_readable(Connection& connection, const CatalogTable& table, const Names& columns);

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "connectors/postgres/capture/preflight.h"
+#include "connectors/postgres/capture/write_safety.h"
 #include "processor/joined.h"
 #include "processor/log.h"
 
@@ -34,7 +36,7 @@ std::string publishing_sql(Connection& connection, const std::string& name,
   const bool exists = publication_exists(connection, name);
   Names oids;
   for (const CatalogTable* table : tables) {
-    check_identity(*table);
+    check_writes_survive(connection, *table, name);
     oids.push_back(to_string(table->oid));
   }
   const std::string list = joined(tables, ", ", &CatalogTable::from_sql);
@@ -70,9 +72,40 @@ void check_published(Connection& connection, const std::string& name, const Cata
     if (std::ranges::count(membership.columns, column) > 0) continue;
     throw Error(ErrorKind::usage,
                 fmt::format("the publication {} leaves out {}, a key column of {}", name, column, table.label()),
-                "Add it to the publication's column list");
+                table.column(column)->is_generated ? "It is a generated column. Give the table a key without one"
+                                                   : "Add it to the publication's column list");
   }
   if (must_read) check_readable(connection, table, membership.columns);
+}
+
+void warn_of_later_partitions(const CatalogTable& table) {
+  if (table.holds_rows() || (!table.primary_key.empty() && !table.has_deferrable_key)) return;
+  log::warn_once(fmt::format(
+      "new partitions of {} inherit no replica identity, and Postgres refuses UPDATEs and DELETEs of a published table "
+      "without one. Give each its own as it is made, or give {} a primary key",
+      table.label(), table.label()));
+}
+
+// Publishing locks out no reader or writer, but it does a migration, and they all queue behind that. So no table stays
+// locked while another is waited for, and the wait ends long before a deadlock could make a victim of the migration.
+// Returns false, with the transaction failed, if a table is busy.
+bool try_to_publish(Connection& connection, const std::string& sql) {
+  try {
+    connection.query(fmt::format("SET LOCAL lock_timeout = '100ms'; {}; SET LOCAL lock_timeout = 0", sql));
+    return true;
+  } catch (const ServerError& error) {
+    if (!error.is("55P03")) throw;
+    return false;
+  }
+}
+
+// Only a long wait makes autovacuum give way.
+void wait_for_each(Connection& connection, const std::vector<const CatalogTable*>& tables) {
+  log::info("waiting to publish a table that a migration, an index build or a vacuum has locked");
+  for (const CatalogTable* table : tables) {
+    connection.query(
+        fmt::format("BEGIN READ WRITE; LOCK TABLE ONLY {} IN SHARE UPDATE EXCLUSIVE MODE; ROLLBACK", table->sql()));
+  }
 }
 
 }  // namespace
@@ -100,7 +133,10 @@ bool warn_unless_published(Connection& connection, const std::string& publicatio
                            std::string_view name) {
   const std::optional<Oid> oid = find_relation(connection, schema, name);
   const std::optional<CatalogTable> table = oid ? read_table(connection, *oid) : std::nullopt;
-  if (table && read_membership(connection, *table, publication).is_published) return false;
+  if (table && read_membership(connection, *table, publication).is_published) {
+    warn_if_writes_fail(connection, *table, publication);
+    return false;
+  }
   log::warn_once(
       fmt::format("{}.{} was dropped, replaced or taken out of the publication {}. Its changes are lost until "
                   "it is published again, which a start of capture sees to",
@@ -108,23 +144,45 @@ bool warn_unless_published(Connection& connection, const std::string& publicatio
   return true;
 }
 
+void warn_of_failing_writes(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables) {
+  std::set<Oid> captured;
+  for (const CatalogTable& table : tables) {
+    captured.insert(table.oid);
+    warn_if_writes_fail(connection, table, name);
+  }
+  if (!is_our_publication(connection, name)) return;
+  const Result listed = connection.query(
+      "SELECT prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1", {name});
+  for (int i = 0; i < listed.rows(); ++i) {
+    if (captured.contains(listed.oid(i, 0))) continue;
+    if (const std::optional<CatalogTable> table = read_table(connection, listed.oid(i, 0)))
+      warn_if_writes_fail(connection, *table, name);
+  }
+}
+
 Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
                         bool must_read) {
-  // The caller drops the connection after an error, which rolls this back.
-  connection.query("BEGIN READ WRITE");
-  const Result found = read_publication(connection, name);
-  const bool exists = found.rows() > 0;
-  check_operations(name, found);
+  bool exists = false;
   std::vector<const CatalogTable*> missing;
-  for (const CatalogTable& table : tables) {
-    if (!exists || !read_membership(connection, table, name).is_published) missing.push_back(&table);
+  for (;; missing.clear()) {
+    // The caller drops the connection after an error, which rolls this back.
+    connection.query("BEGIN READ WRITE");
+    const Result found = read_publication(connection, name);
+    exists = found.rows() > 0;
+    check_operations(name, found);
+    for (const CatalogTable& table : tables) {
+      if (!exists || !read_membership(connection, table, name).is_published) missing.push_back(&table);
+    }
+    if (missing.empty() || try_to_publish(connection, publishing_sql(connection, name, missing))) break;
+    connection.query("ROLLBACK");
+    wait_for_each(connection, missing);
   }
-  if (!missing.empty()) connection.query(publishing_sql(connection, name, missing));
   if (!exists) connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}'", quote_name(name), our_comment));
   for (const CatalogTable& table : tables) check_published(connection, name, table, must_read);
   const Oid oid = read_publication(connection, name).oid(0, 0);
   connection.query("COMMIT");
   if (!exists) log::info(fmt::format("created the publication {}", name));
+  for (const CatalogTable* table : missing) warn_of_later_partitions(*table);
   return oid;
 }
 

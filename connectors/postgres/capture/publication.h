@@ -19,8 +19,12 @@ bool publication_exists(Connection& connection, const std::string& name);
 /// It exists, and a capture made it.
 bool is_our_publication(Connection& connection, const std::string& name);
 
+/// Warns of each table whose updates Postgres refuses because the publication has it: of those given, and of all that a
+/// publication of ours still lists.
+void warn_of_failing_writes(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables);
+
 /// For a table that has been captured: Postgres says nothing when it stops sending its changes. Returns true if it
-/// warns.
+/// warns of that. It also warns if the table has changed so that its updates are refused.
 bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
                            std::string_view name);
 

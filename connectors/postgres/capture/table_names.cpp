@@ -6,6 +6,7 @@
 #include <set>
 
 #include "connectors/postgres/capture/preflight.h"
+#include "connectors/postgres/capture/write_safety.h"
 #include "connectors/postgres/values/text_cursor.h"
 #include "processor/column_rules.h"
 #include "processor/log.h"
@@ -37,11 +38,14 @@ Result list_user_tables(Connection& connection) {
        ORDER BY nspname, relname)");
 }
 
-bool is_fit_or_warn(const CatalogTable& table) {
+bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const std::string& publication,
+                    std::optional<Error>& why_not) {
   try {
     check_table(table);
-    check_identity(table);
+    check_writes_survive(connection, table, publication);
   } catch (const Error& error) {
+    if (error.kind() != ErrorKind::usage) throw;
+    why_not = error;
     log::warn_once(fmt::format("{} is left out: {}", table.label(), error.what()));
     return false;
   }
@@ -121,16 +125,20 @@ Matches match_tables(Connection& connection, const std::string& text, const Name
 std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
   std::vector<CatalogTable> found;
   std::set<Oid> seen;
+  std::optional<Error> why_not;
   for (const std::string& text : options.tables) {
     Matches matches = match_tables(connection, text, options.excluded_tables);
     for (CatalogTable& table : matches.tables) {
       if (matches.is_named) check_table(table);
-      if (!seen.contains(table.oid) && (matches.is_named || is_fit_or_warn(table))) {
+      if (!seen.contains(table.oid) &&
+          (matches.is_named || is_fit_or_warn(connection, table, options.publication, why_not))) {
         seen.insert(table.oid);
         found.push_back(std::move(table));
       }
     }
   }
+  if (found.empty() && why_not)
+    throw Error(ErrorKind::usage, "every table is left out: " + why_not->cause(), why_not->fix());
   if (found.empty()) throw Error(ErrorKind::usage, "every table is left out", "Check --table and --exclude-table");
   return found;
 }
