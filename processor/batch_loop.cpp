@@ -59,6 +59,9 @@ bool BatchLoop::run() {
         start();
         pump();
         break;
+      } catch (const Gap& gap) {
+        save_gap(gap);
+        throw;
       } catch (const Error& error) {
         save_progress();
         if (error.kind() != ErrorKind::transient || !(has_started_ || options_.waits_to_start)) throw;
@@ -292,11 +295,20 @@ void BatchLoop::carry_out_requests() {
   }
 }
 
+void BatchLoop::mark_checkpoint() {
+  std::optional<Note> note = checkpoint_ ? parts_.source.mark(*checkpoint_) : std::nullopt;
+  if (!note) return;
+  stage_note(state_, *note);
+  // A sink that is ahead has a later one.
+  if (checkpoint_ >= delivered_) parts_.sink.keep(*note);
+}
+
 void BatchLoop::close_batch(Close how) {
   const bool last = how == Close::last;
   consistent_ = false;
   end_commit(true);
   const Clock::time_point began = Clock::now();
+  mark_checkpoint();
   // The sink's position must not fall back while the state catches up with it.
   const Checkpoint reached = std::max(checkpoint_, delivered_);
   const bool durable = parts_.sink.commit({reached, state_.changes(), within_transaction_, last});
@@ -356,6 +368,18 @@ void BatchLoop::save_progress() {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::transient) throw;
   }
+}
+
+void BatchLoop::save_gap(const Gap& gap) {
+  try {
+    save_progress();
+  } catch (const Error& error) {
+    log::warn(error.what());
+  }
+  state_.discard();
+  const std::string cause = gap.cause();
+  stage_note(state_, {Gap::note_name, cause});
+  state_.commit();
 }
 
 void BatchLoop::back_off(const Error& error) {

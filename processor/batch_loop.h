@@ -84,11 +84,13 @@ class BatchLoop {
   void carry_out_requests();
   void pass_on_backfills();
   bool must_close() const;
+  void mark_checkpoint();
   void close_batch(Close how);
   void commit_state(Close how);
   void end_commit(bool wait);
   void finish();
   void save_progress();
+  void save_gap(const Gap& gap);
   void back_off(const Error& error);
 
   LoopParts parts_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "detoast/error.h"
 #include "processor/batch.h"
 #include "processor/requests.h"
 
@@ -15,6 +16,15 @@ struct SourceGauges;
 /// What the committed state knows about its source, and what the sink does.
 struct Resume : Progress {
   Progress sink;
+};
+
+/// Input was lost. A later start may no longer be able to see that, so the loop commits the cause to the state as a
+/// note, which is the source's to heed and to remove.
+class Gap : public Error {
+ public:
+  static constexpr std::string_view note_name = "gap";
+
+  explicit Gap(const Error& error) : Error(error) {}
 };
 
 enum class Admission : std::uint8_t {
@@ -40,6 +50,10 @@ class Source {
   /// Adds decoded items to an empty batch, waiting at most `wait` for the first. Returns false, and adds none, once no
   /// more will come.
   virtual bool read(Batch& batch, std::chrono::milliseconds wait) = 0;
+
+  /// What a later start needs to find `checkpoint` again. The loop asks before each commit, and both the state and the
+  /// sink keep it with their position. It lives until the next call.
+  virtual std::optional<Note> mark(Position /*checkpoint*/) { return std::nullopt; }
 
   /// The sink and the state hold everything up to `checkpoint`, so the source may discard it.
   virtual void acknowledge(const Checkpoint& checkpoint) = 0;

@@ -39,7 +39,7 @@ struct CaptureSource::Session {
                             tables)),
         relations(sql, source.options_.publication, tables, source.stop_),
         backfiller(source.options_, sql, tables, source.stop_),
-        changes(relations, backfiller, start.position),
+        changes(relations, backfiller, start.position, start.landmark),
         stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major}) {}
 
   enum class Phase : std::uint8_t { opening, pause, snapshot, following };
@@ -55,6 +55,9 @@ struct CaptureSource::Session {
   /// Those of the current batch.
   std::deque<RowChange> details;
   Arena request_notes;
+  std::string landmark_note;
+  /// Why the stream cannot go on; empty while it can.
+  std::string gap;
   std::chrono::steady_clock::time_point looked_around_at = std::chrono::steady_clock::now();
   std::size_t watched = 0;
   /// The last read took all that had come.
@@ -77,6 +80,12 @@ void CaptureSource::claim() {
   has_ended_ = has_failed_ = false;
   Connection& sql = sql_.emplace(options_.dsn, Connection::Mode::sql, stop_);
   check_server(sql);
+  try {
+    check_not_synchronous(sql);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::usage) throw;
+    log::warn_once(error.what());
+  }
   Connection& replication = replication_.emplace(options_.dsn, Connection::Mode::replication, stop_);
   claim_slot(replication, options_.slot, options_.is_standby, stop_);
   plan_ = {Origin::identify(replication).system_id, options_.slot, replication.process()};
@@ -87,7 +96,8 @@ void CaptureSource::claim() {
 }
 
 void CaptureSource::rewind(const Resume& resume) {
-  const Continuity continuity = check_continuity(sql_.value(), replication_.value(), options_, resume, skips_backlog_);
+  const Continuity continuity =
+      check_continuity(sql_.value(), replication_.value(), options_, resume, skips_backlog_, stop_);
   session_ = std::make_unique<Session>(std::move(*sql_), std::move(*replication_), *this, resume, continuity);
   // Only now is the slot safe from other programs. If it has moved, Postgres starts later and says nothing.
   const std::optional<Slot> slot = read_slot(session_->sql, options_.slot);
@@ -105,6 +115,7 @@ bool CaptureSource::honours_sink_position() const { return session_->start.honou
 bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   using Phase = Session::Phase;
   Session& session = *session_;
+  if (!session.gap.empty() && !has_failed_) stop_at_gap(session.gap);
   // A chunk that has begun to go out is finished, or it would be sent twice.
   if (has_failed_ || (has_ended_ && session.backfiller.can_be_changed())) return false;
   session.details.clear();
@@ -132,15 +143,17 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   if (session.backfiller.takes_turn(batch, session.details, session.changes.is_in_transaction(), wait)) return true;
   try {
     follow(batch, session.backfiller.patience(wait));
-  } catch (const ServerError& error) {
-    if (!error.is("42704")) throw;
-    const std::string cause = fmt::format("the slot {} holds changes from before the publication {} existed. {}",
-                                          options_.slot, options_.publication, error.what());
-    if (!options_.accept_gap) throw gap_error(cause);
-    skips_backlog_ = true;
-    throw Error(ErrorKind::transient, cause);
+  } catch (const MissingPublication& error) {
+    // The changes before it go out first.
+    session.gap = error.what();
   }
   return true;
+}
+
+void CaptureSource::stop_at_gap(const std::string& cause) {
+  if (!options_.accept_gap) throw Gap(gap_error(cause));
+  skips_backlog_ = true;
+  throw Error(ErrorKind::transient, cause);
 }
 
 // It checks one table at a time, so that the cost does not grow with their number.
@@ -184,6 +197,12 @@ void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
     if (!watermark || !batch.empty()) wait = {};
   }
   changes.report_progress(batch, has_ended_);
+}
+
+std::optional<Note> CaptureSource::mark(Position checkpoint) {
+  if (!session_ || session_->phase == Session::Phase::opening) return std::nullopt;
+  session_->landmark_note = session_->changes.landmark_at(checkpoint).serialize();
+  return Note{Landmark::note_name, session_->landmark_note};
 }
 
 void CaptureSource::acknowledge(const Checkpoint& checkpoint) {

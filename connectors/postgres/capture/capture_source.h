@@ -26,6 +26,7 @@ class CaptureSource final : public Source {
   void rewind(const Resume& resume) override;
   bool honours_sink_position() const override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
+  std::optional<Note> mark(Position checkpoint) override;
   void acknowledge(const Checkpoint& checkpoint) override;
   void stop(const Item* failed) override;
   std::string locate(const Item& item) const override;
@@ -38,6 +39,7 @@ class CaptureSource final : public Source {
   /// All that a rewind replaces.
   struct Session;
 
+  [[noreturn]] void stop_at_gap(const std::string& cause);
   void look_around();
   void follow(Batch& batch, std::chrono::milliseconds wait);
 

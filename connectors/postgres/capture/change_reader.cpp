@@ -37,6 +37,7 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch, std:
     backfiller_.see(*resolved.table, details.back(), batch);
   } else if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) {
     transaction_ = *begin;
+    trail_.add(*begin);
     changes_ = 0;
   } else if (const auto* commit = std::get_if<pgoutput::Commit>(&message)) {
     transaction_.reset();

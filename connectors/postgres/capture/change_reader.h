@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "connectors/postgres/backfill/backfiller.h"
+#include "connectors/postgres/capture/landmark.h"
 #include "connectors/postgres/capture/relations.h"
 #include "connectors/postgres/capture/replication_stream.h"
 
@@ -15,8 +16,8 @@ namespace detoast::postgres {
 class ChangeReader {
  public:
   /// Postgres resends the whole transaction that `start` is in; the changes that `start` counts are skipped.
-  ChangeReader(Relations& relations, Backfiller& backfiller, Position start)
-      : relations_(relations), backfiller_(backfiller), position_(start), reported_(start) {}
+  ChangeReader(Relations& relations, Backfiller& backfiller, Position start, const Landmark& landmark)
+      : relations_(relations), backfiller_(backfiller), trail_(landmark), position_(start), reported_(start) {}
 
   void add(const ReplicationStream::Frame& frame, Batch& batch, std::deque<RowChange>& details);
 
@@ -32,6 +33,8 @@ class ChangeReader {
   Lsn previous_end() const { return previous_end_; }
   /// True between transactions, once all those that commit before `lsn` have been added.
   bool has_reached(Lsn lsn) const { return !transaction_ && position_.minor == 0 && position_.major >= number(lsn); }
+  /// For the position of an item, no earlier than the last that was asked for.
+  Landmark landmark_at(Position position) { return trail_.at(position); }
 
  private:
   bool count_change();
@@ -41,6 +44,7 @@ class ChangeReader {
 
   Relations& relations_;
   Backfiller& backfiller_;
+  LandmarkTrail trail_;
   Position position_;
   /// The last position that an item carried.
   Position reported_;

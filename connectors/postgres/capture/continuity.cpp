@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "connectors/postgres/capture/replication_stream.h"
 #include "processor/log.h"
 
 namespace detoast::postgres {
@@ -9,47 +10,122 @@ namespace {
 
 /// A position, and the log that it is in.
 struct Place {
+  /// "state" or "sink".
+  const char* keeper;
   Origin origin;
   Position position;
+  /// 0.1.0 kept none.
+  std::optional<Landmark> landmark;
 
   Lsn lsn() const { return Lsn{position.major}; }
 };
 
-std::optional<Place> place_of(const Progress& progress) {
+std::optional<Place> place_of(const char* keeper, const Progress& progress) {
   const auto note = progress.notes.find(Origin::note_name);
   if (note == progress.notes.end() || !progress.checkpoint) return std::nullopt;
-  return Place{Origin::parse(note->second), *progress.checkpoint};
+  return Place{keeper, Origin::parse(note->second), *progress.checkpoint, Landmark::of(progress)};
 }
 
-std::string explain_gap(const Continuity& now, const std::optional<Place>& earlier, const std::string& slot,
-                        Connection& replication) {
-  if (now.slot && now.slot->is_lost)
-    return fmt::format("the slot {} is lost: the source has removed WAL that it needed", slot);
-  if (!earlier) return {};
-  if (std::string why = now.origin.explain_break(earlier->origin, earlier->lsn(), replication); !why.empty())
-    return why;
-  if (!now.slot) return fmt::format("the slot {} no longer exists", slot);
-  if (now.slot->confirmed <= earlier->lsn()) return {};
-  return fmt::format(
-      "the slot {} has advanced to {}, past the {}'s position {}: another program has read it, or the {} is an old "
-      "copy",
-      slot, to_string(now.slot->confirmed), now.takes_over ? "sink" : "state", to_string(earlier->lsn()),
-      now.takes_over ? "sink" : "state");
+std::string not_in_history(const Place& place) {
+  return fmt::format("the {}'s position {} is not in the source's history, as after a restore or a failover",
+                     place.keeper, to_string(place.lsn()));
 }
+
+/// The source as a start finds it. Each explanation is of changes that are lost, and is empty if none are.
+class SourceView {
+ public:
+  SourceView(const Continuity& now, Connection& sql, Connection& replication, const CaptureOptions& options,
+             const StopFlag& stop)
+      : now_(now), sql_(sql), replication_(replication), options_(options), stop_(stop) {
+    const Result found = sql.query("SELECT oid FROM pg_publication WHERE pubname = $1", {options.publication});
+    if (found.rows() > 0) publication_ = found.oid(0, 0);
+  }
+
+  bool has_publication() const { return publication_.has_value(); }
+
+  /// The place is not in the source's log.
+  std::string explain_break(const Place& place) {
+    if (std::string why = now_.origin.explain_break(place.origin, place.lsn(), replication_); !why.empty())
+      return now_.origin.system_id == place.origin.system_id ? not_in_history(place) : why;
+    // Without the slot and the publication nothing can be sent again, and that is a gap by itself.
+    if (!place.landmark || !now_.slot || now_.slot->is_lost || publication_ != place.origin.publication) return {};
+    if (place.landmark == found_) return {};
+    try {
+      if (place.landmark->until > now_.origin.end ||
+          !is_in_log(*place.landmark, now_.slot->confirmed, sql_, options_, stop_)) {
+        return not_in_history(place);
+      }
+    } catch (const MissingPublication& error) {
+      return error.what();
+    }
+    found_ = place.landmark;
+    return {};
+  }
+
+  /// The slot cannot go on from the place, or from its own if there is none.
+  std::string explain_gap(const std::optional<Place>& place) {
+    const std::string& slot = options_.slot;
+    if (now_.slot && now_.slot->is_lost)
+      return fmt::format("the slot {} is lost: the source has removed WAL that it needed", slot);
+    if (!place) return {};
+    if (std::string why = explain_break(*place); !why.empty()) return why;
+    if (!now_.slot) return fmt::format("the slot {} no longer exists", slot);
+    if (now_.slot->confirmed > place->lsn()) {
+      return fmt::format(
+          "the slot {0} has advanced to {1}, past the {2}'s position {3}: another program has read it, or the {2} is "
+          "an "
+          "old copy",
+          slot, to_string(now_.slot->confirmed), place->keeper, to_string(place->lsn()));
+    }
+    if (publication_ == place->origin.publication) return {};
+    return fmt::format(
+        "the publication {} is not the one that the state was read through: it was made again, or --publication "
+        "differs",
+        options_.publication);
+  }
+
+ private:
+  const Continuity& now_;
+  Connection& sql_;
+  Connection& replication_;
+  const CaptureOptions& options_;
+  const StopFlag& stop_;
+  std::optional<Oid> publication_;
+  /// The state and the sink mostly have the same, and looking for one takes a pass over the log.
+  std::optional<Landmark> found_;
+};
 
 /// Also decides whether the sink's position counts.
-std::string explain_sink_gap(Continuity& now, const std::optional<Place>& state, const Place& sink,
-                             Connection& replication) {
-  now.honours_sink_position = now.origin.explain_break(sink.origin, sink.lsn(), replication).empty();
-  if (!now.honours_sink_position) {
-    return fmt::format("the sink's position {} is not in the source's history, as after a restore or a failover",
-                       to_string(sink.lsn()));
-  }
-  if (!state || sink.position >= state->position) return {};
+std::string explain_sink_gap(Continuity& now, SourceView& source, const std::optional<Place>& state, const Place& sink,
+                             bool had_gap) {
+  // The source may have written past the position since the gap was found, which only a landmark would show.
+  std::string why = had_gap && !sink.landmark ? not_in_history(sink) : source.explain_break(sink);
+  now.honours_sink_position = why.empty();
+  if (!why.empty() || !state || sink.position >= state->position) return why;
   return fmt::format(
       "the sink has the changes only up to {}, and those up to {} have been sent: it was restored or failed "
       "over, or capture wrote elsewhere meanwhile",
       to_string(sink.lsn()), to_string(state->lsn()));
+}
+
+std::string stored_gap(const Resume& resume) {
+  const auto note = resume.notes.find(Gap::note_name);
+  return note == resume.notes.end() ? "" : "an earlier run found that " + note->second;
+}
+
+/// Decides whether the start goes on from the sink's position.
+bool takes_over(const Continuity& now, const std::optional<Place>& state, const std::optional<Place>& sink,
+                const CaptureOptions& options) {
+  if (!sink || (state && !(now.slot && now.slot->confirmed > state->lsn()))) return false;
+  if (options.is_standby) return true;
+  if (!state || options.accept_gap || now.slot->confirmed > sink->lsn()) return false;
+  throw Error(
+      ErrorKind::failed,
+      fmt::format(
+          "the slot {} and the sink have advanced past the state: it is an old copy, or another capture has run",
+          options.slot),
+      "Nothing is lost. To forget the stored values and go on from the sink's position, use --standby or, once, "
+      "--accept-gap");
 }
 
 }  // namespace
@@ -61,10 +137,10 @@ Error gap_error(const std::string& cause) {
 }
 
 Continuity check_continuity(Connection& sql, Connection& replication, const CaptureOptions& options,
-                            const Resume& resume, bool skip_backlog) {
+                            const Resume& resume, bool skip_backlog, const StopFlag& stop) {
   Continuity now{Origin::identify(replication), read_slot(sql, options.slot)};
-  const std::optional<Place> state = place_of(resume);
-  std::optional<Place> sink = place_of(resume.sink);
+  const std::optional<Place> state = place_of("state", resume);
+  std::optional<Place> sink = place_of("sink", resume.sink);
   // The slot's name once served another pipeline.
   if (sink && sink->origin.database != now.origin.database) sink.reset();
   if (state && state->origin.database != now.origin.database) {
@@ -73,33 +149,21 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
                             state->origin.database, now.origin.database),
                 "Give each pipeline a folder of its own");
   }
-  const bool is_left_behind = sink && (!state || (now.slot && now.slot->confirmed > state->lsn()));
-  now.takes_over = is_left_behind && options.is_standby;
-  if (is_left_behind && state && !now.takes_over && !options.accept_gap && now.slot->confirmed <= sink->lsn()) {
-    throw Error(
-        ErrorKind::failed,
-        fmt::format(
-            "the slot {} and the sink have advanced past the state: it is an old copy, or another capture has run",
-            options.slot),
-        "Nothing is lost. To forget the stored values and go on from the sink's position, use --standby or, once, "
-        "--accept-gap");
-  }
+  std::string gap = stored_gap(resume);
+  if (!gap.empty() && !options.accept_gap) throw gap_error(gap);
+  now.takes_over = takes_over(now, state, sink, options);
   const std::optional<Place>& earlier = now.takes_over ? sink : state;
-  if (earlier) now.position = earlier->position;
-
-  const Result publication = sql.query("SELECT oid FROM pg_publication WHERE pubname = $1", {options.publication});
-  const bool is_missing = publication.rows() == 0;
-  // pgoutput cannot decode changes with a publication that is younger than they are.
-  now.skips_backlog = skip_backlog || (now.slot && is_missing);
-  const std::string sink_gap = sink ? explain_sink_gap(now, state, *sink, replication) : "";
-  std::string gap = explain_gap(now, earlier, options.slot, replication);
-  if (gap.empty()) gap = sink_gap;
-  if (gap.empty() && earlier && (is_missing || publication.oid(0, 0) != earlier->origin.publication)) {
-    gap = fmt::format(
-        "the publication {} is not the one that the state was read through: it was made again, or --publication "
-        "differs",
-        options.publication);
+  if (earlier) {
+    now.position = earlier->position;
+    now.landmark = earlier->landmark;
   }
+
+  SourceView source(now, sql, replication, options, stop);
+  // pgoutput cannot decode changes with a publication that is younger than they are.
+  now.skips_backlog = skip_backlog || (now.slot && !source.has_publication());
+  const std::string sink_gap = sink ? explain_sink_gap(now, source, state, *sink, !gap.empty()) : "";
+  if (gap.empty()) gap = source.explain_gap(earlier);
+  if (gap.empty()) gap = sink_gap;
   if (gap.empty() && now.skips_backlog) {
     gap = fmt::format("the slot {} is older than the publication {}, so its changes cannot be decoded", options.slot,
                       options.publication);
@@ -114,10 +178,9 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
       log::warn("the sink was written through an earlier slot. Rows that were deleted since then stay in it");
     return now;
   }
+  if (!options.accept_gap && (state || sink)) throw Gap(gap_error(gap));
   if (!options.accept_gap) throw gap_error(gap);
-  now.sink_has_all = sink && sink_gap.empty() && !now.skips_backlog && !is_missing &&
-                     publication.oid(0, 0) == sink->origin.publication &&
-                     explain_gap(now, sink, options.slot, replication).empty();
+  now.sink_has_all = sink && sink_gap.empty() && !now.skips_backlog && source.explain_gap(sink).empty();
   log::warn(gap + "; going on without the lost changes and the stored values");
   now.has_gap = true;
   return now;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "connectors/postgres/capture/landmark.h"
 #include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/origin.h"
 #include "connectors/postgres/capture/slot.h"
@@ -16,6 +17,8 @@ struct Continuity {
   std::optional<Slot> slot;
   /// Where an earlier run got to; absent for a first start.
   Checkpoint position;
+  /// The one that was kept with that position.
+  std::optional<Landmark> landmark;
   /// That is the sink's position, since another process has moved the slot past the state's.
   bool takes_over = false;
   /// Changes were lost, and the user accepted that.
@@ -30,9 +33,10 @@ struct Continuity {
 /// The error for lost changes. `cause` says how they were lost.
 Error gap_error(const std::string& cause);
 
-/// Compares the source with the state and the sink, and throws for a gap that the user has not accepted. It changes
-/// nothing. With `skip_backlog`, the changes that the slot holds are given up as a gap.
+/// Compares the source with the state and the sink, and throws for a gap that the user has not accepted. That is a
+/// Gap unless nothing has been read yet. It changes nothing. With `skip_backlog`, the changes that the slot holds are
+/// given up as a gap.
 Continuity check_continuity(Connection& sql, Connection& replication, const CaptureOptions& options,
-                            const Resume& resume, bool skip_backlog);
+                            const Resume& resume, bool skip_backlog, const StopFlag& stop);
 
 }  // namespace detoast::postgres

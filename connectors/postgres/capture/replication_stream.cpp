@@ -14,6 +14,9 @@ using std::chrono::milliseconds;
 using Clock = std::chrono::steady_clock;
 using CopyData = std::unique_ptr<char, decltype(&PQfreemem)>;
 
+constexpr std::string_view undefined_object = "42704";
+constexpr std::string_view not_in_prerequisite_state = "55000";
+
 /// Returns the size of the next message, zero if there is none yet, or a negative number at the end of the stream.
 int take_copy_data(PGconn* connection, CopyData& data) {
   char* bytes = nullptr;
@@ -24,9 +27,16 @@ int take_copy_data(PGconn* connection, CopyData& data) {
 
 }  // namespace
 
+MissingPublication::MissingPublication(const std::string& slot, const std::string& publication, const ServerError& said)
+    : Error(ErrorKind::failed, fmt::format("the slot {} holds changes from before the publication {} existed. {}", slot,
+                                           publication, said.what())) {}
+
 ReplicationStream::ReplicationStream(Connection connection, const std::string& slot, const std::string& publication,
                                      Lsn from)
-    : connection_(std::move(connection)) {
+    : slot_(slot), publication_(publication), connection_(std::move(connection)) {
+  connection_.on_warning([this](const ServerError& warning) {
+    if (warning.is(not_in_prerequisite_state)) skip_warning_ = warning;
+  });
   const milliseconds timeout(
       connection_.query("SELECT setting FROM pg_settings WHERE name = 'wal_sender_timeout'").integer(0, 0));
   std::string names;
@@ -91,7 +101,7 @@ std::optional<ReplicationStream::Frame> ReplicationStream::next(Arena& arena, mi
   std::unique_lock lock(mutex_);
   CopyData data(nullptr, PQfreemem);
   int size = 0;
-  while ((size = take_copy_data(connection_.get(), data)) == 0) {
+  while ((size = take_copy_data(connection_.get(), data)) == 0 && !skip_warning_) {
     lock.unlock();
     const bool readable = connection_.wait_for_input(wait);
     lock.lock();
@@ -99,9 +109,13 @@ std::optional<ReplicationStream::Frame> ReplicationStream::next(Arena& arena, mi
     if (PQconsumeInput(connection_.get()) == 0) break;
     heard_at_ = Clock::now();
   }
+  // libpq hands a warning over before any frame that follows it.
+  if (skip_warning_) throw MissingPublication(slot_, publication_, *skip_warning_);
   if (size <= 0) {
     is_open_ = false;
-    connection_.fail(size == -1 ? Result(PQgetResult(connection_.get())).get() : nullptr);
+    const ServerError error = connection_.error_of(size == -1 ? Result(PQgetResult(connection_.get())).get() : nullptr);
+    if (error.is(undefined_object)) throw MissingPublication(slot_, publication_, error);
+    throw ServerError(error);
   }
 
   ByteReader reader({data.get(), static_cast<std::size_t>(size)}, "a frame of Postgres's replication stream");

@@ -13,6 +13,12 @@
 
 namespace detoast::postgres {
 
+/// The stream has come to a change that was made while the publication did not exist.
+class MissingPublication : public Error {
+ public:
+  MissingPublication(const std::string& slot, const std::string& publication, const ServerError& said);
+};
+
 /// A running logical replication stream. A thread of its own tells the server that we are alive, also while nobody
 /// reads.
 class ReplicationStream {
@@ -33,7 +39,8 @@ class ReplicationStream {
   /// Gives the server a moment to take the last acknowledgement and free the slot.
   ~ReplicationStream();
 
-  /// The next frame, whose message is copied to `arena`, if one comes within `wait`.
+  /// The next frame, whose message is copied to `arena`, if one comes within `wait`. Once it has thrown
+  /// MissingPublication, it gives no frame from after the changes that Postgres could not send.
   std::optional<Frame> next(Arena& arena, std::chrono::milliseconds wait);
   /// Lets the server discard the transactions that commit before `lsn`.
   void acknowledge(Lsn lsn);
@@ -46,8 +53,12 @@ class ReplicationStream {
   void send_status(bool wants_reply);
   void beat(const std::stop_token& stop, std::chrono::milliseconds interval);
 
-  /// Guards the connection and `acknowledged_`.
+  /// Guards the connection, `skip_warning_` and `acknowledged_`.
   std::mutex mutex_;
+  std::string slot_;
+  std::string publication_;
+  /// From Postgres 18 on, the server only warns of a missing publication, and skips its changes.
+  std::optional<ServerError> skip_warning_;
   Connection connection_;
   Lsn acknowledged_{};
   std::chrono::steady_clock::time_point heard_at_ = std::chrono::steady_clock::now();

@@ -40,6 +40,9 @@ class Starter : StartParts {
         republished_.insert(id);
       }
     }
+    // A start that is refused must not leave a publication behind.
+    if (!past_.slot) check_room_for_slot(sql, options.slot);
+    warn_of_failing_writes(sql, options.publication, found);
     if (!publication_exists(sql, options.publication))
       options.will_make(ledger_entry("publication", start_.origin.system_id, sql, options.publication));
     start_.origin.publication = prepare_publication(sql, options.publication, found, options.reads_tables);
@@ -93,6 +96,10 @@ class Starter : StartParts {
     for (const auto& [name, bytes] : resume.sink.notes) {
       if (is_stale(name, read_note_prefix)) start_.stale_sink_notes.push_back(name);
     }
+    if (past_.has_gap) start_.stale_notes.emplace_back(Gap::note_name);
+    if (past_.has_gap && !past_.sink_has_all) start_.stale_sink_notes.emplace_back(Landmark::note_name);
+    const bool goes_on = !past_.has_gap && past_.landmark && past_.landmark->ends_at(start_.position);
+    start_.landmark = goes_on ? *past_.landmark : Landmark::blank(start_.position);
     return std::move(start_);
   }
 

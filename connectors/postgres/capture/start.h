@@ -17,10 +17,11 @@ struct CaptureStart {
 
   Origin origin;
   Position position;
+  Landmark landmark;
   /// The state has missed changes, so no stored value can be trusted.
   bool forgets_values = false;
   bool honours_sink_position = true;
-  /// The names of the state's and of the sink's notes about tables that are no longer captured.
+  /// The names of the state's and of the sink's notes that no longer hold, as of tables that are not captured.
   std::vector<std::string> stale_notes;
   std::vector<std::string> stale_sink_notes;
   /// Null if there are no rows to read.

@@ -66,6 +66,19 @@ class Server:
         os.kill(int(pid_file.read_text().split()[0]), signal.SIGQUIT)
         wait_until(lambda: not pid_file.exists(), "Postgres to end")
 
+    def copy_disk(self):
+        self.stop()
+        shutil.rmtree(self.folder / "copy", ignore_errors=True)
+        subprocess.run(["cp", "--archive", self.folder / "data", self.folder / "copy"], check=True)
+        self.start()
+
+    def restore_disk(self):
+        """Goes back to the copy, which keeps the system id, the timeline and the slots."""
+        self.stop()
+        shutil.rmtree(self.folder / "data")
+        (self.folder / "copy").rename(self.folder / "data")
+        self.start()
+
     def dsn(self, database="postgres", user="postgres"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
