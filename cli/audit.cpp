@@ -6,9 +6,11 @@
 
 #include "cli/audit_report.h"
 #include "cli/commands.h"
+#include "cli/debezium_options.h"
 #include "cli/pipeline.h"
 #include "cli/progress.h"
 #include "cli/sink_options.h"
+#include "sql/masked_columns.h"
 #include "sql/repair_source.h"
 
 namespace detoast::cli {
@@ -30,16 +32,23 @@ AuditMode mode_of(const Arguments& arguments) {
 int run(const Arguments& arguments) {
   const AuditMode mode = mode_of(arguments);
   const std::size_t samples = arguments.count("samples", max_samples);
-  const sql::Selection selection = selection_of(arguments);
+  const std::shared_ptr<const DebeziumConfig> connector = read_connector(arguments);
+  sql::Selection selection = selection_of(arguments);
+  selection.markers = markers_of(arguments, connector.get());
   const sql::DialectOptions options = dialect_options(arguments);
   const auto sink = sql::connect(arguments.text("sink"), options);
-  const sql::SelectedTables selected = sql::select_tables(*sink, selection);
+  sql::SelectedTables selected = sql::select_tables(*sink, selection);
   std::optional<sql::RepairSource> source;
-  if (mode != AuditMode::count) source.emplace(arguments.text("source"), arguments.texts("map"), *sink, options);
+  if (mode != AuditMode::count)
+    source.emplace(arguments.text("source"), arguments.texts("map"), *sink, options, connector);
 
   std::vector<sql::TableDamage> found;
   try {
-    for (const sql::Table& table : selected.tables) {
+    for (sql::Table& table : selected.tables) {
+      if (connector && !connector->masks.empty()) {
+        const std::optional<sql::Table> origin = source ? source->find_table(table) : std::nullopt;
+        sql::add_masked_markers(*sink, table, origin ? &*origin : nullptr, *connector, selection.markers);
+      }
       if (std::ranges::none_of(table.columns, &sql::Column::can_hold_marker)) continue;
       RowProgress progress(table.label(), table.estimated_rows);
       found.push_back(sql::audit(*sink, table,
@@ -68,6 +77,7 @@ Command audit_command() {
            table_option,
            columns_option,
            marker_option,
+           connector_option,
            {"samples", "COUNT", "how many keys to show for each column", "5"},
            json_option,
            {"repair", nullptr, "copy the source's values into the cells that hold a marker"},

@@ -3,18 +3,25 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/debezium_input.h"
+#include "cli/debezium_options.h"
 #include "cli/pipeline.h"
 #include "connectors/ndjson/enriched_line_sink.h"
 #include "connectors/ndjson/line_source.h"
-#include "connectors/postgres/source_lookup.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
 namespace detoast::cli {
 namespace {
 
-LineSourceOptions source_options(const Arguments& arguments, const PipelineSettings& settings) {
-  return {.decoder = settings.decoder_options(arguments),
+LineSourceOptions source_options(const Arguments& arguments) {
+  const DecoderOptions decoder = decoder_options(arguments, read_connector(arguments));
+  if (decoder.connector && decoder.connector->format == DebeziumConfig::Format::registry) {
+    throw Error(ErrorKind::usage,
+                "the connector's value.converter writes for a schema registry, and enrich reads only JSON",
+                "Use detoast relay");
+  }
+  return {.decoder = decoder,
           .max_line_bytes = arguments.size_bytes("max-line", 1024, std::size_t{1} << 30U),
           .grace = arguments.duration("grace"),
           .needs_flags = arguments.has("source") && !arguments.has("no-lookup")};
@@ -27,7 +34,7 @@ void refuse_loop(const File& input, const LineOutput& output) {
 
 int run(const Arguments& arguments) {
   PipelineSettings settings(arguments);
-  LineSourceOptions options = source_options(arguments, settings);
+  LineSourceOptions options = source_options(arguments);
   const bool reads_stdin = arguments.operand().empty() || arguments.operand() == "-";
   // The error of a missing file would quote it, and with it a password.
   const std::string& path = arguments.operand();
@@ -38,8 +45,7 @@ int run(const Arguments& arguments) {
   const File input = reads_stdin ? File::standard(STDIN_FILENO, "stdin") : File(arguments.operand(), O_RDONLY);
   const StopFlag& stop = stop_on_signals();
 
-  std::optional<postgres::SourceLookup> lookup;
-  if (options.needs_flags) lookup.emplace(arguments.text("source"), "", stop).connect();
+  DebeziumInput debezium(arguments, options.decoder, settings.loop, stop);
 
   const std::size_t spool_bytes = settings.cache_bytes / 6;
   TemporaryStore temporary(settings.cache_bytes - spool_bytes);
@@ -72,8 +78,8 @@ int run(const Arguments& arguments) {
 
   LineSource source(input, spool, std::move(options));
   EnrichedLineSink sink(output, dead_letters ? &*dead_letters : nullptr, spool, folder.has_value());
-  return run_pipeline({source, sink, folder ? folder->store() : temporary.store(), stop, lookup ? &*lookup : nullptr,
-                       requests ? &*requests : nullptr},
+  return run_pipeline({source, sink, folder ? folder->store() : temporary.store(), stop, debezium.lookup(),
+                       requests ? &*requests : nullptr, debezium.catalog()},
                       settings.loop, arguments, std::move(watching));
 }
 
@@ -81,21 +87,22 @@ int run(const Arguments& arguments) {
 
 Command enrich_command() {
   using Count = Option::Count;
-  return {
-      "enrich",
-      "Fill the withheld values in Debezium events, from a file or stdin to stdout.",
-      "[FILE|-] [OPTION...]",
-      "kcat -C -J -e -b localhost:9092 -t shop.public.products | detoast enrich",
-      with_pipeline_options({
-          {"state", "DIR", "keep the values here for later runs, not in a temporary store"},
-          {"key", "[TABLE:]COL,...", "the key columns, for events that come without a key", nullptr, Count::repeated},
-          null_is_unchanged_option,
-          {"grace", "TIME", "how long a key change waits on an idle pipe for its other half", "5s"},
-          {"max-line", "SIZE", "refuse longer lines", "64MiB"},
-          lookup_source_option,
-      }),
-      "FILE",
-      run};
+  return {"enrich",
+          "Fill the withheld values in Debezium events, from a file or stdin to stdout.",
+          "[FILE|-] [OPTION...]",
+          "kcat -C -J -e -b localhost:9092 -t shop.public.products | detoast enrich",
+          with_pipeline_options({
+              {"state", "DIR", "keep the values here for later runs, not in a temporary store"},
+              {"key", "[TABLE:]COL,...", "what identifies a row; without TABLE, only for events that have no key",
+               nullptr, Count::repeated},
+              connector_option,
+              null_is_unchanged_option,
+              {"grace", "TIME", "how long a key change waits on an idle pipe for its other half", "5s"},
+              {"max-line", "SIZE", "refuse longer lines", "64MiB"},
+              lookup_source_option,
+          }),
+          "FILE",
+          run};
 }
 
 }  // namespace detoast::cli

@@ -45,6 +45,7 @@ PipelineSettings::PipelineSettings(const Arguments& arguments)
                 "Give both or neither");
   }
   loop.stage.columns = ColumnRules("--columns", arguments.texts("columns"));
+  loop.unchecked_rules.push_back(loop.stage.columns);
   loop.stage.keep_small_rows = arguments.has("keep-small-rows");
 
   const std::size_t spare_bytes = arguments.size_bytes("memory", 64 * mebibyte, mebibyte << 20U) - fixed_bytes;
@@ -55,11 +56,6 @@ PipelineSettings::PipelineSettings(const Arguments& arguments)
   // Each thread's own arena would keep its own high-water mark.
   mallopt(M_ARENA_MAX, 1);
 #endif
-}
-
-DecoderOptions PipelineSettings::decoder_options(const Arguments& arguments) const {
-  return {markers, ColumnRules("--key", arguments.texts("key")),
-          ColumnRules("--null-is-unchanged", arguments.texts("null-is-unchanged"))};
 }
 
 std::optional<LineOutput> PipelineSettings::open_dead_letters() const {

@@ -9,16 +9,15 @@
 #include "cli/arguments.h"
 #include "connectors/ndjson/line_output.h"
 #include "processor/batch_loop.h"
-#include "processor/debezium/json_decoder.h"
+#include "processor/debezium/markers.h"
 
 namespace detoast::cli {
 
 inline constexpr Option marker_option{"marker", "TEXT", "Debezium's placeholder, as text or hex:BYTES",
                                       default_placeholder.data()};
 
-inline constexpr Option null_is_unchanged_option{
-    "null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Option::Count::repeated};
-inline constexpr Option lookup_source_option{"source", "DSN", "look up unknown values in this Postgres database"};
+inline constexpr Option lookup_source_option{
+    "source", "DSN", "the Postgres database, to check keys and schemas and to look up unknown values"};
 
 /// `own`, followed by the options that every pipeline has.
 std::vector<Option> with_pipeline_options(std::vector<Option> own);
@@ -26,9 +25,6 @@ std::vector<Option> with_pipeline_options(std::vector<Option> own);
 struct PipelineSettings {
   explicit PipelineSettings(const Arguments& arguments);
 
-  /// For the commands that read Debezium's records. An aggregate that is nested in braces is destroyed twice by g++ 12
-  /// if a later member throws, so it is made here.
-  DecoderOptions decoder_options(const Arguments& arguments) const;
   /// Opens the --dead-letter file, if there is one.
   std::optional<LineOutput> open_dead_letters() const;
 

@@ -1,9 +1,10 @@
 #include "cli/commands.h"
+#include "cli/debezium_input.h"
+#include "cli/debezium_options.h"
 #include "cli/kafka_options.h"
 #include "cli/pipeline.h"
 #include "cli/registry_options.h"
 #include "connectors/kafka/relay/relay_sink.h"
-#include "connectors/postgres/source_lookup.h"
 #include "statestore/ledger.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
@@ -19,11 +20,13 @@ int run(const Arguments& arguments) {
   // It must fit a changelog record, with its key.
   settings.loop.stage.max_value_bytes = kafka::max_record_bytes - mebibyte;
   settings.fit_to_kafka();
+  const DecoderOptions decoder = decoder_options(arguments, read_connector(arguments));
+  check_topic_options(arguments, decoder);
   const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
   kafka::RelayOptions options{.properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers),
                               .names = kafka::TopicNames(arguments.texts("topic"), arguments.text("group"),
                                                          arguments.text("suffix"), settings.dead_letter),
-                              .decoder = settings.decoder_options(arguments),
+                              .decoder = decoder,
                               .grace = arguments.duration("grace"),
                               .release_after = arguments.duration("release-after"),
                               .accept_gap = arguments.has("accept-gap"),
@@ -33,9 +36,10 @@ int run(const Arguments& arguments) {
   const std::unique_ptr<registry::Registry> schemas = open_registry(arguments, stop);
   options.schemas = schemas.get();
 
-  std::optional<postgres::SourceLookup> lookup;
-  if (arguments.has("source") && !arguments.has("no-lookup"))
-    lookup.emplace(arguments.text("source"), "", stop).connect();
+  DebeziumInput input(arguments, options.decoder, settings.loop, stop);
+  if (input.catalog() != nullptr)
+    options.found_input = [&](const std::string& topic) { input.catalog()->warn_of_topic(topic); };
+
   // librdkafka's queues take a part of the cache's share, and the changelog makes up for what a power cut loses.
   StateFolder folder(arguments.text("state"), std::string(relay_pipeline) + options.names.group(),
                      {settings.cache_bytes * 2 / 3, Durability::unsynced});
@@ -44,7 +48,8 @@ int run(const Arguments& arguments) {
   options.will_make = [&](const std::string& entry) { ledger.add(entry); };
   kafka::RelaySource source(std::move(options), folder.store(), requests, stop);
   kafka::RelaySink sink(source);
-  return run_pipeline({source, sink, folder.store(), stop, lookup ? &*lookup : nullptr}, settings.loop, arguments, {});
+  return run_pipeline({source, sink, folder.store(), stop, input.lookup(), nullptr, input.catalog()}, settings.loop,
+                      arguments, {});
 }
 
 }  // namespace
@@ -63,6 +68,8 @@ Command relay_command() {
               {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
               kafka_property_option,
               kafka_config_option,
+              connector_option,
+              row_key_option,
               null_is_unchanged_option,
               {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
               {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},

@@ -13,7 +13,8 @@ namespace detoast::cli {
 
 inline constexpr Option sink_option{"sink", "URL", "the sink database: postgresql://... or mysql://...", nullptr,
                                     Option::Count::required};
-inline constexpr Option table_option{"table", "SCHEMA.TABLE", "this table, not all", nullptr, Option::Count::repeated};
+inline constexpr Option table_option{"table", "SCHEMA.TABLE", "this table, or those of a pattern, not all", nullptr,
+                                     Option::Count::repeated};
 inline constexpr Option columns_option{"columns", "[TABLE:]COL,...", "only these columns", nullptr,
                                        Option::Count::repeated};
 inline constexpr Option json_option{"json", nullptr, "print JSON, not a table"};

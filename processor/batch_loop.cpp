@@ -24,6 +24,8 @@ constexpr milliseconds idle_wait{100};
 // Input ends a wait at once, so a longer one delays only requests and a stop.
 constexpr milliseconds long_idle_wait{300};
 constexpr milliseconds long_idleness{2000};
+// How long tables have to show up before an option that names none of them is warned of.
+constexpr milliseconds rules_patience{5000};
 constexpr milliseconds first_retry_delay{100};
 constexpr milliseconds max_retry_delay{10'000};
 
@@ -35,13 +37,13 @@ StageOptions stage_options(const LoopParts& parts, const LoopOptions& options) {
 }
 
 std::string describe_miss(const Event& event, std::string_view columns, const ColumnRules& rules) {
-  const std::vector<std::string> remembered = rules.all(event.table.label);
-  const bool is_left_out = !remembered.empty() && std::ranges::any_of(split_names(columns), [&](const auto& name) {
-    return std::ranges::count(remembered, name) == 0;
-  });
+  const ColumnRules::Columns remembered = rules.all({event.table.label, event.topic.source_table});
+  const std::vector<std::string> names = split_names(columns);
+  const bool is_left_out =
+      !remembered.empty() && std::ranges::count(select_columns(remembered, {names.begin(), names.end()}), false) > 0;
   return fmt::format("no value is known for {} of {}{}{}", columns,
                      event.table.label.empty() ? "the row" : event.table.label, event.key ? "" : ", which has no key",
-                     is_left_out ? " (--columns names only " + joined(remembered, ", ") + ")" : "");
+                     is_left_out ? " (--columns names only " + joined(remembered, ", ", &NamePattern::text) + ")" : "");
 }
 
 }  // namespace
@@ -114,7 +116,9 @@ void BatchLoop::pump() {
       stage_.reload(*batch_.scopes);
     }
     carry_out_requests();
+    if (parts_.catalog != nullptr) retry_in_place([&] { parts_.catalog->check(batch_.items()); });
     process(batch_.items());
+    if (batch_.empty() && Clock::now() - began_ > rules_patience && parts_.source.is_following()) check_rules();
     if (opened_at_ && batch_.empty()) close_batch(Close::whole);
     if (opened_at_ && Clock::now() - *opened_at_ >= options_.batch_age) close_batch(Close::overlapped);
     end_commit(batch_.empty());
@@ -197,16 +201,22 @@ Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
     if (outcome.verdict != Verdict::wait_for_lookup) return outcome;
     if (options_.commit_before_lookups) close_batch(Close::whole);
     consistent_ = true;
+    retry_in_place([&] { run_lookup_round(stage_, *parts_.lookup, items, looked_up_, options_.batch_bytes); });
+    if (!opened_at_) opened_at_ = Clock::now();
+  }
+}
+
+// For questions to the source's database, since a pipe cannot be rewound.
+void BatchLoop::retry_in_place(const std::function<void()>& query) {
+  for (;;) {
     try {
-      run_lookup_round(stage_, *parts_.lookup, items, looked_up_, options_.batch_bytes);
+      return query();
     } catch (const Error& error) {
-      // Retried in place, since a pipe cannot be rewound.
       if (error.kind() != ErrorKind::transient) throw;
       close_batch(Close::whole);
       back_off(error);
       meter_.enter(Gauges::Phase::running);
     }
-    if (!opened_at_) opened_at_ = Clock::now();
   }
 }
 
@@ -214,6 +224,7 @@ Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
 bool BatchLoop::deliver(const Item& item) {
   const Event& event = item.event;
   const char* const set_aside = "To set such records aside and go on, use --on-miss dead-letter";
+  const char* const go_on = "To go on past such events, use --on-miss keep or --on-miss dead-letter";
   if (!item.unreadable.empty()) return reject(item, std::string(item.unreadable), set_aside);
   output_bytes_ += item.size_bytes;
   bool missed = false;
@@ -228,9 +239,14 @@ bool BatchLoop::deliver(const Item& item) {
     }
   }
   tally_.count(event);
+  if (event.topic.stray_markers > 0 && !missed) {
+    const std::string reason = "the record has a marker, but not in a row of any shape that detoast can fill";
+    if (options_.on_miss != OnMiss::keep) return reject(item, reason, go_on);
+    if (tally_.is_first_miss(event, {}))
+      log::warn(fmt::format("{}: {}; the marker stays (said once for each topic)", parts_.source.locate(item), reason));
+  }
   if (missed && options_.on_miss != OnMiss::keep) {
-    return reject(item, describe_miss(event, flagged_columns(event, unresolved_flag), options_.stage.columns),
-                  "To go on past such events, use --on-miss keep or --on-miss dead-letter");
+    return reject(item, describe_miss(event, flagged_columns(event, unresolved_flag), options_.stage.columns), go_on);
   }
   try {
     parts_.sink.write(item);
@@ -350,7 +366,18 @@ void BatchLoop::end_commit(bool wait) {
   parts_.source.acknowledge(reached);
 }
 
+void BatchLoop::check_rules() {
+  std::erase_if(options_.unchecked_rules, std::mem_fn(&ColumnRules::empty));
+  const std::vector<KnownTable> tables =
+      options_.unchecked_rules.empty() ? std::vector<KnownTable>() : stage_.known_tables();
+  if (tables.empty()) return;
+  for (const ColumnRules& rules : std::exchange(options_.unchecked_rules, {})) {
+    for (const std::string& message : rules.unmatched(tables, "that has had a row so far")) log::warn(message);
+  }
+}
+
 void BatchLoop::finish() {
+  check_rules();
   carry_out_requests();
   close_batch(Close::last);
   if (stopping_ || failure_ || !state_.is_committed()) return;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "detoast/error.h"
+#include "processor/catalog.h"
 #include "processor/lookup.h"
 #include "processor/meter.h"
 #include "processor/requests.h"
@@ -36,6 +37,8 @@ struct LoopOptions {
   bool commit_before_lookups = false;
   /// Retry outages even before the source has started.
   bool waits_to_start = false;
+  /// Options that name tables and columns. Those that match none that has had a row are warned of.
+  std::vector<ColumnRules> unchecked_rules;
 };
 
 struct LoopParts {
@@ -45,6 +48,7 @@ struct LoopParts {
   const StopFlag& stop;
   Lookup* lookup = nullptr;
   Requests* requests = nullptr;
+  Catalog* catalog = nullptr;
   GaugeBoard* board = nullptr;
 };
 
@@ -78,7 +82,9 @@ class BatchLoop {
   void process(std::span<Item> items);
   bool handle(std::span<Item> items);
   Outcome apply_with_lookups(std::span<Item> items);
+  void retry_in_place(const std::function<void()>& query);
   bool deliver(const Item& item);
+  void check_rules();
   bool reject(const Item& item, const std::string& reason, const std::string& fix);
   void take_note(const Note& note);
   void carry_out_requests();
@@ -126,6 +132,7 @@ class BatchLoop {
   /// Why the run must end, once the events before the one at fault are out.
   std::optional<Error> failure_;
   std::chrono::milliseconds retry_delay_{};
+  Clock::time_point began_ = Clock::now();
 };
 
 }  // namespace detoast

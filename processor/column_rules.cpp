@@ -18,96 +18,105 @@ std::size_t find_unquoted(std::string_view text, char wanted) {
   return std::string_view::npos;
 }
 
-std::string unquote(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  std::string name;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '"') {
-      name += text[i];
-    } else if (quoted && text.substr(i + 1).starts_with('"')) {
-      name += text[++i];
-    } else {
-      quoted = !quoted;
-    }
+std::vector<std::string_view> split_at_commas(std::string_view list) {
+  std::vector<std::string_view> parts;
+  for (;;) {
+    const std::size_t comma = find_unquoted(list, ',');
+    parts.push_back(list.substr(0, comma));
+    if (comma == std::string_view::npos) return parts;
+    list.remove_prefix(comma + 1);
   }
-  return name;
+}
+
+NamePattern without_prefix(const NamePattern& table) {
+  std::string_view name = table.text();
+  while (std::ranges::count(name, '.') > 1) name.remove_prefix(name.find('.') + 1);
+  return NamePattern(name);
+}
+
+void add_new(ColumnRules::Columns& columns, const ColumnRules::Columns& more) {
+  for (const NamePattern& column : more) {
+    if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
+  }
 }
 
 }  // namespace
 
-bool names_table(std::string_view name, std::string_view label) {
-  const auto matches = [&](std::string_view plain) {
-    return label.ends_with(plain) && (label.size() == plain.size() || label[label.size() - plain.size() - 1] == '.');
-  };
-  return matches(name) || matches(unquote(name));
-}
-
-bool fits_pattern(std::string_view pattern, std::string_view text) {
-  std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == text;
-  if (!text.starts_with(pattern.substr(0, star))) return false;
-  text.remove_prefix(star);
-  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
-       pattern.remove_prefix(star + 1)) {
-    const std::size_t found = text.find(pattern.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    text.remove_prefix(found + star);
-  }
-  return text.ends_with(pattern);
-}
-
-bool may_name_table(std::string_view name, std::string_view label) {
-  const auto loosen = [](std::string_view text) {
-    std::string loose;
-    for (const char c : text) {
-      if (c != '"') loose += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    }
-    return loose;
-  };
-  const auto fits = [&](std::string_view pattern) { return fits_pattern("*." + loosen(pattern), "." + loosen(label)); };
-  return name.empty() || fits(name) || fits(unquote(name));
-}
-
-ColumnRules::ColumnRules(std::string_view option, const std::vector<std::string>& values) {
+ColumnRules::ColumnRules(std::string_view option, const std::vector<std::string>& values) : option_(option) {
   for (const std::string_view value : values) {
     const std::size_t colon = find_unquoted(value, ':');
-    const bool named = colon != std::string_view::npos;
-    Rule rule{named ? unquote(value.substr(0, colon)) : "", split_names(named ? value.substr(colon + 1) : value)};
-    if ((named && rule.table.empty()) || std::ranges::any_of(rule.columns, &std::string::empty)) {
+    Rule& rule = rules_.emplace_back();
+    if (colon != std::string_view::npos) rule.table.emplace(value.substr(0, colon));
+    for (const std::string_view column : split_at_commas(rule.table ? value.substr(colon + 1) : value))
+      rule.columns.emplace_back(column);
+    const auto is_empty = [](const NamePattern& name) { return name.text().empty(); };
+    if ((rule.table && is_empty(*rule.table)) || std::ranges::any_of(rule.columns, is_empty)) {
       throw Error(ErrorKind::usage, fmt::format("{} \"{}\" has an empty name", option, value),
                   "Write it as COL,COL or TABLE:COL,COL");
     }
-    rules_.push_back(std::move(rule));
   }
 }
 
-std::vector<std::string> ColumnRules::tables() const {
-  std::vector<std::string> names;
-  for (const Rule& rule : rules_) {
-    if (!rule.table.empty()) names.push_back(rule.table);
-  }
-  return names;
+bool ColumnRules::Rule::names(TableLabels labels) const {
+  return table && (table->names_table(labels.label) || (!labels.other.empty() && table->names_table(labels.other)));
 }
 
-std::vector<std::string> ColumnRules::collect(std::string_view label, bool named, bool unnamed) const {
-  std::vector<std::string> columns;
+ColumnRules::Columns ColumnRules::naming(TableLabels table) const {
+  Columns columns;
   for (const Rule& rule : rules_) {
-    if (rule.table.empty() ? !unnamed : !(named && names_table(rule.table, label))) continue;
-    for (const std::string& column : rule.columns) {
-      if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
-    }
+    if (rule.names(table)) add_new(columns, rule.columns);
   }
   return columns;
 }
 
-std::vector<std::string> ColumnRules::most_specific(std::string_view label) const {
-  std::vector<std::string> columns = collect(label, true, false);
-  return columns.empty() ? collect(label, false, true) : columns;
+ColumnRules::Columns ColumnRules::general() const {
+  Columns columns;
+  for (const Rule& rule : rules_) {
+    if (!rule.table) add_new(columns, rule.columns);
+  }
+  return columns;
 }
 
-std::vector<std::string> ColumnRules::all(std::string_view label) const { return collect(label, true, true); }
+ColumnRules::Columns ColumnRules::all(TableLabels table) const {
+  Columns columns = general();
+  add_new(columns, naming(table));
+  return columns;
+}
+
+std::vector<std::string> ColumnRules::unmatched(const std::vector<KnownTable>& tables, std::string_view where) const {
+  std::vector<std::string> messages;
+  for (const Rule& rule : rules_) {
+    bool has_table = !rule.table;
+    std::vector<std::string_view> names;
+    for (const KnownTable& table : tables) {
+      if (rule.table && !rule.names({table.label, table.other_label}) &&
+          !(table.lacks_prefix && without_prefix(*rule.table).names_table(table.label))) {
+        continue;
+      }
+      has_table = true;
+      names.insert(names.end(), table.columns.begin(), table.columns.end());
+    }
+    if (!has_table) {
+      messages.push_back(
+          fmt::format("{} names the table {}, which matches none {}", option_, rule.table->text(), where));
+      continue;
+    }
+    for (const NamePattern& column : rule.columns) {
+      if (!column.select(names).empty()) continue;
+      messages.push_back(fmt::format("{} names {}, which matches no column of {} {}", option_, column.text(),
+                                     rule.table ? rule.table->text() : "any table", where));
+    }
+  }
+  return messages;
+}
+
+std::vector<bool> select_columns(const ColumnRules::Columns& patterns, const std::vector<std::string_view>& names) {
+  std::vector<bool> selected(names.size());
+  for (const NamePattern& pattern : patterns) {
+    for (const std::size_t index : pattern.select(names)) selected[index] = true;
+  }
+  return selected;
+}
 
 void append_listed_name(std::string& list, std::string_view name) {
   if (!list.empty()) list += ',';
@@ -122,12 +131,8 @@ void append_listed_name(std::string& list, std::string_view name) {
 
 std::vector<std::string> split_names(std::string_view list) {
   std::vector<std::string> names;
-  for (;;) {
-    const std::size_t comma = find_unquoted(list, ',');
-    names.push_back(unquote(list.substr(0, comma)));
-    if (comma == std::string_view::npos) return names;
-    list.remove_prefix(comma + 1);
-  }
+  for (const std::string_view part : split_at_commas(list)) names.push_back(unquoted(part));
+  return names;
 }
 
 }  // namespace detoast

@@ -1,45 +1,64 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "processor/name_pattern.h"
+
 namespace detoast {
 
-/// True if the user's `name` is the table's label or a dotted suffix of it: "orders" and "public.orders" both name
-/// "shop.public.orders".
-bool names_table(std::string_view name, std::string_view label);
-/// Each * stands for any text.
-bool fits_pattern(std::string_view pattern, std::string_view text);
-/// For `state forget`, where too much costs misses, and too little wrong values. So case and quotes do not count, and
-/// `name` may be a pattern. An empty one names all.
-bool may_name_table(std::string_view name, std::string_view label);
+/// A table's names: its label, and another where a topic's name stands in for that.
+struct TableLabels {
+  std::string_view label;
+  std::string_view other;
+};
 
-/// The values of an option of the form [TABLE:]COL,COL. A name with a comma or a colon is written in double quotes.
+/// A table that rules may apply to.
+struct KnownTable {
+  std::string label;
+  std::string other_label;
+  std::vector<std::string> columns;
+  /// Its events have a topic prefix before the label, which is not known.
+  bool lacks_prefix = false;
+};
+
+/// The values of an option of the form [TABLE:]COL,COL. Each name is a NamePattern; one with a comma or a colon is
+/// written in double quotes.
 class ColumnRules {
  public:
+  using Columns = std::vector<NamePattern>;
+
   ColumnRules() = default;
-  /// `option` is for error messages.
+  /// `option` is for messages.
   ColumnRules(std::string_view option, const std::vector<std::string>& values);
 
   bool empty() const { return rules_.empty(); }
-  /// The columns of the rules that name the table or, if none does, of those that name no table.
-  std::vector<std::string> most_specific(std::string_view label) const;
-  /// The table names that the rules give.
-  std::vector<std::string> tables() const;
-  /// The columns of all rules that apply to the table.
-  std::vector<std::string> all(std::string_view label) const;
+
+  /// The columns of the rules that name the table, of those that name no table, and of both.
+  Columns naming(TableLabels table) const;
+  Columns general() const;
+  Columns all(TableLabels table) const;
+
+  /// A message for each table and column of the rules that matches none of `tables`. `where` ends it, as in "in the
+  /// sink".
+  std::vector<std::string> unmatched(const std::vector<KnownTable>& tables, std::string_view where) const;
 
  private:
   struct Rule {
-    std::string table;
-    std::vector<std::string> columns;
+    bool names(TableLabels labels) const;
+
+    std::optional<NamePattern> table;
+    Columns columns;
   };
 
-  std::vector<std::string> collect(std::string_view label, bool named, bool unnamed) const;
-
+  std::string option_;
   std::vector<Rule> rules_;
 };
+
+/// For each of `names`, whether one of the patterns selects it.
+std::vector<bool> select_columns(const ColumnRules::Columns& patterns, const std::vector<std::string_view>& names);
 
 /// A comma-separated list of names, as in flags. Names with a comma or a double quote are quoted as in CSV.
 void append_listed_name(std::string& list, std::string_view name);

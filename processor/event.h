@@ -12,6 +12,7 @@
 
 namespace detoast {
 
+class TableReading;
 class ValueCodec;
 
 enum class Presence : std::uint8_t { present, null, withheld };
@@ -54,6 +55,13 @@ enum class MarkerForm : std::uint8_t {
   uuid_array,
 };
 
+/// What the connector hides of a column's values, which a lookup must hide too.
+enum class Masking : std::uint8_t {
+  none,
+  hashed,  ///< The marker came as a hash, and so do the values.
+  hidden,  ///< In a way that cannot be repeated, so the column is never looked up.
+};
+
 struct Cell {
   std::string_view name;
   /// The value, if it is present or has been filled.
@@ -73,6 +81,9 @@ struct Cell {
   bool null_is_marker = false;
   /// An earlier detoast flagged this value as looked up, so it is not worth remembering.
   bool inexact = false;
+  Masking masking = Masking::none;
+  /// The connector cuts values to this many characters; zero if it does not.
+  std::uint32_t truncated_to = 0;
 
   bool has_value() const { return presence == Presence::present || fill == Fill::exact || fill == Fill::looked_up; }
   bool is_open() const { return presence == Presence::withheld && !has_value(); }
@@ -88,6 +99,7 @@ enum class Op : std::uint8_t {
   invalidate,  ///< The source found that stored values may no longer be true. Nothing is emitted.
   rename,      ///< The column that each cell names has the name in its `bytes` from now on. Nothing is emitted.
   forget,      ///< Takes away the scope's tables that `table.label` names, or all if it is empty. Nothing is emitted.
+  compacted,   ///< Compaction may have removed records of the scope here. Nothing is emitted.
   progress,    ///< Only moves the position. Nothing is emitted.
 };
 
@@ -122,6 +134,8 @@ struct Horizon {
 struct Invalidation {
   /// Values read from the table at or after this LSN stay. Zero spares none.
   Lsn spare_read_from{};
+  /// The other way round: only the values that were read from the table after that LSN go.
+  bool takes_later_reads = false;
 };
 
 /// The answer to a lookup: values for some of the event's open cells.
@@ -143,8 +157,40 @@ struct KeyEncoding {
   /// Zero if the state does not depend on that.
   std::uint64_t id = 0;
   std::string_view topic;
-  /// Stands in for a commit time that the record lacks.
+};
+
+/// Whether a Debezium event's key is one row's, and that row's for as long as it lives.
+enum class KeyTrust : std::uint8_t {
+  assumed,   ///< Nothing speaks against it.
+  verified,  ///< The source's catalog says so.
+  doubtful,  ///< Stored values could be another row's, so none are filled or kept.
+};
+
+/// What only an event from a Debezium topic has.
+struct TopicFacts {
+  /// The record's offset or, for Op::compacted, the end of its partition when the missing offsets were noticed.
+  std::int64_t offset = 0;
+  /// When the record was produced; zero if unknown.
   std::int64_t produced_us = 0;
+  /// The row is flattened, so its table is known by the topic's name.
+  bool is_flattened = false;
+  /// The record does not say whether it is a create or an update.
+  bool is_op_guessed = false;
+  /// The key is made of the columns that the user named, not of the message key.
+  bool has_declared_key = false;
+  /// The message key also says which table the row is of.
+  bool key_names_table = false;
+  KeyTrust key_trust = KeyTrust::assumed;
+  /// Markers in the record that are no cell's, and so cannot be filled.
+  std::uint32_t stray_markers = 0;
+  /// Why the key is doubtful, and the fix. It outlives the batch.
+  std::string_view key_doubt;
+  /// For a flattened row: the "schema.table", or the part of it, that its fields give.
+  std::string_view source_table;
+  /// The topic that a router took the record from, if its key says.
+  std::string_view routed_from;
+  /// The table in the source's catalog; null without one. It lives as long as the batch.
+  const TableReading* catalog = nullptr;
 };
 
 struct EventHead {
@@ -164,6 +210,7 @@ struct EventHead {
   std::string_view key_columns;
   KeyChange key_change = KeyChange::no;
   KeyEncoding key_encoding;
+  TopicFacts topic;
   /// For a Debezium event; null if it is JSON.
   const ValueCodec* codec = nullptr;
 

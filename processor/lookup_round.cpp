@@ -9,18 +9,19 @@ void run_lookup_round(Stage& stage, Lookup& lookup, std::span<Item> items, Arena
     for (Item& item : items) item.event.looked_up = {};
     arena.clear();
   }
-  const std::string_view table = items.front().event.table.id;
+  const TableName table = items.front().event.table;
   std::vector<LookupRequest> requests;
   // Only a row's first event can be judged ahead: it changes what the later ones find.
   std::unordered_set<std::string_view> touched;
   for (Item& item : items) {
     Event& event = item.event;
-    if (event.table.id != table) continue;
+    if (event.op == Op::compacted) break;
+    if (event.table.id != table.id || event.table.name != table.name || event.table.schema != table.schema) continue;
     if (event.op == Op::invalidate || event.op == Op::rename || event.op == Op::truncate) break;
     if (!event.key) continue;
     bool first = touched.insert(*event.key).second;
     if (event.old_key) first = touched.insert(*event.old_key).second && first;
-    if (!first && !requests.empty()) continue;
+    if (!first && !requests.empty() && event.topic.key_trust != KeyTrust::doubtful) continue;
     std::vector<std::size_t> cells = stage.missing_cells(event);
     if (!cells.empty()) requests.push_back({&event, std::move(cells)});
   }

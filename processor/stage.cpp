@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "processor/debezium/shared_keys.h"
 #include "processor/debezium/snapshot_views.h"
+#include "processor/debezium/unseen_changes.h"
 #include "processor/learning.h"
 #include "processor/state/expiry.h"
 
@@ -85,6 +87,9 @@ Outcome Stage::apply(Event& event) {
     case Op::forget:
       forget(event.table.label, event.scope);
       break;
+    case Op::compacted:
+      open_hole(tables_, event);
+      break;
     case Op::other:
     case Op::progress:
       break;
@@ -102,11 +107,17 @@ Outcome Stage::write(Event& event) {
   }
   if (event.op == Op::snapshot) apply_snapshot_view(state_, event);
   Table& table = tables_.open(event);
+  if (has_doubtful_key(table, event)) return write_without_state(table, event);
   if (event.key_encoding.id != 0) {
     if (const std::optional<Moment> start = key_encodings_.see(event)) tables_.drop_before(table, *start, event);
   }
+  follow_catalog(tables_, table, event);
+  pass_hole(tables_, table, event);
   const bool aligned = tables_.align(table, event, ids_);
   const Donor donor = find_donor(table, event, aligned);
+  save_if_outdated(table);
+  if (aligned && standing_ == Standing::fresh && finds_shared_key(tables_, table, event, row_, ids_))
+    return write_without_state(table, event);
   kept_.assign(event.cells.size(), nullptr);
 
   if (has_open_cells(event)) {
@@ -134,14 +145,42 @@ Outcome Stage::write(Event& event) {
   return {};
 }
 
+Outcome Stage::write_without_state(Table& table, Event& event) {
+  // Its stored values are no longer kept up to date.
+  if (table.may_have_rows) {
+    std::optional<std::string> shared_key = table.topic.shared_key;
+    tables_.forget(table);
+    table.topic.shared_key = std::move(shared_key);
+  }
+  tables_.align(table, event, ids_);
+  standing_ = Standing::fresh;
+  if (has_open_cells(event) && wants_lookup(event)) return {Verdict::wait_for_lookup};
+  fill_from_lookup(event);
+  give_up(event);
+  return {};
+}
+
 void Stage::load(Row& row, const Table& table, const Event& event, std::string_view key) {
   row.key.assign(table.rows_prefix).append(key);
   table.may_have_rows ? rows_.load(row) : row.clear();
+  is_outdated_ = row.exists && may_have_missed_change(table, row.record, event);
   if (!row.exists) return;
+  if (is_outdated_) {
+    row.record.values.clear();
+    row.record.deleted_at_s = 0;
+  }
   table.prune(row.record);
   if (table.is_truncated(row.record) && event.commit_time_us >= table.truncation.commit_time_us) {
     row.record.values.clear();
   }
+}
+
+// Once the hole is passed, nothing else would tell that this row had a record within it.
+void Stage::save_if_outdated(const Table& table) {
+  if (!is_outdated_) return;
+  row_.record.revision = table.revision;
+  rows_.save(row_);
+  rows_.load(row_);
 }
 
 // Also loads the event's own row, and under its old key.
@@ -193,7 +232,7 @@ void Stage::fill_from_state(Event& event, const Donor& donor) {
 }
 
 bool Stage::wants_lookup(const Event& event) const {
-  if (!options_.look_up || event.looked_up.tried || !event.can_flag || !event.xid) return false;
+  if (!options_.look_up || event.looked_up.tried || !event.can_flag) return false;
   return event.op == Op::create || (event.op == Op::update && standing_ != Standing::superseded);
 }
 
@@ -203,7 +242,9 @@ std::vector<std::size_t> Stage::missing_cells(const Event& event) {
   if (table == nullptr) return missing;
   const auto list = table->lists.find(event.partition);
   const bool aligned = list != table->lists.end() && list->second.fit(event, ids_) != ColumnList::Fit::different;
-  const Donor donor = find_donor(*table, event, aligned);
+  const bool is_stateless = has_doubtful_key(*table, event);
+  standing_ = Standing::fresh;
+  const Donor donor = is_stateless ? Donor{} : find_donor(*table, event, aligned);
   if (donor.awaited || !wants_lookup(event)) return missing;
   for (std::size_t i = 0; i < event.cells.size(); ++i) {
     if (event.cells[i].is_open() && usable_value(event, i, donor) == nullptr) missing.push_back(i);
@@ -233,10 +274,13 @@ void Stage::update_record(Table& table, const Event& event, bool aligned) {
   const bool keeps_small = options_.keep_small_rows || table.keeps_small_rows ||
                            (event.stream != Stream::watched && !table.lists[event.partition].hidden.empty());
   if (!row_.exists && !keeps_small && is_small(event)) return;
+  const ColumnSet* const suspect = suspect_columns(table, event);
   for (std::size_t i = 0; i < ids_.size(); ++i) {
     const Cell& cell = event.cells[i];
-    const bool is_wanted = table.remembered.empty() || std::ranges::count(table.remembered, cell.name) > 0;
-    if (!is_wanted || cell.bytes.size() > options_.max_value_bytes) ids_[i] = {};
+    const auto names_it = [&](const NamePattern& column) { return column.matches(cell.name); };
+    const bool is_wanted = table.remembered.empty() || std::ranges::any_of(table.remembered, names_it);
+    const bool is_suspect = suspect != nullptr && cell.fill != Fill::looked_up && suspect->contains(cell.name);
+    if (!is_wanted || is_suspect || cell.bytes.size() > options_.max_value_bytes) ids_[i] = {};
   }
   const bool changed = learn(event, {ids_, kept_}, record, learned_);
   const auto can_fill = [](const StoredValue& value) { return value.kind != StoredValue::Kind::never_withheld; };
@@ -260,6 +304,7 @@ void Stage::save_row(Table& table, const Event& event) {
 Table* Stage::load_deleted(const Event& event) {
   Table* table = tables_.find(event);
   if (table != nullptr) {
+    follow_catalog(tables_, *table, event);
     load(row_, *table, event, *event.key);
   } else {
     row_.clear();
@@ -291,7 +336,9 @@ void Stage::distrust(const Event& event, const std::vector<std::string>& spared)
       }
     }
     const auto is_doubtful = [&](const StoredValue& value) { return std::ranges::count(kept, value.column) == 0; };
-    if (std::erase_if(row_.record.values, is_doubtful) > 0) rows_.save(row_);
+    // It may also have made a deleted row again.
+    const bool was_deleted = std::exchange(row_.record.deleted_at_s, 0) != 0;
+    if (std::erase_if(row_.record.values, is_doubtful) > 0 || was_deleted || is_outdated_) rows_.save(row_);
   }
 }
 
@@ -314,7 +361,9 @@ Outcome Stage::remove(const Event& event) {
 std::size_t Stage::forget(std::string_view name, std::string_view scope) {
   std::size_t count = 0;
   for (auto& [key, table] : tables_.all()) {
-    if (table.scope != scope || !may_name_table(name, table.label)) continue;
+    const std::string& other = table.topic.source_table;
+    if (table.scope != scope || !(may_name_table(name, table.label) || (!other.empty() && may_name_table(name, other))))
+      continue;
     tables_.forget(table);
     ++count;
   }

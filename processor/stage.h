@@ -70,6 +70,8 @@ class Stage {
   /// The cells that apply() would want looked up if the event came next. Changes nothing.
   std::vector<std::size_t> missing_cells(const Event& event);
 
+  std::vector<KnownTable> known_tables() const { return tables_.known(); }
+
   /// Takes away the values of the tables that `name` names, or of all if it is empty. Returns how many there were.
   std::size_t forget(std::string_view name, std::string_view scope = {});
 
@@ -89,10 +91,12 @@ class Stage {
   };
 
   Outcome write(Event& event);
+  Outcome write_without_state(Table& table, Event& event);
   Outcome remove(const Event& event);
   Table* load_deleted(const Event& event);
   std::string_view write_handoff(Table* table, const Event& event);
   void load(Row& row, const Table& table, const Event& event, std::string_view key);
+  void save_if_outdated(const Table& table);
   Donor find_donor(const Table& table, const Event& event, bool aligned);
   const StoredValue* usable_value(const Event& event, std::size_t cell, const Donor& donor) const;
   void fill_from_state(Event& event, const Donor& donor);
@@ -112,6 +116,8 @@ class Stage {
   // About the event in hand; members only so that their memory is reused.
   Row row_;
   Row old_row_;
+  /// The row that was loaded last has had its values cleared, since compaction may have outdated them.
+  bool is_outdated_ = false;
   Standing standing_ = Standing::fresh;
   std::vector<ColumnId> ids_;
   std::vector<ColumnId> handoff_ids_;

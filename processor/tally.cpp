@@ -15,7 +15,7 @@ Counts& Counts::operator+=(const Counts& other) {
 }
 
 void Tally::count(const Event& event) {
-  Counts counts{.events = 1};
+  Counts counts{.events = 1, .unresolved = event.topic.stray_markers};
   for (const Cell& cell : event.cells) {
     if (cell.fill == Fill::none) continue;
     counts.filled += cell.fill == Fill::exact ? 1 : 0;

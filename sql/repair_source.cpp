@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "connectors/postgres/capture/table_names.h"
+#include "connectors/postgres/debezium/shown_part.h"
+#include "connectors/postgres/source_lookup.h"
 #include "connectors/postgres/values/debezium_values.h"
 #include "processor/bytes.h"
 #include "processor/joined.h"
@@ -14,54 +16,65 @@
 namespace detoast::sql {
 namespace {
 
-/// By its exact name or else, since sinks often fold names, whatever its case.
-const Column* find_column(const Table& table, const std::string& name) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  const Column* alike = nullptr;
-  std::size_t alike_count = 0;
-  for (const std::vector<Column>* columns : {&table.key, &table.columns}) {
-    for (const Column& column : *columns) {
-      if (column.name == name) return &column;
-      if (!std::ranges::equal(column.name, name, {}, lower, lower)) continue;
-      alike = &column;
-      ++alike_count;
-    }
-  }
-  return alike_count == 1 ? alike : nullptr;
-}
-
-std::string in_form(std::string_view text, const Column& from, ValueForm form) {
+/// Nothing if it cannot be told what the connector would have sent.
+std::optional<std::string> in_form(std::string_view text, const Column& from, ValueForm form,
+                                   const postgres::ShownPart& shown) {
   const bool is_bytes = from.form == ValueForm::bytes;
   std::string value;
-  if (form == ValueForm::bytes && !is_bytes) {
-    append_hex(value = "\\x", text);
-  } else if (form == ValueForm::text && is_bytes) {
+  if (form == ValueForm::text && is_bytes) {
     // Only binary.handling.mode=hex gives bytea the marker of a text.
     value = text.substr(2);
   } else if (form == ValueForm::text && from.cast.ends_with(".hstore")) {
     postgres::append_hstore_object(value, text);
+  } else if (is_bytes && !shown.shows_all()) {
+    decode_hex(text.substr(2), value);
   } else {
     value = text;
   }
+  const bool is_cut_bytes = is_bytes && form != ValueForm::text && !shown.shows_all();
+  std::optional<std::string> part = is_cut_bytes ? shown.shown_bytes(value) : shown.shown_text(value);
+  if (!part || !(is_cut_bytes || (form == ValueForm::bytes && !is_bytes))) return part;
+  append_hex(value = "\\x", *part);
   return value;
+}
+
+postgres::ShownPart shown_part(const DebeziumConfig* connector, const Table& table, const Column& column) {
+  const auto is = [&](std::string_view type) { return column.cast == std::string("pg_catalog.").append(type); };
+  return {connector, table.label(), column.name, is("text") || is("\"varchar\"") || is("bpchar"), column.max_length};
 }
 
 }  // namespace
 
 RepairSource::RepairSource(const std::string& dsn, const std::vector<std::string>& mappings, Dialect& sink,
-                           const DialectOptions& options)
+                           const DialectOptions& options, std::shared_ptr<const DebeziumConfig> connector)
     : source_(dsn, options),
       relations_(source_.relations()),
-      sink_has_schemas_(dynamic_cast<PostgresDialect*>(&sink) != nullptr) {
+      sink_has_schemas_(dynamic_cast<PostgresDialect*>(&sink) != nullptr),
+      connector_(std::move(connector)) {
+  postgres::check_database(source_.connection(), connector_.get());
   const std::vector<Relation> sink_relations = mappings.empty() ? std::vector<Relation>() : sink.relations();
-  for (const std::string& mapping : mappings) {
-    const auto [from_name, to_name] = postgres::split_mapping(mapping);
-    const Relation from = require_table(relations_, from_name, source_.home_schema().first, "source");
-    const Relation to = require_table(sink_relations, to_name, sink.home_schema().first, "sink");
+  for (const std::string& mapping : mappings) add_mapping(mapping, sink, sink_relations);
+}
+
+// As for capture, a * on the sink's side stands for the source table's own schema or name.
+void RepairSource::add_mapping(const std::string& mapping, Dialect& sink, const std::vector<Relation>& sink_relations) {
+  const auto [from_name, to_name] = postgres::split_mapping(mapping);
+  const std::string home = sink.home_schema().first;
+  const bool is_pattern = to_name.ends_with('*') || to_name.starts_with("*.");
+  std::size_t count = 0;
+  for (const Relation& from : match_tables(relations_, from_name, source_.home_schema().first, "source")) {
+    std::string name = to_name;
+    if (name.ends_with('*')) name.replace(name.size() - 1, 1, postgres::quote_name(from.name));
+    if (name.starts_with("*.")) name.replace(0, 1, postgres::quote_name(from.schema));
+    if (is_pattern && !find_relation(sink_relations, name, home)) continue;
+    const Relation to = require_table(sink_relations, name, home, "sink");
     if (!mapped_.emplace(to.id, from).second) {
       throw Error(ErrorKind::usage, fmt::format("--map gives {} two sources", to.label()), "Keep one");
     }
+    ++count;
   }
+  if (count == 0)
+    throw Error(ErrorKind::usage, fmt::format("--map {} matches no table in the sink", mapping), "Check its spelling");
 }
 
 Origin RepairSource::origin_of(const Table& sink_table) {
@@ -98,6 +111,15 @@ Origin RepairSource::origin_of(const Table& sink_table) {
   return origin;
 }
 
+std::optional<Table> RepairSource::find_table(const Table& sink_table) {
+  try {
+    return origin_of(sink_table).table;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return std::nullopt;
+  }
+}
+
 const Column& RepairSource::column_of(const Origin& origin, const Column& sink_column) {
   if (const Column* column = find_column(origin.table, sink_column.name)) return *column;
   throw Error(ErrorKind::input,
@@ -108,6 +130,16 @@ const Column& RepairSource::column_of(const Origin& origin, const Column& sink_c
 std::vector<Key> RepairSource::read(const Origin& origin, const Column& sink_column, std::span<const Key> keys,
                                     bool values, const std::function<void(Replacement)>& take) {
   const Column& column = column_of(origin, sink_column);
+  const postgres::ShownPart shown = shown_part(connector_.get(), origin.table, column);
+  const auto is_masked = [&](const Column& part) {
+    return !shown_part(connector_.get(), origin.table, part).shows_all();
+  };
+  if (shown.shows_nothing() || std::ranges::any_of(origin.key, is_masked)) {
+    throw Error(ErrorKind::input,
+                fmt::format("the connector hides {} of {}", shown.shows_nothing() ? column.name : "the key",
+                            origin.table.label()),
+                "Have Debezium send those rows again, with a snapshot");
+  }
   const KeyArrays arrays(origin.key, keys);
   const std::string sql = fmt::format("SELECT given.n, {} FROM unnest({}) WITH ORDINALITY given({}, n) JOIN {} t ON {}",
                                       values ? "t." + column.sql : "NULL", arrays.arguments, arrays.names,
@@ -117,8 +149,8 @@ std::vector<Key> RepairSource::read(const Origin& origin, const Column& sink_col
     source_.stream(origin.table, sql, arrays.parameters, [&](const postgres::Result& row) {
       const auto index = static_cast<std::size_t>(row.integer(0, 0) - 1);
       found.at(index) = true;
-      take({keys[index],
-            row.is_null(0, 1) ? std::nullopt : std::optional(in_form(row.text(0, 1), column, sink_column.form))});
+      if (row.is_null(0, 1)) return take({keys[index], std::nullopt});
+      if (auto value = in_form(row.text(0, 1), column, sink_column.form, shown)) take({keys[index], std::move(value)});
     });
   } catch (const postgres::ServerError& error) {
     if (!error.is("22")) throw;

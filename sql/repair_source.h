@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "connectors/postgres/types.h"
+#include "processor/debezium/config/debezium_config.h"
 #include "sql/postgres/postgres_dialect.h"
 
 namespace detoast::sql {
@@ -22,10 +23,12 @@ struct Origin {
 /// The Postgres database that a repair copies values from.
 class RepairSource {
  public:
-  /// Each of `mappings` is SOURCE_TABLE=SINK_TABLE.
+  /// Each of `mappings` is SOURCE_TABLE=SINK_TABLE. No value shows more than the `connector`, if there is one, sends.
   RepairSource(const std::string& dsn, const std::vector<std::string>& mappings, Dialect& sink,
-               const DialectOptions& options);
+               const DialectOptions& options, std::shared_ptr<const DebeziumConfig> connector);
 
+  /// Nothing if the source has no table that fits.
+  std::optional<Table> find_table(const Table& sink_table);
   /// These two throw ErrorKind::input if the source has nothing that fits.
   Origin origin_of(const Table& sink_table);
   static const Column& column_of(const Origin& origin, const Column& sink_column);
@@ -36,11 +39,14 @@ class RepairSource {
                         const std::function<void(Replacement)>& take);
 
  private:
+  void add_mapping(const std::string& mapping, Dialect& sink, const std::vector<Relation>& sink_relations);
+
   PostgresDialect source_;
   std::vector<Relation> relations_;
   /// By the sink table's id.
   std::map<std::string, Relation> mapped_;
   bool sink_has_schemas_;
+  std::shared_ptr<const DebeziumConfig> connector_;
 };
 
 }  // namespace detoast::sql

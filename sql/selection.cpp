@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "detoast/error.h"
 #include "processor/joined.h"
@@ -45,14 +44,20 @@ void add_with_heirs(const std::vector<Relation>& relations, const Relation& tabl
   }
 }
 
-/// A rule that applies to no table would leave all of that table's columns selected.
-void check_rule_tables(const std::vector<Relation>& relations, const ColumnRules& columns) {
-  for (const std::string& name : columns.tables()) {
-    if (std::ranges::any_of(relations, [&](const Relation& table) { return names_table(name, table.label()); }))
-      continue;
-    throw Error(ErrorKind::usage, fmt::format("--columns names the table {}, which the sink does not have", name),
-                "Check its spelling and case");
+/// A rule that matches nothing would leave columns selected, or unselected, that the user did not mean.
+void check_rules(const std::vector<Relation>& relations, const std::vector<KnownTable>& described,
+                 const ColumnRules& columns) {
+  std::vector<KnownTable> tables = described;
+  // A rule for a table that --table leaves out is no mistake.
+  for (const Relation& relation : relations) {
+    const ColumnRules::Columns named = columns.naming({relation.label()});
+    if (named.empty() || std::ranges::count(described, relation.label(), &KnownTable::label) > 0) continue;
+    KnownTable& table = tables.emplace_back(KnownTable{relation.label()});
+    for (const NamePattern& column : named) table.columns.push_back(column.text());
   }
+  const std::vector<std::string> messages = columns.unmatched(tables, "in the sink");
+  if (!messages.empty())
+    throw Error(ErrorKind::usage, messages[0], "Check its spelling and case. A key's columns do not count");
 }
 
 /// A table inherits columns, but not the key on them.
@@ -65,6 +70,10 @@ void inherit_key(Dialect& sink, Table& table, const std::vector<Relation>& relat
     std::erase_if(table.columns,
                   [&](const Column& column) { return std::ranges::count(table.key, column.name, &Column::name) > 0; });
   }
+}
+
+bool is_pattern(const std::vector<Relation>& relations, std::string_view name, std::string_view home_schema) {
+  return name.find('*') != std::string_view::npos && !find_relation(relations, name, home_schema);
 }
 
 bool is_of_interest(const Column& column) { return column.can_hold_marker() || column.weakness != Weakness::none; }
@@ -106,18 +115,38 @@ Relation require_table(const std::vector<Relation>& relations, std::string_view 
   return *found;
 }
 
+std::vector<Relation> match_tables(const std::vector<Relation>& relations, std::string_view name,
+                                   std::string_view home_schema, std::string_view side) {
+  if (!is_pattern(relations, name, home_schema)) return {require_table(relations, name, home_schema, side)};
+  // As for capture, a pattern without a schema stays within the one that a plain name has.
+  const bool has_schema = name.find('.') != std::string_view::npos;
+  std::vector<Relation> tables;
+  std::vector<std::string> names;
+  for (const Relation& table : relations) {
+    if (table.kind != Relation::Kind::table || (!has_schema && table.schema != home_schema)) continue;
+    tables.push_back(table);
+    names.push_back(has_schema ? table.label() : table.name);
+  }
+  std::vector<Relation> found;
+  for (const std::size_t index : NamePattern(name).select({names.begin(), names.end()})) found.push_back(tables[index]);
+  if (!found.empty()) return found;
+  throw Error(ErrorKind::usage, fmt::format("the pattern {} matches no table in the {}", name, side),
+              "Check the database in the URL, and write the pattern as SCHEMA.TABLE");
+}
+
 std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Relation>& relations,
                                        const std::vector<std::string>& names) {
   const auto [home, only_home] = sink.home_schema();
   std::vector<Relation> selected;
   for (const std::string& name : names) {
-    const Relation table = require_table(relations, name, home, "sink");
-    if (table.kind == Relation::Kind::partition) {
-      const Relation& root = *std::ranges::find(relations, table.parents.at(0), &Relation::id);
-      throw Error(ErrorKind::usage, fmt::format("{} is a partition", table.label()),
-                  fmt::format("Name {}, which covers all of its partitions", root.label()));
+    for (const Relation& table : match_tables(relations, name, home, "sink")) {
+      if (table.kind == Relation::Kind::partition) {
+        const Relation& root = *std::ranges::find(relations, table.parents.at(0), &Relation::id);
+        throw Error(ErrorKind::usage, fmt::format("{} is a partition", table.label()),
+                    fmt::format("Name {}, which covers all of its partitions", root.label()));
+      }
+      add_with_heirs(relations, table, selected);
     }
-    add_with_heirs(relations, table, selected);
   }
   if (!names.empty()) return selected;
   for (const Relation& relation : relations) {
@@ -128,36 +157,37 @@ std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Re
 
 SelectedTables select_tables(Dialect& sink, const Selection& selection) {
   const std::vector<Relation> relations = sink.relations();
-  check_rule_tables(relations, selection.columns);
-  SelectedTables selected;
+  const std::string home = sink.home_schema().first;
+  std::vector<std::string> names = selection.tables;
+  std::erase_if(names, [&](const std::string& name) { return is_pattern(relations, name, home); });
+  const std::vector<Relation> named =
+      names.empty() ? std::vector<Relation>() : select_relations(sink, relations, names);
 
-  // For each name in --columns, whether some table has it.
-  std::map<std::string, bool> listed;
+  SelectedTables selected;
+  std::vector<KnownTable> described;
   for (const Relation& relation : select_relations(sink, relations, selection.tables)) {
     Table table = sink.describe(relation, selection.markers);
     if (table.key.empty() && !table.parents.empty()) inherit_key(sink, table, relations, selection.markers);
-    const std::vector<std::string> wanted = selection.columns.all(table.label());
-    for (const std::string& name : wanted) {
-      listed[name] |= std::ranges::count(table.columns, name, &Column::name) > 0;
+    KnownTable& known = described.emplace_back(KnownTable{table.label()});
+    for (const Column& column : table.columns) known.columns.push_back(column.name);
+    const ColumnRules::Columns wanted = selection.columns.all({table.label()});
+    const std::vector<bool> is_wanted = select_columns(wanted, {known.columns.begin(), known.columns.end()});
+    std::vector<Column> columns;
+    for (std::size_t i = 0; i < table.columns.size(); ++i) {
+      if (is_of_interest(table.columns[i]) && (wanted.empty() || is_wanted[i])) columns.push_back(table.columns[i]);
     }
-    std::erase_if(table.columns, [&](const Column& column) {
-      return !is_of_interest(column) || (!wanted.empty() && std::ranges::count(wanted, column.name) == 0);
-    });
+    table.columns = std::move(columns);
 
     if (!table.key.empty()) {
       selected.tables.push_back(std::move(table));
-    } else if (!selection.tables.empty()) {
+    } else if (std::ranges::count(named, relation.id, &Relation::id) > 0) {
       throw Error(ErrorKind::usage, fmt::format("{} has no key, so its rows cannot be told apart", table.label()),
                   "Give it a primary key, or a unique index on NOT NULL columns");
     } else if (!table.columns.empty()) {
       selected.keyless.push_back(relation);
     }
   }
-  for (const auto& [name, exists] : listed) {
-    if (exists) continue;
-    throw Error(ErrorKind::usage, fmt::format("--columns names {}, which no table has outside its key", name),
-                "Check its spelling and case");
-  }
+  check_rules(relations, described, selection.columns);
   return selected;
 }
 

@@ -26,6 +26,10 @@ std::optional<Relation> find_relation(const std::vector<Relation>& relations, st
 Relation require_table(const std::vector<Relation>& relations, std::string_view name, std::string_view home_schema,
                        std::string_view side);
 
+/// The table of that name or, for a pattern, all of the user's that match it. Throws if there is none.
+std::vector<Relation> match_tables(const std::vector<Relation>& relations, std::string_view name,
+                                   std::string_view home_schema, std::string_view side);
+
 /// Among the sink's `relations`: the named tables and those that inherit from them, or else all of the user's.
 std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Relation>& relations,
                                        const std::vector<std::string>& names);
@@ -33,7 +37,7 @@ std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Re
 struct SelectedTables {
   /// With only the selected columns that can hold a marker or have a weakness.
   std::vector<Table> tables;
-  /// The tables without a key. One that was named is an error instead.
+  /// The tables without a key. One that was named, and not only matched, is an error instead.
   std::vector<Relation> keyless;
 };
 

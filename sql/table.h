@@ -49,6 +49,8 @@ enum class ValueForm : std::uint8_t {
 struct Column {
   /// An SQL condition that is true if the value is a marker. `prefix` goes before the column's name, such as "NEW.".
   std::string marker_test(std::string_view prefix = {}) const;
+  /// SQL for the column, fit to be compared with a value of `cast`. A domain over an enum has no operators.
+  std::string comparable(const std::string& prefix = {}) const { return prefix + sql + (is_enum ? "::" + cast : ""); }
   bool can_hold_marker() const { return !test_parts.empty(); }
 
   std::string name;
@@ -63,6 +65,7 @@ struct Column {
   Weakness weakness = Weakness::none;
   /// For Weakness::too_short: how many characters fit.
   std::size_t max_length = 0;
+  bool is_enum = false;
 };
 
 struct Table : Relation {
@@ -74,6 +77,9 @@ struct Table : Relation {
   std::string from_sql;
   std::int64_t estimated_rows = 0;
 };
+
+/// By its exact name or else, since sinks often fold names, whatever its case. Null if there is none.
+const Column* find_column(const Table& table, const std::string& name);
 
 /// A row's key values as Postgres would print them.
 using Key = std::vector<std::string>;

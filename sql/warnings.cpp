@@ -43,7 +43,8 @@ Warning weakness_warning(const Table& table, const Column& column, const Markers
       return warning(fmt::format("Debezium has no marker for {}: it sends NULL for an unchanged value, which neither a "
                                  "guard nor audit can tell from a real one",
                                  column.type),
-                     "Use REPLICA IDENTITY FULL at the source, detoast capture, or detoast relay --null-is-unchanged");
+                     "Use REPLICA IDENTITY FULL at the source (on Postgres 18, only without generated columns), "
+                     "detoast capture, or detoast relay --null-is-unchanged");
   }
 }
 

@@ -7,6 +7,7 @@
 #include "cli/admin/condition.h"
 #include "cli/check/checks.h"
 #include "cli/commands.h"
+#include "cli/debezium_options.h"
 #include "cli/kafka_options.h"
 #include "cli/pipeline.h"
 #include "cli/registry_options.h"
@@ -18,7 +19,7 @@ namespace detoast::cli {
 namespace {
 
 const char* name_of(Finding::Level level) {
-  return std::array{"pass", "warn", "fail"}.at(static_cast<std::size_t>(level));
+  return std::array{"pass", "warn", "fail", "unknown"}.at(static_cast<std::size_t>(level));
 }
 
 std::string exposure_text(const std::vector<Exposure>& exposures) {
@@ -87,14 +88,18 @@ Json report_json(const Findings& findings, bool is_ok) {
 int run(const Arguments& arguments) {
   const StopFlag& stop = stop_on_signals();
   Findings findings;
+  const DecoderOptions options = decoder_options(arguments, check_connector(arguments, findings));
   const std::optional<postgres::CapturePlan> found =
-      arguments.has("source") ? check_source(arguments, stop, findings) : std::nullopt;
+      arguments.has("source") ? check_source(arguments, options, stop, findings) : std::nullopt;
   const postgres::CapturePlan* plan = found ? &*found : nullptr;
-  if (arguments.has("brokers") || arguments.has("topic")) check_topics(arguments, plan, stop, findings);
-  if (arguments.has("sink")) check_sink(arguments, plan, stop, findings);
+  if (plan != nullptr) check_captured_tables(options, *plan, findings);
+  if (arguments.has("brokers") || arguments.has("topic")) check_topics(arguments, options, plan, stop, findings);
+  if (arguments.has("sink")) check_sink(arguments, options.markers, plan, stop, findings);
   if (arguments.has("state")) check_state(arguments, findings);
+  if (is_for_relay(arguments)) report_limits(options, plan != nullptr, findings);
   if (findings.all.empty())
-    throw Error(ErrorKind::usage, "there is nothing to check", "Give --source, --brokers, --sink or --state");
+    throw Error(ErrorKind::usage, "there is nothing to check",
+                "Give --source, --connector, --brokers, --sink or --state");
   const bool is_ok = std::ranges::count(findings.all, Finding::Level::fail, &Finding::level) == 0;
   print(arguments.has("json") ? dump(report_json(findings, is_ok), 2) : report_text(findings));
   return is_ok ? 0 : 1;
@@ -104,31 +109,35 @@ int run(const Arguments& arguments) {
 
 Command check_command() {
   using Count = Option::Count;
-  return {"check",
-          "Say whether a database is affected, and what a pipeline still needs. It only reads.",
-          "[--source DSN [--table S.T...]] [--brokers LIST --topic NAME...] [--sink URL] [--state DIR]",
-          "detoast check --source postgresql://app@localhost/shop",
-          with_registry_options(
-              {{"source", "DSN", "the Postgres database"},
-               {"table", "SCHEMA.TABLE", "a table or a pattern, not all", nullptr, Count::repeated},
-               {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
-               {"slot", "NAME", "as for capture", "detoast"},
-               {"publication", "NAME", "as for capture", "detoast"},
-               {"brokers", "LIST", "the Kafka cluster of relay"},
-               {"topic", "NAME|^REGEX", "the topics that relay is to read", nullptr, Count::repeated},
-               {"suffix", "TEXT", "as for relay", ".enriched"},
-               {"sink", "-|PATH|URL", "the sink of capture, or a database to guard"},
-               {"topic-prefix", "PREFIX", "as for capture", "detoast"},
-               {"map", "SOURCE_TABLE=SINK_TABLE", "as for capture", nullptr, Count::repeated},
-               {"create-tables", nullptr, "as for capture"},
-               {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},
-               {"state", "DIR", "the state folder"},
-               marker_option,
-               kafka_property_option,
-               kafka_config_option,
-               {"json", nullptr, "print JSON"}}),
-          nullptr,
-          run};
+  return {
+      "check",
+      "Say whether a database is affected, and what a pipeline still needs. It only reads.",
+      "[--source DSN [--table S.T...]] [--connector FILE] [--brokers LIST --topic NAME...] [--sink URL] [OPTION...]",
+      "detoast check --source postgresql://app@localhost/shop",
+      with_registry_options(
+          {{"source", "DSN", "the Postgres database"},
+           {"table", "SCHEMA.TABLE", "a table or a pattern, not all", nullptr, Count::repeated},
+           {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
+           {"slot", "NAME", "as for capture", "detoast"},
+           {"publication", "NAME", "as for capture", "detoast"},
+           {"brokers", "LIST", "the Kafka cluster of relay"},
+           {"topic", "NAME|^REGEX", "the topics that relay is to read", nullptr, Count::repeated},
+           connector_option,
+           row_key_option,
+           null_is_unchanged_option,
+           {"suffix", "TEXT", "as for relay", ".enriched"},
+           {"sink", "-|PATH|URL", "the sink of capture, or a database to guard"},
+           {"topic-prefix", "PREFIX", "as for capture", "detoast"},
+           {"map", "SOURCE_TABLE=SINK_TABLE", "as for capture", nullptr, Count::repeated},
+           {"create-tables", nullptr, "as for capture"},
+           {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},
+           {"state", "DIR", "the state folder"},
+           marker_option,
+           kafka_property_option,
+           kafka_config_option,
+           {"json", nullptr, "print JSON"}}),
+      nullptr,
+      run};
 }
 
 }  // namespace detoast::cli

@@ -100,14 +100,13 @@ void check_capture_sink(const Arguments& arguments, const postgres::CapturePlan*
 
 }  // namespace
 
-void check_sink(const Arguments& arguments, const postgres::CapturePlan* plan, const StopFlag& stop,
-                Findings& findings) {
+void check_sink(const Arguments& arguments, const Markers& markers, const postgres::CapturePlan* plan,
+                const StopFlag& stop, Findings& findings) {
   const std::string sink = arguments.text("sink");
   const bool is_mysql = mysql::Address::is_one(sink);
   const bool has_source = arguments.has("source");
   // With topics, the source is there for relay's lookups.
-  const bool is_for_relay = arguments.has("brokers") || arguments.has("topic");
-  if (is_mysql && has_source && !is_for_relay) {
+  if (is_mysql && has_source && !is_for_relay(arguments)) {
     findings.attempt("sink", {}, [&] {
       try {
         sink_kind(sink);
@@ -118,7 +117,7 @@ void check_sink(const Arguments& arguments, const postgres::CapturePlan* plan, c
     });
   }
   const bool is_postgres = is_postgres_url(sink) || (is_libpq_string(sink) && sink.find("://") == std::string::npos);
-  if (is_mysql || (is_postgres && !has_source)) return check_guards(arguments, stop, findings);
+  if (is_mysql || (is_postgres && !has_source)) return check_guards(arguments, markers, stop, findings);
   check_capture_sink(arguments, plan, stop, findings);
 }
 

@@ -6,7 +6,8 @@
 
 #include "cli/check/checks.h"
 #include "connectors/postgres/capture/write_safety.h"
-#include "connectors/postgres/values/debezium_values.h"
+#include "connectors/postgres/debezium/table_finder.h"
+#include "connectors/postgres/debezium/unmarked_types.h"
 #include "processor/debezium/markers.h"
 #include "processor/joined.h"
 
@@ -18,25 +19,6 @@ using postgres::Type;
 using Kind = Type::Kind;
 
 constexpr double sampled_pages = 1000;
-
-/// A value under 24 bytes stays in its row, and a character takes up to four.
-bool can_be_withheld(const Type& type) {
-  if (!type.is_variable_length || type.name == "inet" || type.name == "cidr") return false;
-  if (type.name.ends_with("range") && type.name != "numrange" && !type.name.ends_with("multirange") &&
-      type.home == "pg_catalog")
-    return false;
-  if (type.modifier < 0) return true;
-  if (type.kind == Kind::numeric) return (type.modifier - 4) >> 16 > 36;
-  return type.kind == Kind::text ? type.modifier - 4 > 5 : type.kind != Kind::bits || type.modifier > 128;
-}
-
-/// With its default settings. A type that it has no mapping for is left out instead.
-bool debezium_sends_null(const Type& type, bool is_domain) {
-  if (type.kind != Kind::array)
-    return postgres::marker_form(type) == MarkerForm::none || type.name == "sparsevec" || type.name == "geometry";
-  constexpr std::array marked{"text", "varchar", "bpchar", "json", "jsonb", "bytea", "int4", "int8", "date", "uuid"};
-  return is_domain || std::ranges::count(marked, type.element->name) == 0;
-}
 
 // pg_column_size() gives a value's stored size without fetching it. Postgres moves values out of a row above 2 KB.
 std::string sample_sql(const postgres::CatalogTable& table, const Names& sizes, const Names& texts, double percent) {
@@ -54,22 +36,19 @@ std::string sample_sql(const postgres::CatalogTable& table, const Names& sizes, 
 
 }  // namespace
 
-void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& table, const std::string& marker,
+void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& table, const DecoderOptions& options,
                     Findings& findings) {
   Exposure exposure{table.label()};
   postgres::Types types;
   Names sizes;
   Names texts;
-  Names unmarked;
   for (const postgres::CatalogColumn& column : table.columns) {
     const Type type = types.describe(sql, column.type, column.modifier);
     sizes.push_back(fmt::format("coalesce(pg_column_size({}), 0)::bigint", postgres::quote_name(column.name)));
     if (!can_be_withheld(type)) continue;
     exposure.columns.push_back(column.name);
-    if (debezium_sends_null(type, column.type != type.base)) {
+    if (lacks_marker(type, column.type != type.base, options.connector.get()))
       exposure.unmarked_columns.push_back(column.name);
-      unmarked.push_back(fmt::format("{} ({})", column.name, column.full_type_sql));
-    }
     if (type.kind == Kind::text) texts.push_back(postgres::quote_name(column.name));
   }
   Names leaves;
@@ -82,7 +61,7 @@ void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& tab
   exposure.has_toast = files.flag(0, 1);
   const double sampled_share = std::min(1.0, sampled_pages / static_cast<double>(std::max<std::int64_t>(pages, 1)));
   const postgres::Result sample =
-      sql.query(sample_sql(table, sizes, texts, 100 * sampled_share), {Markers(marker).text()});
+      sql.query(sample_sql(table, sizes, texts, 100 * sampled_share), {options.markers.text()});
 
   exposure.sampled_rows = static_cast<std::uint64_t>(sample.integer(0, 0));
   exposure.rows = static_cast<std::uint64_t>(std::llround(static_cast<double>(exposure.sampled_rows) / sampled_share));
@@ -91,8 +70,7 @@ void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& tab
     exposure.share = static_cast<double>(sample.integer(0, 1)) / static_cast<double>(exposure.sampled_rows);
     exposure.state_bytes = exposure.rows * static_cast<std::uint64_t>(sample.integer(0, 3));
   }
-  exposure.has_full_identity =
-      std::ranges::all_of(table.leaves, [](const postgres::CatalogRelation& leaf) { return leaf.identity == 'f'; });
+  exposure.has_full_identity = table.has_full_identity();
   const std::string why_unsafe = postgres::explain_unsafe_full_identity(sql, table);
   if (!why_unsafe.empty() && (exposure.has_full_identity || !exposure.columns.empty())) {
     findings.warn(
@@ -102,13 +80,9 @@ void check_exposure(postgres::Connection& sql, const postgres::CatalogTable& tab
   } else if (exposure.has_full_identity) {
     findings.pass(exposure.table, "it has REPLICA IDENTITY FULL, so Debezium fills its values itself");
   }
-  if (!exposure.has_full_identity && !exposure.unmarked_columns.empty()) {
-    findings.warn(exposure.table,
-                  fmt::format("Debezium has no marker for {}, and sends NULL or the default for a withheld value",
-                              joined(unmarked, ", ")),
-                  fmt::format("Use capture; or relay with --null-is-unchanged {}:{}, if that never goes back to NULL",
-                              exposure.table, exposure.unmarked_columns[0]));
-  }
+  const std::string label = postgres::as_known_table(table.label(), {}, options.connector.get()).label;
+  for (Caveat& caveat : postgres::unmarked_columns(sql, types, table, label, options))
+    findings.warn(exposure.table, std::move(caveat.problem), std::move(caveat.fix));
   if (sample.integer(0, 4) > 0) {
     findings.warn(
         exposure.table,

@@ -10,7 +10,7 @@
 namespace detoast::cli {
 
 struct Finding {
-  enum class Level : std::uint8_t { pass, warn, fail };
+  enum class Level : std::uint8_t { pass, warn, fail, unknown };
 
   Level level;
   /// Such as "source", or a table's name.
@@ -48,6 +48,11 @@ struct Findings {
   }
   void fail(std::string subject, std::string text, std::string fix) {
     all.push_back({Finding::Level::fail, std::move(subject), std::move(text), std::move(fix)});
+  }
+
+  /// For what no evidence at hand settles either way.
+  void unknown(std::string subject, std::string text, std::string fix) {
+    all.push_back({Finding::Level::unknown, std::move(subject), std::move(text), std::move(fix)});
   }
 
   /// Runs a check that throws what is wrong, which becomes a finding of this level. Otherwise it passes with `good`,

@@ -39,13 +39,14 @@ void report_warnings(const std::vector<sql::Warning>& warnings, Findings& findin
 
 }  // namespace
 
-void check_guards(const Arguments& arguments, const StopFlag& stop, Findings& findings) {
+void check_guards(const Arguments& arguments, const Markers& markers, const StopFlag& stop, Findings& findings) {
   for (const char* option : {"map", "create-tables"}) {
     if (!arguments.has(option)) continue;
     findings.warn("sink", fmt::format("--{} has no effect on a database to guard", option),
                   "Leave it out. For capture's sink, give --source and a postgresql:// URL");
   }
   sql::Selection selection = selection_of(arguments);
+  selection.markers = markers;
   // They name the source's tables then.
   if (arguments.has("source")) selection.tables.clear();
   findings.attempt("sink", {}, [&] {

@@ -2,11 +2,12 @@
 
 #include "cli/arguments.h"
 #include "cli/check/findings.h"
+#include "processor/debezium/markers.h"
 #include "processor/stop_flag.h"
 
 namespace detoast::cli {
 
 /// For a --sink that is a database to guard. A finding fails wherever `guard status` would exit with 1.
-void check_guards(const Arguments& arguments, const StopFlag& stop, Findings& findings);
+void check_guards(const Arguments& arguments, const Markers& markers, const StopFlag& stop, Findings& findings);
 
 }  // namespace detoast::cli

@@ -19,9 +19,6 @@ using postgres::CatalogTable;
 using postgres::Connection;
 using Level = Finding::Level;
 
-/// relay only looks values up, so it runs without what capture needs.
-bool is_for_relay(const Arguments& arguments) { return arguments.has("brokers") || arguments.has("topic"); }
-
 void check_slots(Connection& sql, const std::string& name, Level level, Findings& findings) {
   const postgres::Result row = sql.query(R"(
       SELECT current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
@@ -74,10 +71,15 @@ void check_key(const CatalogTable& table, Findings& findings) {
                         table.sql()));
 }
 
+bool is_captured(const CatalogTable& table, const DebeziumConfig* connector) {
+  const auto captures = [&](const postgres::CatalogRelation& one) { return connector->captures(one.schema, one.name); };
+  return connector == nullptr || captures(table) || std::ranges::any_of(table.leaves, captures);
+}
+
 /// Returns false if it cannot be captured. Only a table that was named, or whose updates are refused already, makes
 /// that a failure.
 bool check_table(Connection& sql, const CatalogTable& table, Level level, const Arguments& arguments,
-                 Findings& findings) {
+                 const DecoderOptions& options, Findings& findings) {
   const std::string subject = table.label();
   const std::string publication = arguments.text("publication");
   const bool is_fit = findings.attempt(subject, {}, [&] { postgres::check_writes_work(sql, table, publication); }) &&
@@ -96,7 +98,7 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
   const auto sample = [&] {
     postgres::check_readable(sql, table, postgres::read_membership(sql, table, publication).columns);
     try {
-      check_exposure(sql, table, arguments.text("marker"), findings);
+      check_exposure(sql, table, options, findings);
     } catch (const postgres::ServerError& error) {
       throw Error(error.kind(), fmt::format("it cannot be sampled. {}", error.what()),
                   "Try again when it is not locked or busy");
@@ -108,8 +110,8 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
 
 }  // namespace
 
-std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, const StopFlag& stop,
-                                                  Findings& findings) {
+std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, const DecoderOptions& options,
+                                                  const StopFlag& stop, Findings& findings) {
   postgres::check_names(arguments.text("slot"), arguments.text("publication"));
   std::optional<Connection> sql;
   const bool is_reached = findings.attempt("source", {}, [&] {
@@ -130,18 +132,22 @@ std::optional<postgres::CapturePlan> check_source(const Arguments& arguments, co
   postgres::CapturePlan plan;
   postgres::Types types;
   std::set<postgres::Oid> seen;
+  std::set<std::string> used_exclusions;
   for (const std::string& name : arguments.has("table") ? arguments.texts("table") : postgres::Names{"*.*"}) {
     postgres::Matches matches;
     findings.attempt(
         "source", {}, [&] { matches = postgres::match_tables(*sql, name, arguments.texts("exclude-table")); },
         arguments.has("table") ? Level::fail : Level::warn);
+    used_exclusions.merge(matches.used_exclusions);
     for (const CatalogTable& table : matches.tables) {
-      if (!seen.insert(table.oid).second ||
-          !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, findings))
+      if (!seen.insert(table.oid).second || (!matches.is_named && !is_captured(table, options.connector.get())) ||
+          !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, options, findings))
         continue;
       plan.add(*sql, types, table, arguments.text("publication"));
     }
   }
+  for (std::string& message : postgres::unused_exclusions(arguments.texts("exclude-table"), used_exclusions))
+    findings.warn("options", std::move(message), "Check its spelling and case");
   findings.attempt(
       "source", plan.tables.empty() ? "" : "capture can have the tables published",
       [&] { postgres::check_publishable(*sql, arguments.text("publication"), plan.tables); },

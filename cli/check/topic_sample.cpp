@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "cli/check/checks.h"
 #include "connectors/kafka/consumer.h"
 #include "connectors/kafka/relay/lane.h"
+#include "connectors/postgres/debezium/message_key.h"
 #include "processor/counted.h"
 #include "processor/joined.h"
 
@@ -29,8 +31,17 @@ struct Signs {
   bool lacks_lsns = false;
   bool has_early_clock = false;
   bool has_restarted_lsns = false;
-  /// The key's columns, by the table's schema and name.
-  std::map<std::string, std::string> keys;
+  struct Key {
+    std::string columns;
+    bool is_declared = false;
+    /// What the connector's settings say against it.
+    std::string doubt;
+  };
+  /// By the table's schema and name or, where the rows do not have both, by their topic.
+  std::map<std::string, Key> keys;
+  /// The options, not a record, are at fault for `unreadable`.
+  bool is_misuse = false;
+  std::size_t stray_markers = 0;
   /// The commit time and LSN of each partition's last change.
   std::map<std::int32_t, std::pair<std::int64_t, Lsn>> last;
 };
@@ -38,11 +49,19 @@ struct Signs {
 void Signs::see(const Item& item, const kafka::InputRecord& record) {
   const Event& event = item.event;
   ++records;
-  if (unreadable.empty()) unreadable = item.unreadable;
+  if (unreadable.empty()) {
+    unreadable = item.unreadable;
+    is_misuse = item.is_misuse;
+  }
+  stray_markers += event.topic.stray_markers;
   if (event.cells.empty()) return;
   markers += static_cast<std::size_t>(std::ranges::count(event.cells, Presence::withheld, &Cell::presence));
   lacks_keys |= !event.key;
-  if (!event.key_columns.empty()) keys[fmt::format("{}.{}", event.table.schema, event.table.name)] = event.key_columns;
+  if (event.key) {
+    keys[event.table.schema.empty() ? std::string(event.table.label)
+                                    : fmt::format("{}.{}", event.table.schema, event.table.name)] = {
+        std::string(event.key_columns), event.topic.has_declared_key, std::string(event.topic.key_doubt)};
+  }
   if (event.op == Op::snapshot) return;
   lacks_lsns |= event.lsn == Lsn{};
   has_early_clock |=
@@ -85,17 +104,23 @@ Signs read_signs(const kafka::Access& access, kafka::Cluster& cluster, const std
   return signs;
 }
 
-void check_keys(const std::string& topic, const Signs& signs, const postgres::CapturePlan& plan, Findings& findings) {
-  for (const postgres::CatalogTable& table : plan.tables) {
-    const auto found = signs.keys.find(table.label());
-    if (found == signs.keys.end()) continue;
-    postgres::Names names;
-    for (ByteReader reader(found->second, "a key's columns"); !reader.empty();) names.emplace_back(reader.text());
-    if (std::ranges::is_permutation(names, table.row_key())) continue;
-    findings.warn(topic,
-                  fmt::format("its message key ({}) is not the replica identity of {}, so it may not be unique",
-                              joined(names, ", "), table.label()),
-                  "Remove message.key.columns, or make that key the replica identity");
+void check_keys(const std::string& topic, const Signs& signs, const postgres::CapturePlan* plan, Findings& findings) {
+  for (const auto& [name, key] : signs.keys) {
+    bool is_judged = false;
+    for (std::size_t i = 0; plan != nullptr && i < plan->tables.size(); ++i) {
+      const postgres::CatalogTable& table = plan->tables[i];
+      const auto is_named = [&, &its = name](const postgres::CatalogRelation& one) {
+        return ('.' + its).ends_with('.' + one.label());
+      };
+      if (!is_named(table) && std::ranges::none_of(table.leaves, is_named)) continue;
+      check_message_key(topic, table, postgres::key_column_names(key.columns), key.is_declared, findings);
+      is_judged = !key.columns.empty();
+    }
+    if (!is_judged && !key.doubt.empty()) {
+      findings.fail(topic, "no stored value will be filled into it", key.doubt);
+    } else if (!is_judged && plan != nullptr) {
+      findings.unknown(topic, "whether its message key is one row's", "Give --connector FILE, also to relay");
+    }
   }
 }
 
@@ -110,7 +135,11 @@ void check_sample(const kafka::Access& access, kafka::Cluster& cluster, const st
                                      counted(signs.markers, "marker")));
   } else {
     findings.fail(topic, "a record cannot be read: " + signs.unreadable,
-                  "Mend that, or give relay --on-miss dead-letter");
+                  signs.is_misuse ? "Until then relay stops there" : "Mend that, or give relay --on-miss dead-letter");
+  }
+  if (signs.stray_markers > 0) {
+    findings.fail(topic, "it has markers that are in no row of a shape that relay can fill",
+                  "Take away the transform or converter that wraps the rows");
   }
   if (signs.lacks_keys)
     findings.warn(topic, "it has rows without a key, which cannot be filled", "Give the table a primary key");
@@ -124,7 +153,7 @@ void check_sample(const kafka::Access& access, kafka::Cluster& cluster, const st
   if (signs.has_restarted_lsns)
     findings.warn(topic, "its LSNs start again, as when the source is replaced",
                   "Run detoast state forget once relay has passed that point");
-  if (plan != nullptr) check_keys(topic, signs, *plan, findings);
+  check_keys(topic, signs, plan, findings);
 }
 
 }  // namespace detoast::cli

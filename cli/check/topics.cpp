@@ -5,6 +5,7 @@
 #include "cli/capture_sink.h"
 #include "cli/check/checks.h"
 #include "cli/check/topic_sample.h"
+#include "cli/debezium_options.h"
 #include "cli/kafka_options.h"
 #include "cli/registry_options.h"
 #include "cli/report.h"
@@ -29,7 +30,7 @@ void check_input(kafka::Cluster& cluster, const Existing& existing, const std::s
                  Findings& findings) {
   const std::int32_t partitions = existing.at(topic).partitions;
   if (cluster.settings(topic).has_policy("compact")) {
-    findings.warn(topic, "it is compacted, so a new value can be removed before it is read, and the old one filled in",
+    findings.warn(topic, "it is compacted, so a new value can be removed before it is read, which makes a miss",
                   "Keep its min.compaction.lag.ms above the longest time that relay can be behind");
   }
   if (existing.contains(output) && existing.at(output).partitions != partitions) {
@@ -59,11 +60,12 @@ void with_cluster(const Arguments& arguments, const std::string& brokers, const 
 
 }  // namespace
 
-void check_topics(const Arguments& arguments, const postgres::CapturePlan* plan, const StopFlag& stop,
-                  Findings& findings) {
+void check_topics(const Arguments& arguments, const DecoderOptions& options, const postgres::CapturePlan* plan,
+                  const StopFlag& stop, Findings& findings) {
   const kafka::TopicNames names(arguments.texts("topic"), "detoast", arguments.text("suffix"), {});
   const std::unique_ptr<registry::Registry> schemas = open_registry(arguments, stop);
-  kafka::RecordDecoder decoder({Markers(arguments.text("marker"))}, schemas.get());
+  kafka::RecordDecoder decoder(options, schemas.get());
+  findings.attempt("options", {}, [&] { check_topic_options(arguments, options); });
   with_cluster(arguments, arguments.text("brokers"), stop, findings,
                [&](const kafka::Access& access, kafka::Cluster& cluster, const Existing& existing) {
                  for (const std::string& topic : names.named()) {

@@ -25,7 +25,7 @@ Properties consumer_defaults(const ConsumerOptions& options) {
                      {"enable.auto.offset.store", "false"},
                      {"enable.partition.eof", "true"},
                      {"auto.offset.reset", "error"},
-                     {"isolation.level", "read_committed"},
+                     {"isolation.level", options.reads_aborted ? "read_uncommitted" : "read_committed"},
                      {"fetch.error.backoff.ms", "50"}});
   if (has_queue_backoff()) properties["fetch.queue.backoff.ms"] = "5";
   if (options.is_brief) properties["fetch.wait.max.ms"] = "10";
@@ -47,6 +47,27 @@ void on_rebalance(rd_kafka_t* client, rd_kafka_resp_err_t event, rd_kafka_topic_
     for (const auto& entry : entries(*list)) inbox.assignment.push_back({entry.topic, entry.partition});
   }
   rd_kafka_yield(client);
+}
+
+// librdkafka hides transaction markers, but they move a partition's position, and a record moves that only after this
+// call. So a position that has come up to the record by itself has passed a marker.
+rd_kafka_resp_err_t on_consume(rd_kafka_t* client, rd_kafka_message_t* message, void* /*opaque*/) {
+  auto& last = static_cast<Inbox*>(rd_kafka_opaque(client))->consumed;
+  const bool is_next =
+      message->rkt == last.topic && message->partition == last.partition && message->offset == last.offset + 1;
+  last = {message->rkt, message->partition, message->offset};
+  if (is_next || message->err != 0 || message->rkt == nullptr) return RD_KAFKA_RESP_ERR_NO_ERROR;
+  const PartitionList list = make_list(std::array{Partition{rd_kafka_topic_name(message->rkt), message->partition}});
+  last.follows_marker = rd_kafka_position(client, list.get()) == 0 && list->elems[0].offset == message->offset;
+  return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+void add_callbacks(rd_kafka_conf_t* conf) {
+  rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+  const auto on_new = [](rd_kafka_t* client, const rd_kafka_conf_t*, void*, char*, std::size_t) {
+    return rd_kafka_interceptor_add_on_consume(client, "detoast", on_consume, nullptr);
+  };
+  rd_kafka_conf_interceptor_add_on_new(conf, "detoast", on_new, nullptr);
 }
 
 std::optional<std::string_view> view(const void* bytes, std::size_t size) {
@@ -80,8 +101,7 @@ Properties Consumer::fetch_limits(std::size_t queue_bytes) {
 }
 
 Consumer::Consumer(const Access& access, const ConsumerOptions& options)
-    : Client(access, Role::consumer, consumer_defaults(options),
-             [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_rebalance_cb(conf, on_rebalance); }) {
+    : Client(access, Role::consumer, consumer_defaults(options), add_callbacks) {
   rd_kafka_poll_set_consumer(handle());
 }
 
@@ -104,6 +124,7 @@ std::optional<Message> Consumer::poll(std::chrono::milliseconds wait) {
   if (raw->err != 0 && !is_end) fail(fmt::format("read from {}", topic), raw->err, rd_kafka_message_errstr(raw.get()));
   Message message{.topic = topic, .partition = raw->partition, .offset = raw->offset, .is_end = is_end};
   if (!is_end) {
+    message.follows_marker = inbox().consumed.follows_marker;
     message.key = view(raw->key, raw->key_len);
     message.value = view(raw->payload, raw->len);
     taken_bytes_ += raw->len + record_overhead_bytes;

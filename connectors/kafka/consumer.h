@@ -16,6 +16,8 @@ struct Message {
   /// At an end: the offset that the next record will have at least.
   std::int64_t offset = 0;
   bool is_end = false;
+  /// If the offset before it gave no record: that one holds a transaction's marker.
+  bool follows_marker = false;
   std::optional<std::string_view> key, value;
   Owned<rd_kafka_message_s> handle;
 
@@ -44,6 +46,8 @@ struct ConsumerOptions {
   std::size_t queue_bytes = 0;
   /// It reads only up to an end, and should not have to wait there to be told so.
   bool is_brief = false;
+  /// It gets the records of aborted and open transactions too.
+  bool reads_aborted = false;
 };
 
 /// Reads committed records from explicit offsets.

@@ -37,6 +37,14 @@ struct Inbox {
   /// Of the records that were sent to a given partition.
   std::map<std::pair<const rd_kafka_topic_t*, std::int32_t>, std::size_t> undelivered_bytes;
 
+  /// The last record that was consumed.
+  struct {
+    const rd_kafka_topic_t* topic = nullptr;
+    std::int32_t partition = 0;
+    std::int64_t offset = 0;
+    bool follows_marker = false;
+  } consumed;
+
   std::optional<rd_kafka_resp_err_t> rebalance;
   std::vector<Partition> assignment;
 };

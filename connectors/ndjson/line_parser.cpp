@@ -1,17 +1,30 @@
 #include "connectors/ndjson/line_parser.h"
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
 #include "detoast/error.h"
+#include "processor/debezium/json_shapes.h"
 #include "processor/flags.h"
 #include "processor/json/json_text.h"
 
 namespace detoast {
 namespace {
 
+// jq may have left out some members, or turned numbers into text. A flattened row has other columns beside these.
 bool is_kcat_line(JsonValue line) {
-  return line["payload"].exists() && line["topic"].is(JsonType::string) && line["partition"].is(JsonType::number);
+  const JsonValue payload = line["payload"];
+  if (!payload.exists()) return false;
+  if (line["topic"].is(JsonType::string) && line["partition"].integer()) return true;
+  constexpr std::array<std::string_view, 9> names{"topic",  "partition", "offset", "tstype", "ts",
+                                                  "broker", "headers",   "key",    "payload"};
+  for (const JsonValue member : line) {
+    if (std::ranges::none_of(names, [&](std::string_view name) { return member.has_name(name); })) return false;
+  }
+  return payload.is(JsonType::null) || payload.is(JsonType::object) || payload.raw().starts_with("\"{") ||
+         payload.raw() == "\"null\"";
 }
 
 // A flattened row may have columns of these names, but not with objects in them.
@@ -104,8 +117,8 @@ void LineParser::parse_wrapped(JsonValue whole, bool from_kcat, Line& line, Aren
   }
 
   line.headers_form = from_kcat ? Line::Headers::flat_array : Line::Headers::object;
-  // kcat leaves out an empty list of headers. Another writer may have left out headers that there were.
-  if (from_kcat || whole["headers"].exists()) record.key_change = KeyChange::no;
+  // kcat leaves out an empty list of headers. Another writer, or jq, may have left out headers that there were.
+  if ((from_kcat && whole["broker"].exists()) || whole["headers"].exists()) record.key_change = KeyChange::no;
   parse_headers(whole, line, arena, record);
 }
 
@@ -134,9 +147,8 @@ void LineParser::parse_headers(JsonValue whole, Line& line, Arena& arena, JsonRe
     }
   };
   for_each_header([&](std::string_view name, JsonValue value, std::string_view) {
-    const bool is_flag = is_flag_header(name);
-    line.had_flags |= is_flag;
-    record.see_header(name, is_flag ? value.text(arena) : std::string_view());
+    line.had_flags |= is_flag_header(name);
+    record.see_header(name, plain_text(value, arena));
   });
   if (!line.had_flags) return;
   std::string others;

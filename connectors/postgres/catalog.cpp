@@ -138,6 +138,16 @@ const CatalogColumn* CatalogTable::column(std::string_view column_name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
+Names CatalogTable::column_names() const {
+  Names names;
+  for (const CatalogColumn& one : columns) names.push_back(one.name);
+  return names;
+}
+
+bool CatalogTable::has_full_identity() const {
+  return std::ranges::all_of(leaves, [](const CatalogRelation& leaf) { return leaf.identity == 'f'; });
+}
+
 std::uint64_t CatalogTable::estimated_rows() const {
   std::uint64_t rows = 0;
   for (const CatalogRelation& leaf : leaves) rows += leaf.own_rows;

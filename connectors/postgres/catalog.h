@@ -82,6 +82,9 @@ struct CatalogTable : CatalogRelation {
   int server_version = 0;
 
   const CatalogColumn* column(std::string_view column_name) const;
+  Names column_names() const;
+  /// True if all of its leaves have REPLICA IDENTITY FULL.
+  bool has_full_identity() const;
   /// What to select from to get its own rows: an inheritance parent's are not its children's.
   std::string from_sql() const { return (holds_rows() ? "ONLY " : "") + sql(); }
   /// The columns that identify a row in every change: the primary key, or else the replica identity's index. Empty if

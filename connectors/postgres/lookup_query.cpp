@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "connectors/postgres/debezium/message_key.h"
 #include "connectors/postgres/values/topic_values.h"
 #include "connectors/postgres/visibility.h"
 #include "processor/bytes.h"
+#include "processor/json/json_text.h"
+#include "processor/log.h"
 #include "processor/value_codec.h"
 
 namespace detoast::postgres {
@@ -15,18 +18,43 @@ namespace {
 // The columns of the result.
 constexpr int snapshot_column = 0;
 constexpr int lsn_column = 1;
-constexpr int first_value_column = 2;
+constexpr int settled_column = 2;
+constexpr int first_value_column = 3;
+
+// An update or a delete leaves its xid in the row that it replaces, and so does a lock, alone or in a multixact.
+constexpr const char* row_is_settled = R"(
+    xmax = 0 OR xmax = xmin OR (
+      NOT mxid_age(xmax) BETWEEN 0 AND (SELECT mxid_age(datminmxid) FROM pg_database WHERE datname = current_database())
+      AND age(xmax) > (SELECT age(pg_snapshot_xmin(pg_current_snapshot())::xid))))";
+
+/// Cuts or hashes a value that is already Debezium's JSON. Debezium leaves arrays and maps whole.
+bool hide(std::string& json, const ShownPart& shown, MarkerForm form) {
+  if (shown.shows_all() || !json.starts_with('"')) return true;
+  const std::string text = unescaped(std::string_view(json).substr(1, json.size() - 2));
+  std::string bytes;
+  const bool is_bytes = form == MarkerForm::base64 && decode_base64(text, bytes);
+  const std::optional<std::string> part = is_bytes ? shown.shown_bytes(bytes) : shown.shown_text(text);
+  if (!part) return false;
+  std::string base64;
+  if (is_bytes) append_base64(base64, *part);
+  json = json_string(is_bytes ? base64 : *part);
+  return true;
+}
 
 }  // namespace
 
+// A message key need not be one row's, so a Debezium event is sought by the key that the table has.
 LookupQuery::LookupQuery(const LookupTarget& target, std::span<LookupRequest* const> requests) : target_(target) {
-  const std::string_view key_columns = requests.front()->event->key_columns;
-  for (ByteReader reader(key_columns, "a key's columns"); !reader.empty();) key_names_.emplace_back(reader.text());
+  const Event& first = *requests.front()->event;
+  const bool has_own_key = first.stream == Stream::debezium && !target.table.row_key().empty();
+  key_names_ = has_own_key ? target.table.row_key() : key_column_names(first.key_columns);
   keys_.resize(key_names_.size());
   for (LookupRequest* request : requests) {
     const Event& event = *request->event;
-    std::erase_if(request->cells, [&](std::size_t cell) { return !is_readable(event.cells[cell], event); });
-    if (request->cells.empty() || event.key_columns != key_columns || !add_key(event)) continue;
+    std::erase_if(request->cells, [&](std::size_t cell) {
+      return !is_readable(event.cells[cell], event) || shown_part(event.cells[cell]).shows_nothing();
+    });
+    if (request->cells.empty() || (!has_own_key && event.key_columns != first.key_columns) || !add_key(event)) continue;
     requests_.push_back(request);
     for (const std::size_t cell : request->cells) {
       const std::string_view name = event.cells[cell].name;
@@ -41,16 +69,41 @@ bool LookupQuery::is_readable(const Cell& cell, const Event& event) const {
   return event.stream == Stream::debezium || target_.table.column(cell.name)->type == Oid{cell.type};
 }
 
+ShownPart LookupQuery::shown_part(const Cell& cell) const {
+  const auto& [name, type] = *target_.types.find(cell.name);
+  constexpr std::int32_t modifier_offset = 4;
+  const bool is_string = type.name == "text" || type.name == "varchar" || type.name == "bpchar";
+  const auto max_length = static_cast<std::size_t>(std::max(type.modifier - modifier_offset, 0));
+  ShownPart shown =
+      shown_.try_emplace(name, target_.connector, target_.table.label(), name, is_string, max_length).first->second;
+  shown.limit_by(cell);
+  return shown;
+}
+
+std::optional<std::string> LookupQuery::key_text_of(const Event& event, const std::string& name) const {
+  const auto cell = std::ranges::find(event.cells, name, &Cell::name);
+  if (cell == event.cells.end() || !cell->has_value() || !is_readable(*cell, event)) return std::nullopt;
+  if (event.stream != Stream::debezium) return std::string(cell->bytes);
+  const Type& type = target_.types.at(name);
+  const bool is_shifted = target_.connector != nullptr && target_.connector->transforms.changes_times &&
+                          type.kind >= Type::Kind::date && type.kind <= Type::Kind::timestamptz;
+  const std::optional<std::string> json =
+      event.codec == nullptr ? std::string(cell->bytes)
+                             : event.codec->to_json(static_cast<std::size_t>(cell - event.cells.begin()), cell->bytes);
+  return json && !is_shifted && shown_part(*cell).shows_all() ? key_text(type, *json) : std::nullopt;
+}
+
 bool LookupQuery::add_key(const Event& event) {
   Names values;
   for (const std::string& name : key_names_) {
-    const auto cell = std::ranges::find(event.cells, name, &Cell::name);
-    if (cell == event.cells.end() || !cell->has_value() || !is_readable(*cell, event)) return false;
-    std::optional<std::string> text(cell->bytes);
-    if (event.codec != nullptr)
-      text = event.codec->to_json(static_cast<std::size_t>(cell - event.cells.begin()), cell->bytes);
-    if (text && event.stream == Stream::debezium) text = key_text(target_.types.at(name), *text);
-    if (!text || text->find('\0') != std::string::npos) return false;
+    std::optional<std::string> text = key_text_of(event, name);
+    if (!text || text->find('\0') != std::string::npos) {
+      log::warn_once(
+          fmt::format("rows of {} cannot be looked up: its events lack {}, a column of its key, or have it "
+                      "masked or in a form that can be read in several ways",
+                      target_.table.label(), name));
+      return false;
+    }
     values.push_back(std::move(*text));
   }
   for (std::size_t i = 0; i < values.size(); ++i) keys_[i].push_back(std::move(values[i]));
@@ -66,10 +119,13 @@ std::string LookupQuery::sql() const {
   for (std::size_t i = 0; i < key_names_.size(); ++i) {
     arrays += fmt::format(", ${}::text[]", i + 2);
     names += fmt::format(", k{}", i);
-    match += fmt::format(R"( AND {} OPERATOR({}.=) "detoast wanted".k{}::{})", quote_name(key_names_[i]),
-                         quote_name(target_.types.at(key_names_[i]).schema), i,
-                         target_.table.column(key_names_[i])->type_sql);
+    const Type& type = target_.types.at(key_names_[i]);
+    const std::string wanted =
+        fmt::format(R"("detoast wanted".k{}::{})", i, target_.table.column(key_names_[i])->type_sql);
+    match += fmt::format(" AND {} OPERATOR({}.=) {}", type.comparable(quote_name(key_names_[i])),
+                         quote_name(type.schema), type.comparable(wanted));
   }
+  const bool lacks_xids = std::ranges::any_of(requests_, [](const auto* request) { return !request->event->xid; });
   std::string inner;
   std::string outer;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -77,11 +133,11 @@ std::string LookupQuery::sql() const {
     outer += fmt::format(", CASE WHEN substr(mask, {}, 1) = '1' AND matches = 1 THEN c{} END", i + 1, i);
   }
   return fmt::format(
-      R"(SELECT (SELECT pg_current_snapshot()), (SELECT pg_current_wal_insert_lsn()){}
+      R"(SELECT (SELECT pg_current_snapshot()), (SELECT pg_current_wal_insert_lsn()), settled{}
            FROM unnest({}) WITH ORDINALITY AS "detoast wanted"({}, n)
-                LEFT JOIN LATERAL (SELECT count(*) OVER () AS matches{} FROM {} WHERE {} LIMIT 1) AS found ON true
+                LEFT JOIN LATERAL (SELECT count(*) OVER () AS matches, {} AS settled{} FROM {} WHERE {} LIMIT 1) AS found ON true
           ORDER BY n)",
-      outer, arrays, names, inner, target_.table.from_sql(), match);
+      outer, arrays, names, lacks_xids ? row_is_settled : "true", inner, target_.table.from_sql(), match);
 }
 
 std::vector<std::string> LookupQuery::parameters() const {
@@ -100,7 +156,10 @@ std::vector<std::string> LookupQuery::parameters() const {
 
 bool LookupQuery::saw(const Result& row, const LookupRequest& request) {
   const Event& event = *request.event;
-  return is_visible(*event.xid, row.text(0, snapshot_column)) && event.lsn <= parse_lsn(row.text(0, lsn_column));
+  // Without an xid: had the event's transaction been unseen, it would have been replacing the row that was found.
+  const bool is_seen =
+      event.xid ? is_visible(*event.xid, row.text(0, snapshot_column)) : row.text(0, settled_column) != "f";
+  return is_seen && event.lsn <= parse_lsn(row.text(0, lsn_column));
 }
 
 bool LookupQuery::answer(const Result& row, LookupRequest& request, Arena& arena) const {
@@ -120,7 +179,7 @@ bool LookupQuery::answer(const Result& row, LookupRequest& request, Arena& arena
     }
     encoded.clear();
     const std::optional<Encoding> encoding = encode_like_topic(encoded, type, cell, row.text(0, column));
-    if (!encoding) continue;
+    if (!encoding || !hide(encoded, shown_part(cell), cell.marker_form)) continue;
     if (event.codec == nullptr) {
       event.looked_up.values.push_back({index, arena.copy(encoded), *encoding});
     } else if (const std::optional<std::string> bytes = event.codec->from_json(index, encoded)) {

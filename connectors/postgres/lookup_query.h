@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/debezium/shown_part.h"
 #include "connectors/postgres/types.h"
 #include "processor/lookup.h"
 
@@ -19,12 +20,13 @@ struct LookupTarget {
   /// The types of the columns that may be read.
   std::map<std::string, Type, std::less<>> types;
   std::chrono::steady_clock::time_point read_at;
+  const DebeziumConfig* connector = nullptr;
 };
 
 /// One statement that reads the wanted values of many rows, together with its own snapshot and the WAL position.
 class LookupQuery {
  public:
-  /// Takes on the requests that it can ask for: those with the first one's key columns, a key that can be decoded, and
+  /// Takes on the requests that it can ask for: those with a key that can be decoded, and
   /// a wanted column that the table still has.
   LookupQuery(const LookupTarget& target, std::span<LookupRequest* const> requests);
 
@@ -40,11 +42,15 @@ class LookupQuery {
 
  private:
   bool is_readable(const Cell& cell, const Event& event) const;
+  ShownPart shown_part(const Cell& cell) const;
+  std::optional<std::string> key_text_of(const Event& event, const std::string& name) const;
   bool add_key(const Event& event);
 
   const LookupTarget& target_;
   std::vector<LookupRequest*> requests_;
   Names key_names_;
+  /// What the connector shows of each column that has been asked about.
+  mutable std::map<std::string_view, ShownPart> shown_;
   /// For each key column, its value in each request.
   std::vector<Names> keys_;
   Names columns_;

@@ -18,29 +18,33 @@ constexpr std::size_t most_rows = 1024;
 
 }  // namespace
 
+Connection connect_to_primary(const std::string& dsn, const StopFlag& stop) {
+  Connection connection(dsn, Connection::Mode::sql, stop);
+  if (!connection.query("SELECT pg_is_in_recovery()").flag(0, 0)) return connection;
+  throw Error(ErrorKind::usage, "--source is a standby, where what is read cannot be placed in the log",
+              "Point it at the primary");
+}
+
+void check_database(const Connection& connection, const DebeziumConfig* connector) {
+  if (connector == nullptr || connector->database.empty() || connector->database == connection.database()) return;
+  throw Error(ErrorKind::usage,
+              fmt::format("--source is the database {}, and the connector's database.dbname is {}",
+                          connection.database(), connector->database),
+              "Point --source at the database that the connector reads");
+}
+
 void SourceLookup::connect() {
-  if (connection_) return;
-  Connection connection(dsn_, Connection::Mode::sql, stop_);
-  if (connection.query("SELECT pg_is_in_recovery()").flag(0, 0)) {
-    throw Error(ErrorKind::usage, "--source is a standby, where a looked-up value cannot be placed in the log",
-                "Point it at the primary");
-  }
-  connection_ = std::move(connection);
+  if (!connection_) connection_ = connect_to_primary(dsn_, stop_);
 }
 
 const LookupTarget* SourceLookup::target_of(const TableName& name) {
-  if (!name.database.empty() && name.database != connection_->database()) {
-    log::warn_once(fmt::format("events of the database {} are not looked up, since --source is {}", name.database,
-                               connection_->database()));
-    return nullptr;
-  }
-  const auto known = targets_.find(name.id);
+  const std::string id = quote_name(name.schema) + '.' + quote_name(name.name);
+  const auto known = targets_.find(id);
   if (known != targets_.end() && Clock::now() - known->second.read_at < catalog_lifetime) return &known->second;
-
   const std::optional<Oid> oid = find_relation(*connection_, name.schema, name.name);
   std::optional<CatalogTable> table = oid ? read_table(*connection_, *oid) : std::nullopt;
   if (!table) return nullptr;
-  LookupTarget target{.table = std::move(*table), .read_at = Clock::now()};
+  LookupTarget target{.table = std::move(*table), .read_at = Clock::now(), .connector = connector_.get()};
   Membership membership;
   if (!publication_.empty()) membership = read_membership(*connection_, target.table, publication_);
   target.row_filter = membership.row_filter;
@@ -48,7 +52,7 @@ const LookupTarget* SourceLookup::target_of(const TableName& name) {
     if (!publication_.empty() && std::ranges::count(membership.columns, column.name) == 0) continue;
     target.types.emplace(column.name, types_.describe(*connection_, column.type, column.modifier));
   }
-  return &(targets_[std::string(name.id)] = std::move(target));
+  return &(targets_[id] = std::move(target));
 }
 
 void SourceLookup::fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) {
@@ -58,6 +62,9 @@ void SourceLookup::fetch(std::span<LookupRequest> requests, Arena& arena, std::s
     request.event->looked_up = {.tried = true};
     pending.push_back(&request);
   }
+  // The catalog has said why it has no reading of such a table.
+  if (const Event& first = *requests.front().event; first.stream == Stream::debezium && first.topic.catalog == nullptr)
+    return;
   try {
     connect();
     if (const LookupTarget* target = target_of(table)) fetch_rows(*target, pending, arena, budget_bytes);
@@ -87,7 +94,7 @@ void SourceLookup::fetch_rows(const LookupTarget& target, std::vector<LookupRequ
     ask(target, pending, arena, budget_bytes);
     if (pending.empty()) return;
     const std::optional<std::uint32_t> xid = pending.front()->event->xid;
-    if (xid == unseen_xid_ || Clock::now() + pause > deadline) {
+    if ((xid && xid == unseen_xid_) || Clock::now() + pause > deadline) {
       unseen_xid_ = xid;
       return;
     }

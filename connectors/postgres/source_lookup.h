@@ -9,19 +9,24 @@
 
 namespace detoast::postgres {
 
+/// Throws ErrorKind::usage for a standby.
+Connection connect_to_primary(const std::string& dsn, const StopFlag& stop);
+/// Throws ErrorKind::usage if there is a `connector`, and it reads another database.
+void check_database(const Connection& connection, const DebeziumConfig* connector);
+
 /// Looks values up in the source database. It connects when first needed, and again after an outage.
 class SourceLookup final : public Lookup {
  public:
   /// If `publication` is not empty, only the rows and columns that it publishes are read.
-  SourceLookup(std::string dsn, std::string publication, const StopFlag& stop)
-      : dsn_(std::move(dsn)), publication_(std::move(publication)), stop_(stop) {}
-
-  /// Connects now, so that a wrong address or a standby is reported at the start.
-  void connect();
+  /// No value shows more than the `connector`, if there is one, would have sent.
+  SourceLookup(std::string dsn, std::string publication, const StopFlag& stop,
+               std::shared_ptr<const DebeziumConfig> connector = nullptr)
+      : dsn_(std::move(dsn)), publication_(std::move(publication)), stop_(stop), connector_(std::move(connector)) {}
 
   void fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) override;
 
  private:
+  void connect();
   const LookupTarget* target_of(const TableName& name);
   void ask(const LookupTarget& target, std::vector<LookupRequest*>& pending, Arena& arena, std::size_t budget_bytes);
   void fetch_rows(const LookupTarget& target, std::vector<LookupRequest*> pending, Arena& arena,
@@ -30,6 +35,7 @@ class SourceLookup final : public Lookup {
   std::string dsn_;
   std::string publication_;
   const StopFlag& stop_;
+  std::shared_ptr<const DebeziumConfig> connector_;
   std::optional<Connection> connection_;
   Types types_;
   std::map<std::string, LookupTarget, std::less<>> targets_;

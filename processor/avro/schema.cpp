@@ -112,6 +112,7 @@ class Parser {
     // A named type can be used deeper than where it was defined.
     if (node.depth > max_depth) refuse_depth();
     put_meaning(facts, type);
+    if (type.contains("connect.parameters")) node.mask = SchemaMask::of(type.at("connect.parameters"));
     node.signature = XXH3_64bits(facts.data(), facts.size());
     return &nodes_.emplace_back(std::move(node));
   }

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "processor/debezium/schema_mask.h"
+
 namespace detoast::avro {
 
 /// Deeper schemas are refused, and so are recursive ones. That bounds every walk.
@@ -44,6 +46,7 @@ struct Node {
   /// Equal for two types only if the bytes of one are the same value in the other. Defaults and the names of records
   /// do not count.
   std::uint64_t signature = 0;
+  SchemaMask mask;
 };
 
 /// A type as a nullable column has it: T, or a union of T and null in either order.

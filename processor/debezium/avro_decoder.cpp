@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "processor/avro/json_bridge.h"
+#include "processor/json/json_text.h"
 
 namespace detoast {
 namespace {
@@ -14,6 +15,8 @@ using Shape = AvroLayout::Shape;
 // A small number in an array takes two bytes here, as in JSON, or one if it cannot be null. The rule for small rows
 // allows for two.
 constexpr std::size_t max_small_collection_bytes = 200;
+constexpr std::size_t max_key_column_bytes = 8192;
+constexpr std::size_t max_key_row_bytes = std::size_t{16} << 20U;
 
 bool allows(const avro::Node& collection, MarkerForm form) {
   if (collection.kind == Kind::map) return form == MarkerForm::hstore_map;
@@ -31,32 +34,62 @@ void AvroDecoder::decode(const JsonRecord& record, const AvroLayout& layout, std
                          Event& event) {
   facts_ = {};
   collection_bytes_ = 0;
+  has_masks_ = false;
+  before_ = after_ = {};
   avro::Reader reader(body);
   const bool is_null = !reader.has_value(layout.root().type);
   has_row_ = layout.shape() == Shape::flattened;
+  const char* const start = reader.place();
   if (!is_null)
     layout.shape() == Shape::other ? reader.skip(*layout.root().type.value)
                                    : read_fields(layout.root().inner, reader, event);
   reader.expect_end();
+  event.codec = &layout;
 
   if (is_null || layout.shape() == Shape::flattened) {
-    describer_.describe_flattened(is_null ? nullptr : &facts_, record, arena, event);
+    if (!is_null) before_ = after_ = {layout.root().type.value, reader.since(start)};
+    facts_.is_deleted |= is_null;
+    json_.add_named_facts(record, facts_, [&](std::string_view name) { return field_text(event, name, arena); });
+    describer_.describe_flattened(is_null && facts_.op != "d" ? nullptr : &facts_, record, arena, event);
   } else if (layout.shape() == Shape::envelope) {
     describer_.describe_envelope(facts_, record, arena, event);
   } else {
     ChangeDescriber::describe_other(record, event);
   }
-  if (event.op == Op::other || event.op == Op::truncate || event.op == Op::remove) {
-    event.cells.clear();
-    if (event.op != Op::remove) return;
-  } else {
+  if (event.op == Op::other) json_.count_stray_markers(body, event);
+  if (event.op == Op::other || event.op == Op::truncate) return event.cells.clear();
+  if (event.op != Op::remove) {
     if (!has_row_) throw Error(ErrorKind::input, "the event has no `after` row");
-    finish_cells(event);
     ChangeDescriber::finish_row(record, event);
     event.small_means_inline &= collection_bytes_ <= max_small_collection_bytes;
-    event.codec = &layout;
   }
-  json_.decode_key(record, {}, layout.shape() != Shape::envelope, arena, event);
+  json_.finish(record, json_.has_key_rules() ? key_row(event, arena) : JsonValue(), has_masks_, arena, event);
+  if (event.op == Op::remove) event.cells.clear();
+}
+
+std::string_view AvroDecoder::field_text(const Event& event, std::string_view name, Arena& arena) const {
+  const auto cell = std::ranges::find(event.cells, name, &Cell::name);
+  if (cell == event.cells.end() || cell->presence != Presence::present) return {};
+  const std::string json =
+      event.codec->to_json(static_cast<std::size_t>(cell - event.cells.begin()), cell->bytes).value_or("");
+  return arena.copy(json.starts_with('"') ? unescaped(std::string_view(json).substr(1, json.size() - 2)) : json);
+}
+
+// The row as JSON, without the columns that are too large for an index, and so for a key.
+JsonValue AvroDecoder::key_row(const Event& event, Arena& arena) {
+  const RowBytes& row = event.op == Op::remove ? before_ : after_;
+  if (row.type == nullptr) return {};
+  avro::Reader reader(row.bytes);
+  scratch_ = "{";
+  for (std::size_t i = 0; i < row.type->parts.size(); ++i) {
+    const char* const start = reader.place();
+    reader.skip(*row.type->parts[i]);
+    if (reader.since(start).size() > max_key_column_bytes) continue;
+    append_json_string(scratch_.append(scratch_.size() > 1 ? "," : ""), row.type->names[i]);
+    avro::Reader column(reader.since(start));
+    avro::append_as_json(scratch_ += ':', column, *row.type->parts[i], max_key_row_bytes);
+  }
+  return row_index_.parse(arena.copy(scratch_ += '}'));
 }
 
 void AvroDecoder::read_fields(const std::vector<AvroLayout::Field>& fields, avro::Reader& reader, Event& event) {
@@ -66,6 +99,7 @@ void AvroDecoder::read_fields(const std::vector<AvroLayout::Field>& fields, avro
       continue;
     }
     if (!reader.has_value(field.type)) continue;
+    const char* const start = reader.place();
     switch (field.role) {
       case Role::text:
         facts_.*field.text = reader.text();
@@ -90,6 +124,8 @@ void AvroDecoder::read_fields(const std::vector<AvroLayout::Field>& fields, avro
       default:
         reader.skip(*field.type.value);
     }
+    if (field.role == Role::before) before_ = {field.type.value, reader.since(start)};
+    if (field.role == Role::after) after_ = {field.type.value, reader.since(start)};
   }
 }
 
@@ -100,6 +136,7 @@ void AvroDecoder::read_cell(const AvroLayout::Field& field, avro::Reader& reader
                                              .type = static_cast<std::uint32_t>(type.signature) | 1U,
                                              .encoding = Encoding::avro,
                                              .can_be_withheld = false});
+  has_masks_ |= type.mask.put_on(cell);
   const char* start = reader.place();
   if (!reader.has_value(field.type)) {
     cell.marker = reader.since(start);
@@ -137,16 +174,6 @@ MarkerForm AvroDecoder::match_collection(const avro::Node& type, std::string_vie
   avro::append_as_json(scratch_, reader, type, SIZE_MAX);
   const MarkerForm form = markers.match(scratch_);
   return allows(type, form) ? form : MarkerForm::none;
-}
-
-void AvroDecoder::finish_cells(Event& event) {
-  const std::vector<std::string>& unchanged = json_.unchanged_when_null(event.table.label);
-  for (Cell& cell : event.cells) {
-    cell.null_is_marker = std::ranges::find(unchanged, cell.name) != unchanged.end();
-    cell.can_be_withheld |= cell.null_is_marker;
-    if (cell.presence == Presence::null && cell.null_is_marker && !nulls_are_real(event))
-      cell.presence = Presence::withheld;
-  }
 }
 
 }  // namespace detoast

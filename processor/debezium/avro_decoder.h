@@ -20,7 +20,8 @@ class AvroDecoder {
   void read_fields(const std::vector<AvroLayout::Field>& fields, avro::Reader& reader, Event& event);
   void read_cell(const AvroLayout::Field& field, avro::Reader& reader, Event& event);
   MarkerForm match_collection(const avro::Node& type, std::string_view bytes);
-  void finish_cells(Event& event);
+  std::string_view field_text(const Event& event, std::string_view name, Arena& arena) const;
+  JsonValue key_row(const Event& event, Arena& arena);
 
   JsonDecoder& json_;
   ChangeDescriber describer_;
@@ -30,6 +31,13 @@ class AvroDecoder {
   // About the record in hand.
   ChangeFacts facts_;
   bool has_row_ = false;
+  bool has_masks_ = false;
+  /// The type and the bytes of the old and of the new row, if they are there.
+  struct RowBytes {
+    const avro::Node* type = nullptr;
+    std::string_view bytes;
+  } before_, after_;
+  JsonIndex row_index_;
   std::size_t collection_bytes_ = 0;
   std::string scratch_;
 };

@@ -24,6 +24,7 @@ void open(Field& record) {
 /// `name` is the field's place in an envelope, with "source_" before those of `source`.
 void assign_fact(Field& field, std::string_view name) {
   static const std::map<std::string_view, std::string_view ChangeFacts::*> texts{
+      {"source_connector", &ChangeFacts::connector_type},
       {"source_name", &ChangeFacts::connector},
       {"source_db", &ChangeFacts::database},
       {"source_schema", &ChangeFacts::schema},
@@ -65,6 +66,7 @@ AvroLayout::AvroLayout(const avro::Node& root) : root_(field_of({}, root)) {
   bool has_row = false;
   for (Field& field : root_.inner) {
     assign_fact(field, field.name);
+    if (is(field, Kind::record) && field.name == "before") field.role = Role::before;
     if (!is(field, Kind::record) || (field.name != "source" && (field.name != "after" || has_row))) continue;
     open(field);
     field.role = field.name == "source" ? Role::source : Role::after;

@@ -12,7 +12,7 @@ namespace detoast {
 class AvroLayout final : public ValueCodec {
  public:
   enum class Shape : std::uint8_t { envelope, flattened, other };
-  enum class Role : std::uint8_t { none, text, number, op, snapshot, deleted, column, source, after };
+  enum class Role : std::uint8_t { none, text, number, op, snapshot, deleted, column, source, before, after };
 
   struct Field {
     std::string_view name;

@@ -1,7 +1,10 @@
 #include "processor/debezium/change_facts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 
 #include "processor/bytes.h"
@@ -22,13 +25,35 @@ std::int64_t time_us(ChangeFacts::Number micros, ChangeFacts::Number millis) {
   return micros ? *micros : std::clamp<std::int64_t>(millis.value_or(0), 0, max_ms) * 1000;
 }
 
-void place(const ChangeFacts& facts, Event& event) {
+// Each connector has its own order of events and its own meaning of the marker.
+void check_connector(std::string_view type) {
+  if (type.empty() || type == "postgresql") return;
+  const bool is_name = type.size() <= 40 && std::ranges::all_of(type, [](unsigned char c) { return std::isalnum(c); });
+  throw Error(ErrorKind::usage,
+              fmt::format("the event is from Debezium's {} connector, and detoast can place and fill only those of its "
+                          "postgresql connector",
+                          is_name ? type : "unknown"),
+              "Leave that connector's topics out");
+}
+
+void place(const ChangeFacts& facts, const RecordContext& record, Event& event) {
+  check_connector(facts.connector_type.empty() ? record.connector_type : facts.connector_type);
   event.table.database = facts.database;
   event.table.schema = facts.schema;
   event.table.name = facts.table;
   event.lsn = Lsn{static_cast<std::uint64_t>(facts.lsn.value_or(0))};
   if (facts.xid) event.xid = static_cast<std::uint32_t>(*facts.xid);
   event.commit_time_us = time_us(facts.commit_us, facts.commit_ms);
+}
+
+/// With JsonConverter as header.converter, a text has quotes around it, and perhaps a schema.
+std::string_view header_text(std::string_view text) {
+  constexpr std::string_view payload = R"("payload":)";
+  if (const std::size_t at = text.starts_with('{') ? text.rfind(payload) : std::string_view::npos;
+      at != std::string_view::npos && text.ends_with('}')) {
+    text = text.substr(at + payload.size(), text.size() - at - payload.size() - 1);
+  }
+  return text.size() >= 2 && text.starts_with('"') && text.ends_with('"') ? text.substr(1, text.size() - 2) : text;
 }
 
 std::string_view dotted(std::initializer_list<std::string_view> parts, std::string& scratch) {
@@ -45,6 +70,30 @@ void RecordContext::see_header(std::string_view name, std::string_view text) {
   // The header's value only looks like JSON, so it is never parsed.
   if (name == "__debezium.newkey" || name == "__debezium.oldkey") key_change = KeyChange::yes;
   if (name == looked_up_flag.header) looked_up_columns = text;
+  if (name == "__debezium.context.connectorName") connector_type = header_text(text);
+  if (!name.starts_with("__debezium.")) other_headers.emplace_back(name, header_text(text));
+}
+
+void ChangeFacts::set(std::string_view name, std::string_view text) {
+  if (text.empty()) return;
+  Number number(std::in_place);
+  const char* const end = text.data() + text.size();
+  if (const auto [stop, error] = std::from_chars(text.data(), end, *number); error != std::errc{} || stop != end)
+    number.reset();
+  if (name == "op" && text.size() == 1) op = text;
+  if (name == "ts_us") sent_us = number;
+  if (name == "ts_ms") sent_ms = number;
+  if (name == "source_ts_us") commit_us = number;
+  if (name == "source_ts_ms") commit_ms = number;
+  if (name.starts_with("source_")) name.remove_prefix(std::string_view("source_").size());
+  if (name == "connector") connector_type = text;
+  if (name == "name") connector = text;
+  if (name == "db") database = text;
+  if (name == "schema") schema = text;
+  if (name == "table") table = text;
+  if (name == "lsn") lsn = number;
+  if (name == "txId") xid = number;
+  if (name == "snapshot") is_incremental = text == "incremental";
 }
 
 bool is_added_field(std::string_view name) {
@@ -64,12 +113,13 @@ void ChangeDescriber::describe_other(const RecordContext& record, Event& event) 
   event.stream = Stream::debezium;
   event.partition = record.partition;
   event.key_change = record.key_change;
+  event.topic.produced_us = time_us({}, record.timestamp_ms);
 }
 
 void ChangeDescriber::describe_envelope(const ChangeFacts& facts, const RecordContext& record, Arena& arena,
                                         Event& event) {
   describe_other(record, event);
-  place(facts, event);
+  place(facts, record, event);
   event.op = op_of(facts.op.value_or(""));
   event.table.label = arena.copy(dotted({facts.connector, facts.schema, facts.table}, scratch_));
   scratch_ = "e";
@@ -88,15 +138,17 @@ void ChangeDescriber::describe_flattened(const ChangeFacts* facts, const RecordC
   event.table.id = arena.copy(scratch_.assign("f").append(record.topic.empty() ? last_flattened_table_ : record.topic));
   event.table.label = event.table.id.substr(1);
   event.op = Op::remove;
+  event.topic.is_flattened = true;
   if (facts == nullptr) return;
-  place(*facts, event);
+  place(*facts, record, event);
+  event.topic.source_table = arena.copy(dotted({facts->schema, facts->table}, scratch_));
+  event.topic.is_op_guessed = !facts->op && !facts->is_deleted;
   if (!facts->is_deleted)
     event.op = facts->op ? op_of(*facts->op) : record.key_change == KeyChange::yes ? Op::create : Op::update;
   if (event.op != Op::snapshot || event.commit_time_us == 0) return;
   // The record's own timestamp stands in for the envelope's where that was not added.
   const std::int64_t sent_us = time_us(facts->sent_us, facts->sent_ms);
-  event.read_at.commit_time_us =
-      std::max(event.commit_time_us, sent_us != 0 ? sent_us : time_us({}, record.timestamp_ms));
+  event.read_at.commit_time_us = std::max(event.commit_time_us, sent_us != 0 ? sent_us : event.topic.produced_us);
   event.snapshot_view = name_view(event.table.id, event, arena);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "processor/arena.h"
 #include "processor/event.h"
@@ -21,6 +22,10 @@ struct RecordContext {
   KeyChange key_change = KeyChange::possibly;
   /// The value of an incoming detoast.looked-up header.
   std::string_view looked_up_columns;
+  /// The kind of connector that its headers name, such as "postgresql".
+  std::string_view connector_type;
+  /// The names and texts of those that a flattening may have added.
+  std::vector<std::pair<std::string_view, std::string_view>> other_headers;
 
   /// Takes note of one of the record's headers.
   void see_header(std::string_view name, std::string_view text);
@@ -30,9 +35,12 @@ struct RecordContext {
 struct ChangeFacts {
   using Number = std::optional<std::int64_t>;
 
+  /// Sets the fact that ExtractNewRecordState calls `name`, such as "lsn" or "source_ts_ms", if `text` can be that.
+  void set(std::string_view name, std::string_view text);
+
   /// An empty one that is present is an unknown one.
   std::optional<std::string_view> op;
-  std::string_view connector, database, schema, table;
+  std::string_view connector_type, connector, database, schema, table;
   Number lsn, xid;
   /// Before 2.6 there are only milliseconds.
   Number commit_us, commit_ms, sent_us, sent_ms;
@@ -45,7 +53,8 @@ bool is_added_field(std::string_view name);
 /// False where a null may stand for a withheld value of a type with no marker.
 bool nulls_are_real(const Event& event);
 
-/// Sets the parts of an event that do not come from its row or its key.
+/// Sets the parts of an event that do not come from its row or its key. It throws ErrorKind::usage for a change from
+/// another connector than Debezium's for Postgres.
 class ChangeDescriber {
  public:
   void describe_envelope(const ChangeFacts& facts, const RecordContext& record, Arena& arena, Event& event);

@@ -46,7 +46,8 @@ ConnectSchemas::Fields parse_fields(std::string_view schema_json, bool is_envelo
     const json& name = member(field, "field");
     if (!name.is_string()) continue;
     const std::string signature = type_signature(field);
-    fields[name.get<std::string>()] = {XXH32(signature.data(), signature.size(), 0) | 1U, marker_forms(field)};
+    fields[name.get<std::string>()] = {XXH32(signature.data(), signature.size(), 0) | 1U, marker_forms(field),
+                                       SchemaMask::of(member(field, "parameters"))};
   }
   return fields;
 }

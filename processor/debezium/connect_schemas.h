@@ -4,6 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "processor/debezium/schema_mask.h"
 #include "processor/event.h"
 #include "processor/store.h"
 
@@ -15,6 +16,7 @@ struct FieldSchema {
   std::uint32_t type = 1;
   /// A bit for each MarkerForm that the column can hold.
   std::uint16_t marker_forms = 0;
+  SchemaMask mask;
 
   bool allows(MarkerForm form) const { return (marker_forms >> static_cast<unsigned>(form) & 1U) != 0; }
 };

@@ -3,77 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "detoast/error.h"
 #include "processor/bytes.h"
+#include "processor/debezium/json_shapes.h"
 #include "processor/json/json_text.h"
 
 namespace detoast {
 namespace {
-
-/// Splits JsonConverter's {"schema":…,"payload":…}. A row with two such columns differs by its `schema`.
-struct Unwrapped {
-  explicit Unwrapped(JsonValue value) : payload(value) {
-    if (!value.is(JsonType::object) || value.size() != 2) return;
-    const JsonValue candidate = value["schema"];
-    const JsonValue inner = value["payload"];
-    const bool schemaless = candidate.is(JsonType::null) && (inner.is(JsonType::object) || inner.is(JsonType::null));
-    if (inner.exists() && (schemaless || candidate["type"].is(JsonType::string))) {
-      schema = candidate;
-      payload = inner;
-    }
-  }
-
-  JsonValue schema;
-  JsonValue payload;
-};
-
-bool is_bare_envelope(JsonValue value) {
-  return value.is(JsonType::object) && value["op"].is(JsonType::string) &&
-         (value["source"].is(JsonType::object) || value["after"].is(JsonType::object) ||
-          value["before"].is(JsonType::object));
-}
-
-ChangeFacts envelope_facts(JsonValue envelope, Arena& arena) {
-  ChangeFacts facts{.op = envelope["op"].inside()};
-  for (const JsonValue member : envelope["source"]) {
-    if (member.has_name("name")) facts.connector = member.text(arena);
-    if (member.has_name("db")) facts.database = member.text(arena);
-    if (member.has_name("schema")) facts.schema = member.text(arena);
-    if (member.has_name("table")) facts.table = member.text(arena);
-    if (member.has_name("lsn")) facts.lsn = member.integer();
-    if (member.has_name("txId")) facts.xid = member.integer();
-    if (member.has_name("ts_us")) facts.commit_us = member.integer();
-    if (member.has_name("ts_ms")) facts.commit_ms = member.integer();
-    if (member.has_name("snapshot")) facts.is_incremental = member.raw() == "\"incremental\"";
-  }
-  if (facts.op != "r") return facts;
-  facts.sent_us = envelope["ts_us"].integer();
-  facts.sent_ms = envelope["ts_ms"].integer();
-  return facts;
-}
-
-/// ExtractNewRecordState names an added field after how it was asked for: "lsn" or "source.lsn".
-JsonValue added_field(JsonValue row, std::string_view plain, std::string_view from_source) {
-  const JsonValue field = row[plain];
-  return field.exists() ? field : row[from_source];
-}
-
-ChangeFacts flattened_facts(JsonValue row, Arena& arena) {
-  const JsonValue op = row["__op"];
-  const std::string_view deleted = row["__deleted"].raw();
-  return {.op = op.is(JsonType::string) ? std::optional(op.inside()) : std::nullopt,
-          .database = added_field(row, "__db", "__source_db").text(arena),
-          .schema = added_field(row, "__schema", "__source_schema").text(arena),
-          .table = added_field(row, "__table", "__source_table").text(arena),
-          .lsn = added_field(row, "__lsn", "__source_lsn").integer(),
-          .xid = added_field(row, "__txId", "__source_txId").integer(),
-          .commit_us = row["__source_ts_us"].integer(),
-          .commit_ms = row["__source_ts_ms"].integer(),
-          .sent_us = row["__ts_us"].integer(),
-          .sent_ms = row["__ts_ms"].integer(),
-          .is_deleted = deleted == "\"true\"" || deleted == "true"};
-}
 
 Encoding encoding_of(JsonType type) {
   if (type == JsonType::string) return Encoding::json_string;
@@ -81,109 +19,177 @@ Encoding encoding_of(JsonType type) {
   return type == JsonType::object ? Encoding::json_object : Encoding::json_scalar;
 }
 
+bool has_column(const Event& event, JsonValue row, std::string_view name) {
+  return row[name].exists() || std::ranges::count(event.cells, name, &Cell::name) > 0;
+}
+
 }  // namespace
 
-JsonValue schema_around(JsonValue value) { return Unwrapped(value).schema; }
-
-bool is_envelope(JsonValue value) { return is_bare_envelope(Unwrapped(value).payload); }
-
 void JsonDecoder::decode(const JsonRecord& record, Arena& arena, Event& event) {
-  const Unwrapped value(record.value);
-  const bool flattened = !is_bare_envelope(value.payload);
+  Unwrapped value(record.value);
   JsonValue row = value.payload;
-  if (!flattened) {
+  const bool is_enveloped = is_bare_envelope(row);
+  const bool is_cloud = !is_enveloped && is_cloud_event(row);
+  const bool flattened = !is_enveloped && !is_cloud;
+  if (is_enveloped) {
     describer_.describe_envelope(envelope_facts(row, arena), record, arena, event);
-    row = row[event.op == Op::remove ? "before" : "after"];
-  } else if (row.is(JsonType::object)) {
-    const ChangeFacts facts = flattened_facts(row, arena);
-    describer_.describe_flattened(&facts, record, arena, event);
-  } else if (row.is_nothing()) {
-    describer_.describe_flattened(nullptr, record, arena, event);
+  } else if (is_cloud) {
+    value = Unwrapped(row["data"]);
+    describe_cloud_event(record, row, value.payload, arena, event);
+  } else if (row.is(JsonType::object) || row.is_nothing()) {
+    ChangeFacts facts = row.is_nothing() ? ChangeFacts{.is_deleted = true} : flattened_facts(row, arena);
+    add_named_facts(record, facts, [&](std::string_view name) { return plain_text(row[name], arena); });
+    describer_.describe_flattened(row.is_nothing() && facts.op != "d" ? nullptr : &facts, record, arena, event);
   } else {
     ChangeDescriber::describe_other(record, event);
   }
+  if (event.op == Op::other) count_stray_markers(record.value.raw(), event);
   if (event.op == Op::other || event.op == Op::truncate) return;
 
+  if (!flattened) row = value.payload[event.op == Op::remove ? "before" : "after"];
+  bool has_masks = false;
   if (event.op != Op::remove) {
     if (!row.is(JsonType::object)) throw Error(ErrorKind::input, "the event has no `after` row");
     const bool has_schema = value.schema.is(JsonType::object);
-    decode_cells(row, has_schema ? &schemas_.columns(value.schema.raw(), !flattened) : nullptr, flattened, arena,
-                 event);
+    has_masks = decode_cells(row, has_schema ? &schemas_.columns(value.schema.raw(), !flattened) : nullptr, flattened,
+                             arena, event);
     ChangeDescriber::finish_row(record, event);
   }
-  decode_key(record, row, flattened, arena, event);
+  finish(record, row, has_masks, arena, event);
 }
 
-void JsonDecoder::decode_cells(JsonValue row, const ConnectSchemas::Fields* fields, bool flattened, Arena& arena,
+void JsonDecoder::describe_cloud_event(const JsonRecord& record, JsonValue cloud_event, JsonValue data, Arena& arena,
+                                       Event& event) {
+  ChangeFacts facts = cloud_event_facts(cloud_event, arena);
+  if (!data.is(JsonType::object)) {
+    throw Error(ErrorKind::input, "the CloudEvent's data is not JSON",
+                "Set the converter's value.converter.data.serializer.type=json");
+  }
+  if (!data["after"].exists() && !data["before"].exists()) return ChangeDescriber::describe_other(record, event);
+  facts.sent_ms = record.timestamp_ms;
+  if (facts.op) return describer_.describe_envelope(facts, record, arena, event);
+  facts.is_deleted = data["after"].is_nothing();
+  describer_.describe_flattened(&facts, record, arena, event);
+}
+
+bool JsonDecoder::decode_cells(JsonValue row, const ConnectSchemas::Fields* fields, bool flattened, Arena& arena,
                                Event& event) {
-  const std::vector<std::string>& unchanged = rules_for(event.table.label).null_is_unchanged;
+  bool has_masks = false;
   for (const JsonValue member : row) {
     const std::string_view name = member.name(arena);
     if (flattened && is_added_field(name)) continue;
     Cell& cell = event.cells.emplace_back();
     cell.name = name;
     cell.encoding = encoding_of(member.type());
-    cell.null_is_marker = !unchanged.empty() && std::ranges::find(unchanged, cell.name) != unchanged.end();
-    cell.can_be_withheld = cell.null_is_marker || cell.encoding != Encoding::json_scalar;
-    if (cell.encoding != Encoding::json_scalar) cell.marker_form = options_.markers.match(member.raw());
+    cell.can_be_withheld = cell.encoding != Encoding::json_scalar;
+    if (cell.can_be_withheld) cell.marker_form = options_.markers.match(member.raw());
     if (fields != nullptr) {
       if (const auto field = fields->find(cell.name); field != fields->end()) {
         cell.type = field->second.type;
         if (!field->second.allows(cell.marker_form)) cell.marker_form = MarkerForm::none;
+        has_masks |= field->second.mask.put_on(cell);
       }
     }
-
-    if (member.is(JsonType::null) && cell.null_is_marker && !nulls_are_real(event)) cell.encoding = Encoding::json_any;
-    if (cell.marker_form != MarkerForm::none || cell.encoding == Encoding::json_any) {
-      cell.presence = Presence::withheld;
+    if (cell.marker_form != MarkerForm::none || member.is(JsonType::null)) {
+      cell.presence = member.is(JsonType::null) ? Presence::null : Presence::withheld;
       cell.marker = member.raw();
-    } else if (!member.is(JsonType::null)) {
-      cell.presence = Presence::present;
-      cell.bytes = member.raw();
-      // A stored value may later be filled into a record that must stay on one line.
-      if (member.type() >= JsonType::array && cell.bytes.find_first_of("\n\r\t") != std::string_view::npos) {
-        scratch_.clear();
-        append_canonical(scratch_, cell.bytes);
-        cell.bytes = arena.copy(scratch_);
-      }
+      continue;
+    }
+    cell.presence = Presence::present;
+    cell.bytes = member.raw();
+    // A stored value may later be filled into a record that must stay on one line.
+    if (member.type() >= JsonType::array && cell.bytes.find_first_of("\n\r\t") != std::string_view::npos) {
+      scratch_.clear();
+      append_canonical(scratch_, cell.bytes);
+      cell.bytes = arena.copy(scratch_);
     }
   }
+  return has_masks;
 }
 
-void JsonDecoder::decode_key(const JsonRecord& record, JsonValue row, bool flattened, Arena& arena, Event& event) {
-  if (!record.opaque_key.empty()) {
-    event.key = record.opaque_key;
-    return;
-  }
+void JsonDecoder::finish(const JsonRecord& record, JsonValue row, bool has_masks, Arena& arena, Event& event) {
   const JsonValue key = Unwrapped(record.key).payload;
-  key_parts_.clear();
-  if (key.is(JsonType::object)) {
-    for (const JsonValue part : key) key_parts_.push_back(part);
-  } else if (key.is_nothing()) {
-    // Heartbeats and the like cannot be told from flattened rows, and must pass through.
-    const bool needs_key = !flattened || std::ranges::any_of(event.cells, &Cell::is_open);
-    const std::vector<std::string>& names = rules_for(event.table.label).key;
-    for (const std::string& name : names) {
-      key_parts_.push_back(row[name]);
-      if (key_parts_.back().exists()) continue;
-      if (!needs_key) return;
-      throw Error(ErrorKind::usage,
-                  fmt::format("--key names the column {}, which this event of {} lacks", name, event.table.label),
-                  "Give each table its own key with --key TABLE:COL,COL");
-    }
-    if (names.empty() && needs_key && !record.has_key_field) {
+  if (event.topic.is_flattened && key.is(JsonType::object)) find_table_in_key(key, row, arena, event);
+  TableRules* const rules = has_masks || !rules_.is_plain() ? &rules_.of(event) : nullptr;
+  if (rules != nullptr) rules->apply(event);
+
+  // A record of an unknown shape looks like a flattened row, with the real row somewhere in a column.
+  if (event.topic.is_op_guessed && !(options_.connector && options_.connector->transforms.flattens)) {
+    for (const Cell& cell : event.cells) count_stray_markers(cell.bytes, event);
+  }
+
+  if (rules != nullptr && !rules->declared_key().empty()) {
+    event.topic.has_declared_key = true;
+    // A flattened delete may be only a null.
+    take_key_columns(rules->declared_key(), row.is(JsonType::object) ? row : key, arena, event);
+  } else if (record.opaque_key.empty() && key.is_nothing()) {
+    const ColumnRules::Columns columns = options_.keys.general();
+    if (columns.empty() && needs_key(event) && !record.has_key_field) {
       throw Error(ErrorKind::usage,
                   fmt::format("the events of {} come without their key",
                               event.table.label.empty() ? "this input" : event.table.label),
                   "Name the key columns with --key [TABLE:]COL,COL, such as --key id, or read the topic with kcat -J");
     }
+    take_key_columns(columns, row, arena, event);
   } else {
+    take_message_key(record, arena, event);
+  }
+}
+
+// Heartbeats and the like cannot be told from flattened rows, and must pass through.
+bool JsonDecoder::needs_key(const Event& event) {
+  return !event.topic.is_flattened || std::ranges::any_of(event.cells, &Cell::is_open);
+}
+
+void JsonDecoder::find_table_in_key(JsonValue key, JsonValue row, Arena& arena, Event& event) const {
+  static const Transforms defaults;
+  const Transforms& transforms = options_.connector ? options_.connector->transforms : defaults;
+  if (const JsonValue field = key[transforms.table_key_field]; field.exists()) {
+    event.topic.key_names_table = true;
+    event.topic.routed_from = field.text(arena);
+  } else if (!event.topic.source_table.empty() && (row.is(JsonType::object) || !event.cells.empty())) {
+    for (const JsonValue part : key) event.topic.key_names_table |= !has_column(event, row, part.name(arena));
+  }
+}
+
+void JsonDecoder::take_message_key(const JsonRecord& record, Arena& arena, Event& event) {
+  const JsonValue key = Unwrapped(record.key).payload;
+  key_parts_.clear();
+  if (!record.opaque_key.empty()) {
+    event.key = record.opaque_key;
+  } else if (key.is(JsonType::object)) {
+    for (const JsonValue part : key) key_parts_.push_back(part);
+    join_key_parts(arena, event);
+  } else if (!key.is_nothing()) {
     scratch_.clear();
     append_canonical(scratch_, key.raw());
     event.key = arena.copy(scratch_);
   }
-  if (key_parts_.empty()) return;
+}
 
+void JsonDecoder::take_key_columns(const ColumnRules::Columns& columns, JsonValue row, Arena& arena, Event& event) {
+  key_parts_.clear();
+  for (const NamePattern& column : columns) {
+    const std::size_t known = key_parts_.size();
+    if (const JsonValue part = row[column.text()]; part.exists()) key_parts_.push_back(part);
+    if (key_parts_.size() > known) continue;
+    for (const JsonValue member : row) {
+      if (column.matches(member.name(arena))) key_parts_.push_back(member);
+    }
+    if (key_parts_.size() > known) continue;
+    // A delete has only the columns of its replica identity, or none.
+    if (!needs_key(event) || (event.op == Op::remove && event.topic.has_declared_key)) return;
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("--key names the column {}, which this event of {} lacks", column.text(), event.table.label),
+        "Give each table its own key with --key TABLE:COL,COL");
+  }
+  const auto is_marker = [&](JsonValue part) { return options_.markers.match(part.raw()) != MarkerForm::none; };
+  if (std::ranges::none_of(key_parts_, is_marker)) join_key_parts(arena, event);
+}
+
+void JsonDecoder::join_key_parts(Arena& arena, Event& event) {
+  if (key_parts_.empty()) return;
   // Sorted, so that the order of --key need not be that of the message key.
   std::ranges::sort(key_parts_, {}, [&](JsonValue part) { return part.name(arena); });
   scratch_.clear();
@@ -197,11 +203,36 @@ void JsonDecoder::decode_key(const JsonRecord& record, JsonValue row, bool flatt
   event.key = arena.copy(scratch_);
 }
 
-const JsonDecoder::TableRules& JsonDecoder::rules_for(std::string_view label) {
-  static const TableRules none;
-  if (options_.keys.empty() && options_.null_is_unchanged.empty()) return none;
-  if (const auto found = rules_.find(label); found != rules_.end()) return found->second;
-  return rules_[std::string(label)] = {options_.keys.most_specific(label), options_.null_is_unchanged.all(label)};
+void JsonDecoder::add_named_facts(const RecordContext& record, ChangeFacts& facts,
+                                  const std::function<std::string_view(std::string_view)>& field) const {
+  const Transforms* const transforms = options_.connector ? &options_.connector->transforms : nullptr;
+  for (const auto& [name, text] : record.other_headers) {
+    if (transforms != nullptr && transforms->added_headers.contains(name)) {
+      facts.set(transforms->added_headers.find(name)->second, text);
+    } else if (is_added_field(name)) {
+      facts.set(name.substr(2), text);
+    }
+  }
+  if (transforms == nullptr) return;
+  for (const auto& [name, meaning] : transforms->added_fields) facts.set(meaning, field(name));
+}
+
+void JsonDecoder::count_stray_markers(std::string_view bytes, Event& event) const {
+  const Markers& markers = options_.markers;
+  // In JSON a marker starts a string, however deeply that is escaped. Avro has it as it is.
+  const auto opened = [&](MarkerForm form) {
+    return std::string_view(markers.json(form)).substr(0, markers.json(form).size() - 1);
+  };
+  const bool is_json = event.codec == nullptr;
+  for (const std::string_view marker :
+       {is_json ? opened(MarkerForm::text) : std::string_view(markers.bytes()), opened(MarkerForm::base64)}) {
+    for (std::string_view rest = bytes; rest.size() >= marker.size(); ++event.topic.stray_markers) {
+      const auto* const found =
+          static_cast<const char*>(memmem(rest.data(), rest.size(), marker.data(), marker.size()));
+      if (found == nullptr) break;
+      rest.remove_prefix(static_cast<std::size_t>(found - rest.data()) + marker.size());
+    }
+  }
 }
 
 }  // namespace detoast

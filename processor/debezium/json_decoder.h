@@ -1,15 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "processor/arena.h"
-#include "processor/column_rules.h"
 #include "processor/debezium/change_facts.h"
 #include "processor/debezium/connect_schemas.h"
-#include "processor/debezium/markers.h"
+#include "processor/debezium/table_rules.h"
 #include "processor/event.h"
 #include "processor/json/json_index.h"
 
@@ -25,49 +25,47 @@ struct JsonRecord : RecordContext {
   JsonValue value;
 };
 
-struct DecoderOptions {
-  Markers markers;
-  /// The key columns, for records that come without a key.
-  ColumnRules keys;
-  /// Columns that never go back to NULL, so that their nulls count as markers.
-  ColumnRules null_is_unchanged;
-};
-
-/// True for a change event's envelope, with or without a schema around it.
-bool is_envelope(JsonValue value);
-/// The schema that JsonConverter has put beside a payload, if it has.
-JsonValue schema_around(JsonValue value);
-
-/// Decodes Debezium's JSON: envelopes and flattened rows, each with or without schemas.
+/// Decodes Debezium's JSON: envelopes, flattened rows and CloudEvents, each with or without schemas.
 class JsonDecoder {
  public:
   explicit JsonDecoder(DecoderOptions options) : options_(std::move(options)) {}
+  JsonDecoder(const JsonDecoder&) = delete;
+  JsonDecoder& operator=(const JsonDecoder&) = delete;
 
   /// Fills in a cleared event, whose views point into the record's bytes and the arena. Each withheld cell's `marker`
-  /// is the part of the value to replace. Throws ErrorKind::usage if the row's key cannot be found.
+  /// is the part of the value to replace. Throws ErrorKind::usage if the row's key cannot be found, or if the event is
+  /// of a connector that has no rules here.
   void decode(const JsonRecord& record, Arena& arena, Event& event);
 
-  /// The last step of decode(). `row` is where the key's columns are if the record has no key.
-  void decode_key(const JsonRecord& record, JsonValue row, bool flattened, Arena& arena, Event& event);
+  /// Gives the event the record's own key, if it has one.
+  void take_message_key(const JsonRecord& record, Arena& arena, Event& event);
 
   const Markers& markers() const { return options_.markers; }
-  const std::vector<std::string>& unchanged_when_null(std::string_view label) {
-    return rules_for(label).null_is_unchanged;
-  }
+  bool has_key_rules() const { return !options_.keys.empty(); }
+
+  // The steps that the values of other formats share.
+
+  /// Adds what the headers of a flattened row say, and the fields that only the connector's settings explain. `field`
+  /// gives the text of the row's field of a name.
+  void add_named_facts(const RecordContext& record, ChangeFacts& facts,
+                       const std::function<std::string_view(std::string_view)>& field) const;
+  /// The last step, once the event has its cells. `row` is where the columns of --key are. `has_masks` says that the
+  /// schema shows a mask on some cell.
+  void finish(const JsonRecord& record, JsonValue row, bool has_masks, Arena& arena, Event& event);
+  void count_stray_markers(std::string_view bytes, Event& event) const;
 
  private:
-  /// The user's rules for one table.
-  struct TableRules {
-    std::vector<std::string> key;
-    std::vector<std::string> null_is_unchanged;
-  };
-
-  void decode_cells(JsonValue row, const ConnectSchemas::Fields* fields, bool flattened, Arena& arena, Event& event);
-  const TableRules& rules_for(std::string_view label);
+  void describe_cloud_event(const JsonRecord& record, JsonValue cloud_event, JsonValue data, Arena& arena,
+                            Event& event);
+  bool decode_cells(JsonValue row, const ConnectSchemas::Fields* fields, bool flattened, Arena& arena, Event& event);
+  static bool needs_key(const Event& event);
+  void find_table_in_key(JsonValue key, JsonValue row, Arena& arena, Event& event) const;
+  void take_key_columns(const ColumnRules::Columns& columns, JsonValue row, Arena& arena, Event& event);
+  void join_key_parts(Arena& arena, Event& event);
 
   DecoderOptions options_;
   ConnectSchemas schemas_;
-  StringMap<TableRules> rules_;
+  TableRulesCache rules_{options_};
   ChangeDescriber describer_;
   std::string scratch_;
   std::vector<JsonValue> key_parts_;

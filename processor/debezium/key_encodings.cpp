@@ -31,7 +31,7 @@ std::optional<Moment> start_of_previous(const Sightings& sightings, std::size_t 
 // Partitions are read at different speeds, so an encoding may be seen again at an earlier moment than before.
 std::optional<Moment> KeyEncodings::see(const Event& event) {
   const KeyEncoding& encoding = event.key_encoding;
-  const Moment now{event.commit_time_us != 0 ? event.commit_time_us : encoding.produced_us, event.lsn};
+  const Moment now{event.commit_time_us != 0 ? event.commit_time_us : event.topic.produced_us, event.lsn};
   key_ = make_key(KeyKind::key_encodings, {});
   put_text(key_, encoding.topic);
   key_ += event.table.id;

@@ -90,7 +90,7 @@ class JsonIndex {
   /// Deeper documents are refused.
   static constexpr int max_depth = 256;
   /// The members of objects are indexed down to this depth; what lies deeper is only checked.
-  static constexpr int indexed_depth = 4;
+  static constexpr int indexed_depth = 5;
 
   JsonIndex();
   ~JsonIndex();

@@ -191,9 +191,10 @@ void apply_doubt(const Doubt& doubt, RowRecord& record) {
     const StoredValue* other = record.find(rival);
     return other != nullptr && (!other->has_bytes() || other->same_value(*value));
   };
-  const bool stays = doubt.rivals.empty()
-                         ? doubt.spare_read_from != Lsn{} && value->exact_from.lsn >= doubt.spare_read_from
-                         : std::ranges::all_of(doubt.rivals, is_harmless);
+  const Lsn read_at = value->exact_from.lsn;
+  const bool is_spared = doubt.takes_later_reads ? read_at <= doubt.spare_read_from
+                                                 : doubt.spare_read_from != Lsn{} && read_at >= doubt.spare_read_from;
+  const bool stays = doubt.rivals.empty() ? is_spared : std::ranges::all_of(doubt.rivals, is_harmless);
   if (!stays) record.values.erase(record.values.begin() + (value - record.values.data()));
 }
 

@@ -27,6 +27,8 @@ struct Doubt {
   std::vector<ColumnId> rivals;
   /// Without rivals: the value stays only if it was read from the table at or after this LSN.
   Lsn spare_read_from{};
+  /// The other way round: it goes only if it was read after that LSN.
+  bool takes_later_reads = false;
 };
 
 /// A table's columns as last seen on one partition.

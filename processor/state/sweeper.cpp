@@ -70,6 +70,8 @@ void Sweeper::prune(Table& table) {
     if (table.is_truncated(row_.record)) {
       rows_.erase(row_);
     } else if (table.prune(row_.record)) {
+      // With a new revision it would count as stored after the hole.
+      if (row_.record.revision < table.topic.hole.revision) row_.record.values.clear();
       row_.record.revision = table.revision;
       rows_.save(row_);
     }

@@ -48,7 +48,9 @@ void TableRecord::read(ByteReader& reader) {
     doubt.spare_read_from = Lsn{reader.varint()};
     doubt.rivals.resize(reader.count());
     for (ColumnId& rival : doubt.rivals) rival = ColumnId{reader.varint32()};
+    doubt.takes_later_reads = std::erase(doubt.rivals, ColumnId{}) > 0;
   }
+  topic.read(reader);
 }
 
 void TableRecord::append_to(std::string& out) const {
@@ -73,9 +75,12 @@ void TableRecord::append_to(std::string& out) const {
     put_varint(out, doubt.revision);
     put_varint(out, static_cast<std::uint32_t>(doubt.column));
     put_varint(out, number(doubt.spare_read_from));
-    put_varint(out, doubt.rivals.size());
+    // No column has the id zero, so a reader that takes it for a rival drops the value.
+    put_varint(out, doubt.rivals.size() + (doubt.takes_later_reads ? 1 : 0));
+    if (doubt.takes_later_reads) put_varint(out, 0);
     for (const ColumnId rival : doubt.rivals) put_varint(out, static_cast<std::uint32_t>(rival));
   }
+  topic.append_to(out);
 }
 
 }  // namespace detoast

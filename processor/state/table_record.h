@@ -7,6 +7,7 @@
 
 #include "processor/state/column_list.h"
 #include "processor/state/row_record.h"
+#include "processor/state/topic_notes.h"
 
 namespace detoast {
 
@@ -42,6 +43,7 @@ struct TableRecord {
   Truncation truncation;
   /// Set by the first miss: small rows of this table do hold values out of line.
   bool keeps_small_rows = false;
+  TopicNotes topic;
 };
 
 }  // namespace detoast

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace detoast {
 namespace {
@@ -10,6 +11,20 @@ namespace {
 std::pair<std::int64_t, Lsn> place_of(const Event& event) {
   if (event.op == Op::snapshot) return {event.read_at.commit_time_us, Lsn{}};
   return {event.commit_time_us, event.lsn};
+}
+
+/// A router can send several tables to one topic, where flattened rows all have the topic's id. "docs" and
+/// "public.docs" count as one, since add.fields can change.
+bool is_of_other_table(const Table& first, const Event& event) {
+  const std::string_view ours = first.topic.source_table;
+  const std::string_view its = event.topic.source_table;
+  if (its.empty() || ours.empty() || its == ours || event.topic.key_names_table) return false;
+  const auto [shorter, longer] = std::ranges::minmax(ours, its, {}, &std::string_view::size);
+  return longer != std::string(longer.substr(0, longer.find('.') + 1)).append(shorter);
+}
+
+std::string id_of_other_table(const Event& event) {
+  return std::string(event.table.id).append(1, '\0').append(event.topic.source_table);
 }
 
 }  // namespace
@@ -45,20 +60,61 @@ Table& Tables::add(std::string_view key, TableRecord record) {
   table.scope = parts.scope;
   table.id = parts.rest;
   table.rows_prefix = row_prefix(table.scope, table.space);
-  table.remembered = remembered_.all(table.label);
+  table.remembered = remembered_.all({table.label, table.topic.source_table});
   return table;
 }
 
-Table* Tables::find(const Event& event) {
-  if (recent_ != nullptr && recent_->id == event.table.id && recent_->scope == event.scope) return recent_;
-  const auto found = tables_.find(make_key(KeyKind::table, event.scope, event.table.id));
+Table* Tables::find(std::string_view scope, std::string_view id) {
+  if (recent_ != nullptr && recent_->id == id && recent_->scope == scope) return recent_;
+  const auto found = tables_.find(make_key(KeyKind::table, scope, id));
   return recent_ = found == tables_.end() ? nullptr : &found->second;
 }
 
+Table* Tables::find(const Event& event) {
+  Table* const first = find(event.scope, event.table.id);
+  return first != nullptr && is_of_other_table(*first, event) ? find(event.scope, id_of_other_table(event)) : first;
+}
+
 Table& Tables::open(const Event& event) {
-  if (Table* table = find(event)) return *table;
-  return add(make_key(KeyKind::table, event.scope, event.table.id),
-             {.label = std::string(event.table.label), .space = new_space()});
+  Table* const first = find(event.scope, event.table.id);
+  if (first == nullptr) return create(event, event.table.id);
+  if (is_of_other_table(*first, event)) {
+    if (std::exchange(first->topic.may_mix_tables, false)) forget(*first);
+    Table* const other = find(event);
+    return other != nullptr ? *other : create(event, id_of_other_table(event));
+  }
+  if (event.topic.source_table.size() > first->topic.source_table.size() && !event.topic.key_names_table) {
+    first->topic.source_table = event.topic.source_table;
+    first->topic.may_mix_tables = first->may_have_rows;
+    first->remembered = remembered_.all({first->label, first->topic.source_table});
+    save(*first);
+  }
+  return *first;
+}
+
+Table& Tables::create(const Event& event, std::string_view id) {
+  TableRecord record{.label = std::string(event.table.label), .space = new_space()};
+  if (!event.topic.key_names_table) record.topic.source_table = event.topic.source_table;
+  for (auto& [key, other] : tables_) {
+    if (other.id == id && other.topic.shared_key) record.topic.shared_key = other.topic.shared_key;
+    if (other.scope != event.scope || event.topic.offset >= other.topic.hole.until) continue;
+    // This table's records may have displaced the other's.
+    other.topic.hole.until = INT64_MAX;
+    save(other);
+  }
+  return add(make_key(KeyKind::table, event.scope, id), std::move(record));
+}
+
+std::vector<KnownTable> Tables::known() const {
+  std::vector<KnownTable> known;
+  for (const auto& [key, table] : tables_) {
+    if (table.lists.empty()) continue;
+    KnownTable& entry = known.emplace_back(KnownTable{table.label, table.topic.source_table});
+    for (const auto& [partition, list] : table.lists) {
+      for (const ListedColumn& column : list.columns) entry.columns.push_back(column.name);
+    }
+  }
+  return known;
 }
 
 bool Tables::align(Table& table, const Event& event, std::vector<ColumnId>& ids) {
@@ -84,13 +140,16 @@ void Tables::forget(Table& table) {
   static_cast<TableRecord&>(table) = {.label = std::move(table.label),
                                       .space = new_space(),
                                       .retired = std::move(table.retired),
-                                      .keeps_small_rows = table.keeps_small_rows};
+                                      .keeps_small_rows = table.keeps_small_rows,
+                                      .topic = {.source_table = std::move(table.topic.source_table)}};
+  table.may_have_rows = false;
   table.rows_prefix = row_prefix(table.scope, table.space);
   save(table);
 }
 
 void Tables::invalidate(Table& table, const Event& event) {
   const Lsn spare = event.invalidation.spare_read_from;
+  const bool is_reversed = event.invalidation.takes_later_reads;
   if (event.cells.empty() && spare == Lsn{}) return forget(table);
   ++table.revision;
   for (const auto& [partition, list] : table.lists) {
@@ -100,9 +159,13 @@ void Tables::invalidate(Table& table, const Event& event) {
       }
       // The new doubt takes all that an equal, earlier one does.
       std::erase_if(table.doubts, [&](const Doubt& doubt) {
-        return doubt.column == column.id && doubt.rivals.empty() && doubt.spare_read_from == spare;
+        return doubt.column == column.id && doubt.rivals.empty() && doubt.spare_read_from == spare &&
+               doubt.takes_later_reads == is_reversed;
       });
-      table.doubts.push_back({.revision = table.revision, .column = column.id, .spare_read_from = spare});
+      table.doubts.push_back({.revision = table.revision,
+                              .column = column.id,
+                              .spare_read_from = spare,
+                              .takes_later_reads = is_reversed});
     }
   }
   save(table);

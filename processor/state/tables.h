@@ -19,7 +19,7 @@ struct Table : TableRecord {
   /// False while it is known to have no row record, so that none need be looked for.
   bool may_have_rows = false;
   /// The columns that the user wants remembered; empty for all.
-  std::vector<std::string> remembered;
+  ColumnRules::Columns remembered;
 };
 
 /// The table records, all held in memory. Every change is staged at once. References stay valid until load().
@@ -35,6 +35,8 @@ class Tables {
   /// Creates the table if it is new.
   Table& open(const Event& event);
   StringMap<Table>& all() { return tables_; }
+  /// Each with the columns that it was last seen with.
+  std::vector<KnownTable> known() const;
 
   /// Brings the partition's column list up to date and sets `ids` as ColumnList::fit does. Returns false, and leaves
   /// the list alone, if the event is older than the list and has other columns.
@@ -55,6 +57,8 @@ class Tables {
   void save(const Table& table);
 
  private:
+  Table* find(std::string_view scope, std::string_view id);
+  Table& create(const Event& event, std::string_view id);
   Table& add(std::string_view key, TableRecord record);
   RowSpace new_space() { return RowSpace{++last_space_}; }
 

@@ -109,6 +109,7 @@ std::string ColumnForms::complete(Column& column, postgres::Oid oid, std::int32_
   const postgres::Type type = types_.describe(connection_, oid, modifier);
   const std::string& name = name_of(type.base).bare;
   column.cast = name_of(type.base).sql;
+  column.is_enum = type.labels.has_value();
   if (type.kind == Kind::bytea) column.form = ValueForm::bytes;
   if (is_string(name) || is_json(name)) column.form = ValueForm::text;
   if (is_never_withheld(type, name)) return {};

@@ -21,7 +21,8 @@ struct KeyArrays {
       parameters.push_back(postgres::array_literal(parts));
       arguments += fmt::format("{}${}::text[]", i == 0 ? "" : ", ", i + 1);
       names += fmt::format("{}k{}", i == 0 ? "" : ", ", i);
-      condition += fmt::format("{}t.{} = given.k{}::{}", i == 0 ? "" : " AND ", columns[i].sql, i, columns[i].cast);
+      condition +=
+          fmt::format("{}{} = given.k{}::{}", i == 0 ? "" : " AND ", columns[i].comparable("t."), i, columns[i].cast);
     }
   }
 

@@ -51,7 +51,8 @@ std::string PostgresDialect::key_bound(const Table& table, const Key& key, bool 
   std::vector<std::string> values;
   values.reserve(key.size());
   for (std::size_t i = 0; i < key.size(); ++i) values.push_back(postgres_literal(key[i]) + "::" + table.key[i].cast);
-  return fmt::format("({}) {} ({})", joined(table.key, ", ", &Column::sql), after ? ">" : "<=", joined(values, ", "));
+  return fmt::format("({}) {} ({})", joined(table.key, ", ", [](const Column& column) { return column.comparable(); }),
+                     after ? ">" : "<=", joined(values, ", "));
 }
 
 bool PostgresDialect::replace_markers(const Table& table, const Column& column, std::span<const Replacement> cells) {

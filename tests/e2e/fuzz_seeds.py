@@ -17,6 +17,8 @@ from harness.mapping import mapping_scripts
 from harness.postgres import Database, Server
 from harness.program import MARKER, SAMPLES, parse_lines
 from test_avro_walker import Types
+from test_connector_file import BASE, FILES, PRODUCTION, REFUSED
+from test_relay_connectors import MASKS
 
 MAX_SEED_BYTES = 8000
 
@@ -28,6 +30,11 @@ def sample(name):
 def json_events():
     for path in SAMPLES.glob("*/expected.jsonl"):
         yield from (line["payload"].encode() for line in sample(path.parent.name) if line["payload"])
+
+
+def connector_file():
+    yield from (text.encode() for text in FILES.values())
+    yield from (json.dumps(BASE | settings).encode() for settings in (PRODUCTION, MASKS, *(s for s, _ in REFUSED)))
 
 
 def avro():
@@ -71,7 +78,9 @@ def stored_records():
 def main():
     messages, texts = from_postgres()
     targets = {"pgoutput": messages, "postgres_values": texts}
-    for target, seeds in (targets | {make.__name__: make() for make in (avro, json_events, stored_records)}).items():
+    for target, seeds in (
+        targets | {make.__name__: make() for make in (avro, connector_file, json_events, stored_records)}
+    ).items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)
         for seed in seeds:

@@ -69,6 +69,22 @@ def test_a_restored_source_that_has_written_past_the_position_is_a_gap(source, s
         assert capture.run(*replica.options).summary[0] == 0
 
 
+def test_a_value_that_was_looked_up_beyond_the_position_does_not_outlast_a_restore(source, tmp_path):
+    capture = Capture(source, tmp_path)
+    capture.run("--snapshot", "never")
+    source.sql("UPDATE docs SET body = big('kept') WHERE id = 3")
+    source.sql(f"{TOUCH} WHERE id = 1", f"{TOUCH} WHERE id = 2", "DELETE FROM docs WHERE id = 2")
+    source.server.copy_disk()
+    source.sql("UPDATE docs SET body = big('abandoned') WHERE id = 1")
+    assert after(capture.run("--on-miss", "stop", code=1).records[1])["body"].startswith("abandoned")
+    end = source.value("SELECT pg_current_wal_insert_lsn()")
+    restore(source)
+    write_past(source, end)
+    source.sql(f"{TOUCH} WHERE id = 1", f"{TOUCH} WHERE id = 3")
+    looked_up, kept = capture.run().records[-2:]
+    assert (after(looked_up), flags(looked_up)) == (source.docs()[0], {"looked-up": "body"}) and is_exact(kept)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("is_lost", [True, False])
 def test_a_restore_that_undid_only_other_tables_is_a_gap_if_ours_changed_in_their_place(source, tmp_path, is_lost):

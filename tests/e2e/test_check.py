@@ -207,8 +207,9 @@ def test_the_limits_of_debezium_that_a_topic_shows(broker, relay, db):
     restarted = record("c", {"id": 2, "views": 2}, lsn=100) | {"key": {"views": 2}}
     relay.send(message(by_views), message(restarted), Message(b'{"id":1}', b'{"id":1}'), Message(b"1", b'{"op":'))
     report = Report("--brokers", broker.address, "--topic", relay.topic, "--source", db.dsn, code=1)
-    for phrase in ("compacted", "max.message.bytes", "no lsn", "clock", "LSNs start again", "message key (views)"):
+    for phrase in ("compacted", "max.message.bytes", "no lsn", "clock", "LSNs start again"):
         report.has("warn", phrase)
+    report.has("fail", "message key (views)", "--key public.docs:id")
     report.has("fail", "2 partitions")
     report.has("fail", "cannot be read")
 

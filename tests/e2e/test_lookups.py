@@ -177,13 +177,15 @@ def test_enrich_looks_up_only_what_it_can_place(db):
     db.sql(rows(2))
     row = {"id": 1, "views": 0, "body": MARKER}
     for line in (
-        record("u", row, db=db.name),
+        record("u", row, **placed(db) | {"lsn": 2**60}),
         record("u", row, **placed(db) | {"db": "another"}),
         record("u", row, table="gone", **placed(db)),
-        record("u", row, **placed(db)) | {"key": {"views": 0}},
+        record("u", {"views": 0, "body": MARKER, "id": None}, **placed(db)) | {"key": {"views": 0}},
     ):
-        [got] = detoast("enrich", "--source", db.dsn, stdin=lines(line)).records
-        assert flags(got) == {"unresolved": "body"}, json.dumps(line)
+        run = detoast("enrich", "--source", db.dsn, stdin=lines(line))
+        assert flags(run.records[0]) == {"unresolved": "body"} and "looked up" in run.err.rpartition("detoast:")[0], (
+            json.dumps(line)
+        )
 
 
 def test_shapes_without_flags_refuse_lookups(db):

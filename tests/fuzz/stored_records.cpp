@@ -2,6 +2,7 @@
 
 #include "connectors/kafka/relay/bookmark.h"
 #include "connectors/postgres/backfill/backfill.h"
+#include "connectors/postgres/capture/landmark.h"
 #include "connectors/postgres/capture/origin.h"
 #include "connectors/postgres/capture/table_watch.h"
 #include "processor/state/row_record.h"
@@ -36,7 +37,8 @@ void require_round_trips(std::string_view input) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-  require_round_trips<RowRecord, TableRecord, ColumnList, postgres::TableNote, postgres::Origin>(input);
+  require_round_trips<RowRecord, TableRecord, ColumnList, postgres::TableNote, postgres::Origin, postgres::Landmark>(
+      input);
   accepts([&] { postgres::Backfill::load({{"backfill t", std::string(input)}}, "t"); });
   if (const std::optional<kafka::Bookmark> bookmark = kafka::Bookmark::parse(input)) {
     require(kafka::Bookmark::parse(bookmark->text()).value().text() == bookmark->text());

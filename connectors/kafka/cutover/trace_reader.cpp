@@ -4,7 +4,7 @@
 
 #include "detoast/error.h"
 #include "processor/bytes.h"
-#include "processor/debezium/json_decoder.h"
+#include "processor/debezium/json_shapes.h"
 #include "processor/flags.h"
 #include "processor/state/row_record.h"
 
@@ -82,8 +82,12 @@ bool TraceReader::add_value(std::string_view value) {
   } catch (const Error&) {
     return false;
   }
-  const JsonValue event = schema_around(whole).exists() ? whole["payload"] : whole;
-  if (is_envelope(whole)) {
+  const JsonValue event = Unwrapped(whole).payload;
+  if (is_cloud_event(event)) {
+    put_text(hashed_, event["id"].raw());
+    return false;
+  }
+  if (is_bare_envelope(event)) {
     for (const char* name : {"source", "op", "ts_ms", "ts_us", "ts_ns"}) put_text(hashed_, event[name].raw());
     return event["source"]["lsn"].is(JsonType::number) && event["ts_ms"].is(JsonType::number);
   }

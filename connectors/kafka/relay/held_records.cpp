@@ -48,7 +48,7 @@ bool HeldRecords::push_back(const Item& item) {
   Entry& entry = *entries_.emplace_back(copy(item));
   const bool can_hand_over =
       event.op == Op::remove && event.key_change == KeyChange::yes && barriers_ == 0 && !rows_.contains(entry.row);
-  entry.is_barrier = event.op == Op::truncate || !item.unreadable.empty();
+  entry.is_barrier = event.op == Op::truncate || event.op == Op::compacted || !item.unreadable.empty();
   if (!event.cells.empty()) {
     const std::string before = std::exchange(columns_, columns_of(event));
     entry.is_barrier = before != columns_;

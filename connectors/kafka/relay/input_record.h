@@ -21,6 +21,7 @@ struct InputRecord {
   enum class Kind : std::uint8_t {
     record,
     skip,    ///< Stands for offsets up to this one that hold no record, such as a transaction's marker.
+    hole,    ///< Stands for offsets up to this one that compaction may have emptied.
     forget,  ///< Stands for the lane's first order to forget.
   };
 
@@ -41,6 +42,8 @@ struct InputRecord {
   Lane* lane = nullptr;
   Kind kind = Kind::record;
   std::int64_t offset = 0;
+  /// For a hole: where the partition ended when it was found.
+  std::int64_t partition_end = 0;
   std::int64_t timestamp_ms = 0;
   std::optional<std::string_view> key, value;
   Headers headers;

@@ -12,6 +12,7 @@ Lane::Lane(Partition partition, std::shared_ptr<const Route> topics, std::int64_
       route(std::move(topics)),
       next_offset(offset),
       read_offset(offset),
+      fetch_start(offset),
       bookmark(std::move(mark)) {
   bookmark.wait.reset();
 }
@@ -33,7 +34,7 @@ Admission Lane::admit(const Item& item) {
     is_dirty = true;
     return Admission::hand_over;
   }
-  if (record.kind == InputRecord::Kind::skip) finish(record);
+  if (record.kind != InputRecord::Kind::record) finish(record);
   return Admission::now;
 }
 

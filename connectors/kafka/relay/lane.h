@@ -43,6 +43,10 @@ class Lane {
   /// The first offset that has not been handled, and the first that has not been read.
   std::int64_t next_offset;
   std::int64_t read_offset;
+  /// Where fetching starts, which is after those if compaction has removed the partition's start.
+  std::int64_t fetch_start;
+  /// Where the partition ended when its last hole was found.
+  std::int64_t hole_until = 0;
   Bookmark bookmark;
   /// True if the offset or the bookmark must be committed.
   bool is_dirty = false;

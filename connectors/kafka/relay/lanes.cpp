@@ -13,7 +13,7 @@ Lane& Lanes::add(const Partition& partition, const std::shared_ptr<const Route>&
 
 void Lanes::start_fetching() {
   std::vector<Offset> offsets;
-  for (const auto& [partition, lane] : lanes_) offsets.push_back({partition, lane.next_offset});
+  for (const auto& [partition, lane] : lanes_) offsets.push_back({partition, lane.fetch_start});
   consumer_.assign(offsets);
 }
 

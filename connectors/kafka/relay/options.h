@@ -27,6 +27,8 @@ struct RelayOptions {
   /// How much a consumer may fetch ahead. Waiting partitions hold about as much again.
   std::size_t queue_bytes = 0;
   WillMake will_make;
+  /// Told of each input topic when it is found.
+  std::function<void(const std::string&)> found_input = [](const std::string&) {};
 };
 
 }  // namespace detoast::kafka

@@ -4,6 +4,7 @@
 #include "detoast/error.h"
 #include "processor/avro/json_bridge.h"
 #include "processor/debezium/broken_json.h"
+#include "processor/debezium/json_shapes.h"
 #include "processor/flags.h"
 #include "processor/state/row_record.h"
 
@@ -20,6 +21,12 @@ constexpr std::uint64_t opaque_encoding = 2;
 
 std::uint64_t encoding_of(registry::SchemaId id) {
   return id.number << 4U | (8U + static_cast<unsigned>(id.numbering));
+}
+
+Op op_of(InputRecord::Kind kind) {
+  return kind == InputRecord::Kind::forget ? Op::forget
+         : kind == InputRecord::Kind::hole ? Op::compacted
+                                           : Op::progress;
 }
 
 /// Puts "the key: " or the like before the errors that are about the record.
@@ -46,16 +53,18 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
     if (record.kind == InputRecord::Kind::record) {
       decode(record, json, batch.arena(), item.event);
     } else {
-      item.event.op = record.kind == InputRecord::Kind::forget ? Op::forget : Op::progress;
+      item.event.op = op_of(record.kind);
     }
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::input) throw;
+    item.is_misuse = error.kind() == ErrorKind::usage;
+    if (error.kind() != ErrorKind::input && !item.is_misuse) throw;
     item.event.clear();
-    json_.decode_key(json, {}, true, batch.arena(), item.event);
+    json_.take_message_key(json, batch.arena(), item.event);
     item.unchanged_columns = batch.arena().copy(columns_shown_unchanged(record.value.value_or(""), json_.markers()));
     item.unreadable = batch.arena().copy(error.what());
   }
   item.event.scope = record.lane->scope;
+  item.event.topic.offset = record.kind == InputRecord::Kind::hole ? record.partition_end : record.offset;
   item.size_bytes = record.size_bytes();
   batch.account(item, record.headers_bytes);
   return item;
@@ -72,7 +81,7 @@ void RecordDecoder::decode(InputRecord& record, JsonRecord& json, Arena& arena, 
   if (record.key) {
     const std::uint64_t encoding =
         naming("its key cannot be read: ", [&] { return read_key(record, framing, json, arena); });
-    event.key_encoding = {encoding, json.topic, std::min(json.timestamp_ms, INT64_MAX / 1000) * 1000};
+    event.key_encoding = {encoding, json.topic};
   }
   read_value(record, framing, json, arena, event);
 }
@@ -101,7 +110,7 @@ std::uint64_t RecordDecoder::read_key(InputRecord& record, const registry::Frami
     return framed ? encoding_of(framed->id) : opaque_encoding;
   }
   if (framed) return encoding_of(framed->id);
-  const JsonValue schema = schema_around(json.key);
+  const JsonValue schema = Unwrapped(json.key).schema;
   return schema.exists() ? ValueHash::of(schema.raw()).low | 1U : plain_json_encoding;
 }
 

@@ -143,6 +143,9 @@ void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
     if (!message) return;
     Lane* const lane = now.lanes.find(message->topic, message->partition);
     if (lane == nullptr || message->next_offset() <= lane->read_offset) continue;
+    if (const std::optional<std::int64_t> end = run_->holes.find(*lane, *message)) {
+      decoder_.add(batch, records_.emplace_back(InputRecord{lane, InputRecord::Kind::hole, message->offset - 1, *end}));
+    }
     lane->read_offset = message->next_offset();
     InputRecord& record = records_.emplace_back(InputRecord{.lane = lane, .offset = lane->read_offset - 1});
     if (message->is_end) {

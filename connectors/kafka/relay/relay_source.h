@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "connectors/kafka/relay/finish_line.h"
+#include "connectors/kafka/relay/hole_finder.h"
 #include "connectors/kafka/relay/membership.h"
 #include "connectors/kafka/relay/record_decoder.h"
 #include "connectors/kafka/relay/wait_judge.h"
@@ -45,6 +46,7 @@ class RelaySource final : public Source {
     Session session;
     Membership membership{session};
     WaitJudge judge{session};
+    HoleFinder holes{session};
     /// The lanes have been given the forget requests before this offset.
     std::int64_t ordered_end = 0;
     /// No record is read until the shared topic has been, up to here.

@@ -39,6 +39,7 @@ void Routes::refresh() {
   for (const auto& [topic, shape] : existing_) {
     if (!options_.names.is_input(topic)) continue;
     if (const auto known = routes_.find(topic); known == routes_.end()) {
+      options_.found_input(topic);
       routes_[topic] = std::make_shared<Route>(open_route(topic, shape));
     } else if (known->second->partitions != shape.partitions) {
       throw Error(ErrorKind::transient, fmt::format("the partition count of {} has changed", topic));
@@ -81,11 +82,6 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
                             output_name, shape.partitions));
   }
 
-  if (settings.has_policy("compact")) {
-    log::warn_once(input +
-                   " is compacted. If that removes a new value before it is read, the old one is filled in its place; "
-                   "keep min.compaction.lag.ms above the longest time that relay can be behind");
-  }
   if (existing_.contains(changelog_name) && !existing_.contains(output_name)) {
     log::warn(
         fmt::format("{} does not exist, though the group has read {} before. It gets only the records from here on; a "

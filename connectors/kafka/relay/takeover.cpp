@@ -89,6 +89,8 @@ void Takeover::open_lane(const Findings& found, std::map<Partition, Restore::Tas
   }
 
   Lane& lane = session_.lanes.add(partition, route, plan.offset, plan.bookmark);
+  // What compaction took from the start is a hole like any other.
+  if (!plan.is_new && plan.gap.empty()) lane.next_offset = lane.read_offset = found.committed.next;
   Bookmark& bookmark = lane.bookmark;
   if (plan.is_new) bookmark.forgets_end = shared_end_;
   // A new lineage is committed before it has a changelog record, so that a changelog without an offset is a gap.

@@ -73,8 +73,7 @@ class SourceView {
     if (now_.slot->confirmed > place->lsn()) {
       return fmt::format(
           "the slot {0} has advanced to {1}, past the {2}'s position {3}: another program has read it, or the {2} is "
-          "an "
-          "old copy",
+          "an old copy",
           slot, to_string(now_.slot->confirmed), place->keeper, to_string(place->lsn()));
     }
     if (publication_ == place->origin.publication) return {};

@@ -133,9 +133,7 @@ TableLayout Relations::make_layout(const pgoutput::Relation& message, const std:
   }
   layout.hides_columns = !table || table->columns.size() > message.columns.size();
   const bool holds_rows = is_leaf || !table || table->holds_rows();
-  layout.old_rows_are_whole = holds_rows || std::ranges::all_of(table->leaves, [](const CatalogRelation& leaf) {
-                                return leaf.identity == 'f';
-                              });
+  layout.old_rows_are_whole = holds_rows || table->has_full_identity();
 
   // The catalog's key is today's. The flags are as of the change, but only a root's can mislead.
   const Names key = table ? table->row_key() : Names{};

@@ -11,6 +11,8 @@
 namespace detoast::postgres {
 namespace {
 
+constexpr std::string_view server_start_note = "server start";
+
 std::optional<std::string> find_note(const Notes& notes, std::string_view prefix, const std::string& table_id) {
   const auto found = notes.find(std::string(prefix) + table_id);
   return found == notes.end() ? std::nullopt : std::optional(found->second);
@@ -24,6 +26,9 @@ class Starter : StartParts {
     start_.position = past_.position.value_or(Position{});
     start_.forgets_values = past_.has_gap || past_.takes_over;
     start_.honours_sink_position = past_.honours_sink_position;
+    start_.server_start = sql.query("SELECT pg_postmaster_start_time()").text(0, 0);
+    start_.has_restarted =
+        find_note(resume.notes, server_start_note, {}).value_or(start_.server_start) != start_.server_start;
     if (past_.takes_over && !past_.has_gap) {
       log::info(fmt::format("taking over at the sink's position {}, with no stored values",
                             to_string(Lsn{start_.position.major})));
@@ -174,7 +179,14 @@ void CaptureStart::add_opening(CapturedTables& tables, Batch& batch) const {
   for (CapturedTable& table : tables) {
     table.add_note(batch, {{.all = forgets_values}}, false);
     table.add_backfill_notes(batch, false);
+    if (!has_restarted || forgets_values) continue;
+    // A restore or a failover may have undone what a lookup or a snapshot read beyond the position.
+    Event& event = batch.add().event;
+    event.op = Op::invalidate;
+    event.table = table.identity.table_name();
+    event.invalidation = {Lsn{position.major}, true};
   }
+  add_note_item(batch, {server_start_note, arena.copy(server_start)}, false);
   for (const std::string& name : stale_notes) {
     Event& event = add_note_item(batch, {name}, false).event;
     if (!name.starts_with(table_note_prefix)) continue;

@@ -21,6 +21,9 @@ struct CaptureStart {
   /// The state has missed changes, so no stored value can be trusted.
   bool forgets_values = false;
   bool honours_sink_position = true;
+  /// When the server started, and whether the state was last used with an earlier run of it.
+  std::string server_start;
+  bool has_restarted = false;
   /// The names of the state's and of the sink's notes that no longer hold, as of tables that are not captured.
   std::vector<std::string> stale_notes;
   std::vector<std::string> stale_sink_notes;

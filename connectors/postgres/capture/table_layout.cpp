@@ -2,22 +2,9 @@
 
 #include <algorithm>
 
+#include "processor/debezium/config/debezium_config.h"
+
 namespace detoast::postgres {
-namespace {
-
-/// As Debezium does, one underscore for each character that Kafka does not allow.
-std::string topic_name(std::string_view text) {
-  std::string topic;
-  for (const char c : text) {
-    const bool is_allowed =
-        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '-';
-    const bool continues_character = (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
-    if (!continues_character) topic += is_allowed ? c : '_';
-  }
-  return topic;
-}
-
-}  // namespace
 
 TableIdentity::TableIdentity(std::string database_name, std::string schema_name, std::string table_name,
                              std::string_view topic_prefix)

@@ -8,8 +8,8 @@
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/write_safety.h"
 #include "connectors/postgres/values/text_cursor.h"
-#include "processor/column_rules.h"
 #include "processor/log.h"
+#include "processor/name_pattern.h"
 
 namespace detoast::postgres {
 namespace {
@@ -67,6 +67,15 @@ TablePattern::TablePattern(Connection& connection, const std::string& text) {
     if (parts.size() == 1) parts.insert(parts.begin(), "public");
   }
   std::erase_if(readings_, [](const Names& parts) { return parts.size() != 2; });
+
+  // A pattern is no SQL name, so parse_ident() has not folded it.
+  const Names folded = split_pattern(folded_name(text));
+  if (text.find('*') == std::string::npos || folded == split_pattern(text)) return;
+  const Result all = list_user_tables(connection);
+  for (int i = 0; i < all.rows(); ++i) {
+    if (matches(all.text(i, 1), all.text(i, 2))) return;
+  }
+  readings_.push_back(folded.size() == 2 ? folded : Names{"public", folded[0]});
 }
 
 std::optional<Oid> TablePattern::find(Connection& connection) const {
@@ -114,20 +123,32 @@ Matches match_tables(Connection& connection, const std::string& text, const Name
   for (const Oid oid : oids) {
     if (std::optional<CatalogTable> table = read_table(connection, oid)) matches.tables.push_back(std::move(*table));
   }
+  const std::vector<CatalogTable> matched = excluded.empty() ? std::vector<CatalogTable>() : matches.tables;
   for (const std::string& other : excluded) {
     const TablePattern exclusion(connection, other);
-    std::erase_if(matches.tables,
-                  [&](const CatalogTable& table) { return exclusion.matches(table.schema, table.name); });
+    const auto is_excluded = [&](const CatalogTable& table) { return exclusion.matches(table.schema, table.name); };
+    if (std::ranges::any_of(matched, is_excluded)) matches.used_exclusions.insert(other);
+    std::erase_if(matches.tables, is_excluded);
   }
   return matches;
+}
+
+Names unused_exclusions(const Names& excluded, const std::set<std::string>& used) {
+  Names messages;
+  for (const std::string& text : excluded) {
+    if (!used.contains(text)) messages.push_back(fmt::format("--exclude-table {} matches none of the tables", text));
+  }
+  return messages;
 }
 
 std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
   std::vector<CatalogTable> found;
   std::set<Oid> seen;
   std::optional<Error> why_not;
+  std::set<std::string> used_exclusions;
   for (const std::string& text : options.tables) {
     Matches matches = match_tables(connection, text, options.excluded_tables);
+    used_exclusions.merge(matches.used_exclusions);
     for (CatalogTable& table : matches.tables) {
       if (matches.is_named) check_table(table);
       if (!seen.contains(table.oid) &&
@@ -137,6 +158,8 @@ std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOp
       }
     }
   }
+  for (const std::string& message : unused_exclusions(options.excluded_tables, used_exclusions))
+    log::warn_once(message);
   if (found.empty() && why_not)
     throw Error(ErrorKind::usage, "every table is left out: " + why_not->cause(), why_not->fix());
   if (found.empty()) throw Error(ErrorKind::usage, "every table is left out", "Check --table and --exclude-table");

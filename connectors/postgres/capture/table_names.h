@@ -2,6 +2,7 @@
 
 // From the names and patterns that the user gives to tables.
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,8 @@
 
 namespace detoast::postgres {
 
-/// [SCHEMA.]TABLE, read as SQL does or else exactly as it is written. In the second reading * stands for any text.
+/// [SCHEMA.]TABLE, read as SQL does or else exactly as it is written. A * stands for any text; such a pattern is read
+/// as SQL does only if it matches no table as it is written.
 class TablePattern {
  public:
   TablePattern(Connection& connection, const std::string& text);
@@ -33,10 +35,15 @@ struct Matches {
   std::vector<CatalogTable> tables;
   /// It was one relation's name, and no pattern.
   bool is_named = false;
+  /// Those of the exclusions that match one of its tables.
+  std::set<std::string> used_exclusions;
 };
 
 /// What a --table stands for, less the `excluded` ones. Throws ErrorKind::usage if it stands for nothing.
 Matches match_tables(Connection& connection, const std::string& text, const Names& excluded);
+
+/// A message for each exclusion that is not among the `used` ones.
+Names unused_exclusions(const Names& excluded, const std::set<std::string>& used);
 
 /// The tables to capture. One that was named must be fit for it; one that only matches a pattern is left out with a
 /// warning if it is not.

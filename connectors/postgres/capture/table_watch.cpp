@@ -10,38 +10,6 @@ namespace {
 
 std::uint32_t number_of(Oid oid) { return static_cast<std::uint32_t>(oid); }
 
-/// `names_are_current` says that the stream's columns are today's, so that a new one has no earlier life in it.
-ColumnSet compare(const Fingerprint& before, const Fingerprint& now, bool names_are_current) {
-  if (before.table != now.table) return {.all = true};
-  bool rewritten = false;
-  for (const auto& [oid, leaf] : before.leaves) {
-    const auto found = now.leaves.find(oid);
-    if (found == now.leaves.end() || found->second.attached_xmin != leaf.attached_xmin) return {.all = true};
-    rewritten |= found->second.toast != leaf.toast;
-  }
-  for (const auto& [oid, leaf] : now.leaves) {
-    // A table that is attached brings rows that the stream has not seen, perhaps under keys that it has.
-    if (!leaf.was_born_attached && !before.leaves.contains(oid)) return {.all = true};
-  }
-
-  const auto added =
-      std::ranges::count_if(now.columns, [&](const auto& c) { return c.second.number > before.last_column; });
-  const bool only_added = names_are_current && !rewritten && added == now.last_column - before.last_column;
-  ColumnSet changed;
-  for (const auto& [name, column] : now.columns) {
-    const auto old = before.columns.find(name);
-    const bool is_same = old == before.columns.end()
-                             ? only_added && column.number > before.last_column
-                             : old->second.number == column.number && old->second.type == column.type &&
-                                   old->second.type_evidence == column.type_evidence &&
-                                   (!rewritten || old->second.xmin == column.xmin);
-    if (!is_same) changed.names.insert(name);
-  }
-  const bool key_changed = std::ranges::any_of(now.key, [&](const auto& name) { return changed.names.contains(name); });
-  changed.all = key_changed || (rewritten && (changed.names.empty() || !now.stays_logged));
-  return changed;
-}
-
 /// For a message with today's names. If columns were both dropped and added, it may mean others by them.
 Renames find_renames(const TableNote& note, const Fingerprint& now) {
   std::map<int, std::string_view> names;
@@ -107,9 +75,35 @@ Fingerprint Fingerprint::of(const CatalogTable& table, const Membership& members
   return print;
 }
 
-void ColumnSet::add(const ColumnSet& other) {
-  all |= other.all;
-  names.insert(other.names.begin(), other.names.end());
+ColumnSet compare(const Fingerprint& before, const Fingerprint& now, bool names_are_current) {
+  if (before.table != now.table) return {.all = true};
+  bool rewritten = false;
+  for (const auto& [oid, leaf] : before.leaves) {
+    const auto found = now.leaves.find(oid);
+    if (found == now.leaves.end() || found->second.attached_xmin != leaf.attached_xmin) return {.all = true};
+    rewritten |= found->second.toast != leaf.toast;
+  }
+  for (const auto& [oid, leaf] : now.leaves) {
+    // A table that is attached brings rows that the stream has not seen, perhaps under keys that it has.
+    if (!leaf.was_born_attached && !before.leaves.contains(oid)) return {.all = true};
+  }
+
+  const auto added =
+      std::ranges::count_if(now.columns, [&](const auto& c) { return c.second.number > before.last_column; });
+  const bool only_added = names_are_current && !rewritten && added == now.last_column - before.last_column;
+  ColumnSet changed;
+  for (const auto& [name, column] : now.columns) {
+    const auto old = before.columns.find(name);
+    const bool is_same = old == before.columns.end()
+                             ? only_added && column.number > before.last_column
+                             : old->second.number == column.number && old->second.type == column.type &&
+                                   old->second.type_evidence == column.type_evidence &&
+                                   (!rewritten || old->second.xmin == column.xmin);
+    if (!is_same) changed.names.insert(name);
+  }
+  const bool key_changed = std::ranges::any_of(now.key, [&](const auto& name) { return changed.names.contains(name); });
+  changed.all = key_changed || (rewritten && (changed.names.empty() || !now.stays_logged));
+  return changed;
 }
 
 Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Names& columns, bool in_any_order,

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "connectors/postgres/catalog.h"
+#include "processor/column_set.h"
 #include "processor/position.h"
 
 namespace detoast::postgres {
@@ -45,15 +46,9 @@ struct Fingerprint {
   bool stays_logged = false;
 };
 
-/// Some of a table's columns, or all.
-struct ColumnSet {
-  bool all = false;
-  std::set<std::string> names;
-
-  bool empty() const { return !all && names.empty(); }
-  bool contains(const std::string& name) const { return all || names.contains(name); }
-  void add(const ColumnSet& other);
-};
+/// The columns whose values may have changed from one fingerprint to the next. `names_are_current` says that the
+/// stream's columns are today's, so that a new one has no earlier life in it.
+ColumnSet compare(const Fingerprint& before, const Fingerprint& now, bool names_are_current);
 
 /// What the state remembers about a captured table.
 struct TableNote {

@@ -70,6 +70,12 @@ class Connector:
         streaming = f"SELECT 1 FROM pg_stat_replication WHERE state <> 'startup' AND pid IN ({self.walsender()})"
         wait_until(lambda: self.db.sql(streaming), "Debezium to stream")
 
+    def save(self, folder):
+        """Writes its configuration as Connect returns it, and gives the option for that file."""
+        path = folder / "connector.json"
+        path.write_text(json.dumps(self.connect.call("GET", self.prefix)))
+        return ["--connector", path]
+
     def walsender(self):
         return f"SELECT active_pid FROM pg_replication_slots WHERE slot_name = '{self.prefix}'"
 

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from harness.daemon import Daemon
 from harness.events import compact
@@ -26,6 +26,7 @@ QUICK = [
     "log.initial.task.delay.ms=500",
     "log.retention.check.interval.ms=500",
     "log.retention.ms=-1",
+    "log.cleaner.backoff.ms=500",
     "num.partitions=4",
 ]
 IMPATIENT = ["-X", "session.timeout.ms=3000", "-X", "transaction.timeout.ms=4000"]
@@ -106,6 +107,21 @@ class Broker(Daemon):
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
         wait_until(lambda: topic not in self.topics(), f"the topic {topic} to go")
+
+    def alter(self, topic, settings):
+        entries = [
+            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            for name, value in settings.items()
+        ]
+        (answer,) = self.admin.incremental_alter_configs(
+            [ConfigResource("topic", topic, incremental_configs=entries)]
+        ).values()
+        answer.result()
+        wanted = {name: str(value) for name, value in settings.items()}
+        wait_until(
+            lambda: all(self.settings_of(topic)[name] in (value, value + ".0") for name, value in wanted.items()),
+            "the settings",
+        )
 
     def settings_of(self, topic):
         (answer,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()

@@ -1,0 +1,66 @@
+#include "connectors/postgres/debezium/table_finder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connectors/postgres/values/text_cursor.h"
+
+namespace detoast::postgres {
+namespace {
+
+constexpr std::chrono::seconds list_lifetime{1};
+
+Result list_tables(Connection& connection, std::string_view more_sql) {
+  return connection.query(fmt::format(R"(
+      SELECT nspname, relname{} FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+       WHERE relkind IN ('r', 'p') AND relpersistence = 'p' AND c.oid >= 16384)",
+                                      more_sql));
+}
+
+}  // namespace
+
+KnownTable as_known_table(const std::string& label, Names columns, const DebeziumConfig* connector) {
+  if (connector == nullptr) return {label, {}, std::move(columns), true};
+  return {connector->topic_prefix + '.' + label, connector->topic(label), std::move(columns)};
+}
+
+bool TableFinder::is_on(const Table& table, std::string_view topic, bool is_routed) const {
+  if (connector_ == nullptr) return std::string(".").append(topic).ends_with(topic_name('.' + table.label()));
+  return connector_->captures(table.schema, table.name) &&
+         topic == (is_routed ? connector_->topic(table.label()) : connector_->own_topic(table.label()));
+}
+
+std::vector<TableFinder::Table> TableFinder::find(Connection& connection, std::string_view topic, bool is_routed,
+                                                  const Table& known) {
+  if (!listed_at_ || std::chrono::steady_clock::now() - *listed_at_ > list_lifetime) {
+    const Result rows = list_tables(connection, "");
+    tables_.clear();
+    for (int i = 0; i < rows.rows(); ++i) tables_.push_back({rows.string(i, 0), rows.string(i, 1)});
+    listed_at_ = std::chrono::steady_clock::now();
+  }
+  std::vector<Table> named;
+  std::ranges::copy_if(tables_, std::back_inserter(named), [&](const Table& table) {
+    return (known.name.empty() || table.name == known.name) && (known.schema.empty() || table.schema == known.schema);
+  });
+  std::vector<Table> found;
+  std::ranges::copy_if(named, std::back_inserter(found),
+                       [&](const Table& table) { return is_on(table, topic, is_routed); });
+  // A topic that was renamed in an unknown way says nothing, but the only table of its name needs no more.
+  return found.empty() && !known.name.empty() && named.size() == 1 ? named : found;
+}
+
+std::vector<KnownTable> TableFinder::known_tables(Connection& connection) const {
+  const Result rows = list_tables(
+      connection,
+      ", ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)");
+  std::vector<KnownTable> known;
+  known.reserve(static_cast<std::size_t>(rows.rows()));
+  for (int i = 0; i < rows.rows(); ++i) {
+    known.push_back(as_known_table(Table{rows.string(i, 0), rows.string(i, 1)}.label(),
+                                   parse_text_array(rows.text(i, 2)), connector_));
+  }
+  return known;
+}
+
+}  // namespace detoast::postgres
