@@ -67,11 +67,15 @@ std::string_view dotted(std::initializer_list<std::string_view> parts, std::stri
 }  // namespace
 
 void RecordContext::see_header(std::string_view name, std::string_view text) {
-  // The header's value only looks like JSON, so it is never parsed.
-  if (name == "__debezium.newkey" || name == "__debezium.oldkey") key_change = KeyChange::yes;
-  if (name == looked_up_flag.header) looked_up_columns = text;
-  if (name == "__debezium.context.connectorName") connector_type = header_text(text);
-  if (!name.starts_with("__debezium.")) other_headers.emplace_back(name, header_text(text));
+  if (!name.starts_with("__debezium.")) {
+    if (name == looked_up_flag.header) looked_up_columns = text;
+    other_headers.emplace_back(name, header_text(text));
+  } else if (name == "__debezium.newkey" || name == "__debezium.oldkey") {
+    // The header's value only looks like JSON, so it is never parsed.
+    key_change = KeyChange::yes;
+  } else if (name == "__debezium.context.connectorName") {
+    connector_type = header_text(text);
+  }
 }
 
 void ChangeFacts::set(std::string_view name, std::string_view text) {

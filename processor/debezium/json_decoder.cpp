@@ -132,7 +132,7 @@ void JsonDecoder::finish(const JsonRecord& record, JsonValue row, bool has_masks
     }
     take_key_columns(columns, row, arena, event);
   } else {
-    take_message_key(record, arena, event);
+    take_key(record, key, arena, event);
   }
 }
 
@@ -153,7 +153,10 @@ void JsonDecoder::find_table_in_key(JsonValue key, JsonValue row, Arena& arena, 
 }
 
 void JsonDecoder::take_message_key(const JsonRecord& record, Arena& arena, Event& event) {
-  const JsonValue key = Unwrapped(record.key).payload;
+  take_key(record, Unwrapped(record.key).payload, arena, event);
+}
+
+void JsonDecoder::take_key(const JsonRecord& record, JsonValue key, Arena& arena, Event& event) {
   key_parts_.clear();
   if (!record.opaque_key.empty()) {
     event.key = record.opaque_key;

@@ -60,6 +60,7 @@ class JsonDecoder {
   bool decode_cells(JsonValue row, const ConnectSchemas::Fields* fields, bool flattened, Arena& arena, Event& event);
   static bool needs_key(const Event& event);
   void find_table_in_key(JsonValue key, JsonValue row, Arena& arena, Event& event) const;
+  void take_key(const JsonRecord& record, JsonValue key, Arena& arena, Event& event);
   void take_key_columns(const ColumnRules::Columns& columns, JsonValue row, Arena& arena, Event& event);
   void join_key_parts(Arena& arena, Event& event);
 

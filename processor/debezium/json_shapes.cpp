@@ -40,18 +40,31 @@ bool is_bare_envelope(JsonValue value) {
 
 ChangeFacts envelope_facts(JsonValue envelope, Arena& arena) {
   ChangeFacts facts{.op = envelope["op"].inside()};
+  JsonValue commit_ms;
   for (const JsonValue member : envelope["source"]) {
-    if (member.has_name("connector")) facts.connector_type = member.text(arena);
-    if (member.has_name("name")) facts.connector = member.text(arena);
-    if (member.has_name("db")) facts.database = member.text(arena);
-    if (member.has_name("schema")) facts.schema = member.text(arena);
-    if (member.has_name("table")) facts.table = member.text(arena);
-    if (member.has_name("lsn")) facts.lsn = member.integer();
-    if (member.has_name("txId")) facts.xid = member.integer();
-    if (member.has_name("ts_us")) facts.commit_us = member.integer();
-    if (member.has_name("ts_ms")) facts.commit_ms = member.integer();
-    if (member.has_name("snapshot")) facts.is_incremental = member.raw() == "\"incremental\"";
+    const std::string_view name = member.name(arena);
+    if (name == "connector")
+      facts.connector_type = member.text(arena);
+    else if (name == "name")
+      facts.connector = member.text(arena);
+    else if (name == "db")
+      facts.database = member.text(arena);
+    else if (name == "schema")
+      facts.schema = member.text(arena);
+    else if (name == "table")
+      facts.table = member.text(arena);
+    else if (name == "lsn")
+      facts.lsn = member.integer();
+    else if (name == "txId")
+      facts.xid = member.integer();
+    else if (name == "ts_us")
+      facts.commit_us = member.integer();
+    else if (name == "ts_ms")
+      commit_ms = member;
+    else if (name == "snapshot")
+      facts.is_incremental = member.raw() == "\"incremental\"";
   }
+  if (!facts.commit_us) facts.commit_ms = commit_ms.integer();
   if (facts.op != "r") return facts;
   facts.sent_us = envelope["ts_us"].integer();
   facts.sent_ms = envelope["ts_ms"].integer();

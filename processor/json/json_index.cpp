@@ -211,6 +211,11 @@ std::string_view JsonValue::text(Arena& arena) const {
 std::optional<std::int64_t> JsonValue::integer() const {
   const std::string_view digits = is(JsonType::string) ? inside() : raw();
   std::int64_t value = 0;
+  // Every event has several, and this many digits cannot overflow.
+  if (!digits.empty() && digits.size() <= 18) {
+    const auto add = [&](char c) { return is_digit(c) && (value = value * 10 + (c - '0')) >= 0; };
+    if (std::ranges::all_of(digits, add)) return value;
+  }
   const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
   if (error != std::errc{} || stop != digits.data() + digits.size()) return std::nullopt;
   return value;
