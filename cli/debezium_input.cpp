@@ -12,8 +12,9 @@ DebeziumInput::DebeziumInput(const Arguments& arguments, const DecoderOptions& o
   }
   loop.unchecked_rules.insert(loop.unchecked_rules.end(), {options.keys, options.null_is_unchanged});
   if (!arguments.has("source")) return;
-  catalog_.emplace(arguments.text("source"), options, stop);
-  if (!arguments.has("no-lookup")) lookup_.emplace(arguments.text("source"), "", stop, options.connector);
+  const auto source = std::make_shared<postgres::PrimaryConnection>(arguments.text("source"), stop);
+  catalog_.emplace(source, options);
+  if (!arguments.has("no-lookup")) lookup_.emplace(source, "", stop, options.connector);
 
   std::erase_if(loop.unchecked_rules, std::mem_fn(&ColumnRules::empty));
   if (loop.unchecked_rules.empty()) return;

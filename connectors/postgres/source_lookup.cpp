@@ -18,13 +18,6 @@ constexpr std::size_t most_rows = 1024;
 
 }  // namespace
 
-Connection connect_to_primary(const std::string& dsn, const StopFlag& stop) {
-  Connection connection(dsn, Connection::Mode::sql, stop);
-  if (!connection.query("SELECT pg_is_in_recovery()").flag(0, 0)) return connection;
-  throw Error(ErrorKind::usage, "--source is a standby, where what is read cannot be placed in the log",
-              "Point it at the primary");
-}
-
 void check_database(const Connection& connection, const DebeziumConfig* connector) {
   if (connector == nullptr || connector->database.empty() || connector->database == connection.database()) return;
   throw Error(ErrorKind::usage,
@@ -33,24 +26,20 @@ void check_database(const Connection& connection, const DebeziumConfig* connecto
               "Point --source at the database that the connector reads");
 }
 
-void SourceLookup::connect() {
-  if (!connection_) connection_ = connect_to_primary(dsn_, stop_);
-}
-
 const LookupTarget* SourceLookup::target_of(const TableName& name) {
   const std::string id = quote_name(name.schema) + '.' + quote_name(name.name);
   const auto known = targets_.find(id);
   if (known != targets_.end() && Clock::now() - known->second.read_at < catalog_lifetime) return &known->second;
-  const std::optional<Oid> oid = find_relation(*connection_, name.schema, name.name);
-  std::optional<CatalogTable> table = oid ? read_table(*connection_, *oid) : std::nullopt;
+  const std::optional<Oid> oid = find_relation(connection_->get(), name.schema, name.name);
+  std::optional<CatalogTable> table = oid ? read_table(connection_->get(), *oid) : std::nullopt;
   if (!table) return nullptr;
   LookupTarget target{.table = std::move(*table), .read_at = Clock::now(), .connector = connector_.get()};
   Membership membership;
-  if (!publication_.empty()) membership = read_membership(*connection_, target.table, publication_);
+  if (!publication_.empty()) membership = read_membership(connection_->get(), target.table, publication_);
   target.row_filter = membership.row_filter;
   for (const CatalogColumn& column : target.table.columns) {
     if (!publication_.empty() && std::ranges::count(membership.columns, column.name) == 0) continue;
-    target.types.emplace(column.name, types_.describe(*connection_, column.type, column.modifier));
+    target.types.emplace(column.name, types_.describe(connection_->get(), column.type, column.modifier));
   }
   return &(targets_[id] = std::move(target));
 }
@@ -66,7 +55,6 @@ void SourceLookup::fetch(std::span<LookupRequest> requests, Arena& arena, std::s
   if (const Event& first = *requests.front().event; first.stream == Stream::debezium && first.topic.catalog == nullptr)
     return;
   try {
-    connect();
     if (const LookupTarget* target = target_of(table)) fetch_rows(*target, pending, arena, budget_bytes);
   } catch (const ServerError& error) {
     targets_.clear();
@@ -74,14 +62,14 @@ void SourceLookup::fetch(std::span<LookupRequest> requests, Arena& arena, std::s
       throw Error(
           ErrorKind::usage, fmt::format("cannot look up values in {}.{}: {}", table.schema, table.name, error.what()),
           fmt::format("Run GRANT SELECT ON {}.{} TO {}, with BYPASSRLS if it has row security, or use --no-lookup",
-                      quote_name(table.schema), quote_name(table.name), quote_name(connection_->user())));
+                      quote_name(table.schema), quote_name(table.name), quote_name(connection_->get().user())));
     }
     // A key that does not fit its column, or a table that has just changed, is a miss.
     if (error.is("22") || error.is("23") || error.is("42")) {
       if (!std::exchange(warned_, true)) log::warn(fmt::format("a lookup in {} failed: {}", table.label, error.what()));
       return;
     }
-    connection_.reset();
+    connection_->close();
     for (LookupRequest* request : pending) request->event->looked_up = {};
     throw;
   }
@@ -99,7 +87,6 @@ void SourceLookup::fetch_rows(const LookupTarget& target, std::vector<LookupRequ
       return;
     }
     stop_.sleep(pause);
-    connect();
   }
 }
 
@@ -110,13 +97,13 @@ void SourceLookup::ask(const LookupTarget& target, std::vector<LookupRequest*>& 
   const std::vector<LookupRequest*>& asked = query.requests();
   pending.clear();
   if (asked.empty()) return;
-  connection_->stream(query.sql(), query.parameters());
+  connection_->get().stream(query.sql(), query.parameters());
   const std::size_t start_bytes = arena.used_bytes();
   std::size_t count = 0;
-  for (; const std::optional<Result> row = connection_->next_row(); ++count) {
+  for (; const std::optional<Result> row = connection_->get().next_row(); ++count) {
     if (count > 0 && arena.used_bytes() - start_bytes >= budget_bytes) {
       // Closing is the one way to end a query that cannot hit the next one instead.
-      connection_.reset();
+      connection_->close();
       for (std::size_t i = count; i < asked.size(); ++i) asked[i]->event->looked_up.tried = false;
       break;
     }

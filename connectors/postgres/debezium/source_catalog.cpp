@@ -46,16 +46,11 @@ bool digest_tells_all(const CatalogTable& table) {
 
 }  // namespace
 
-SourceCatalog::SourceCatalog(std::string dsn, DecoderOptions options, const StopFlag& stop)
-    : dsn_(std::move(dsn)), options_(std::move(options)), stop_(stop), finder_(options_.connector.get()) {
+SourceCatalog::SourceCatalog(std::shared_ptr<PrimaryConnection> connection, DecoderOptions options)
+    : connection_(std::move(connection)), options_(std::move(options)), finder_(options_.connector.get()) {
   const DebeziumConfig* const connector = options_.connector.get();
-  publication_ = connector != nullptr && !connector->publication.empty() ? connector->publication : "dbz_publication";
-  check_database(connection(), connector);
-}
-
-Connection& SourceCatalog::connection() {
-  if (!connection_) connection_ = connect_to_primary(dsn_, stop_);
-  return *connection_;
+  publication_ = connector != nullptr ? connector->publication : default_publication;
+  check_database(connection_->get(), connector);
 }
 
 bool SourceCatalog::Entry::covers(const Event& event) const {
@@ -67,7 +62,7 @@ void SourceCatalog::check(std::span<Item> items) {
   try {
     check_once(items);
   } catch (const ServerError&) {
-    connection_.reset();
+    connection_->close();
     throw;
   }
 }
@@ -222,7 +217,7 @@ void SourceCatalog::warn_of_topic(const std::string& topic) {
       if (const auto table = oid ? read_table(connection(), *oid) : std::nullopt) warn_of_columns(*table, topic);
     }
   } catch (const ServerError&) {
-    connection_.reset();
+    connection_->close();
     throw;
   }
 }

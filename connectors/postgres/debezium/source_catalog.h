@@ -10,6 +10,7 @@
 #include "connectors/postgres/debezium/message_key.h"
 #include "connectors/postgres/debezium/table_finder.h"
 #include "connectors/postgres/debezium/table_reading.h"
+#include "connectors/postgres/primary_connection.h"
 #include "connectors/postgres/types.h"
 #include "processor/debezium/table_rules.h"
 
@@ -20,7 +21,7 @@ namespace detoast::postgres {
 class SourceCatalog final : public Catalog {
  public:
   /// Connects. Throws ErrorKind::usage for a standby, and for another database than the connector's.
-  SourceCatalog(std::string dsn, DecoderOptions options, const StopFlag& stop);
+  SourceCatalog(std::shared_ptr<PrimaryConnection> connection, DecoderOptions options);
 
   void check(std::span<Item> items) override;
 
@@ -55,7 +56,7 @@ class SourceCatalog final : public Catalog {
   };
   using Entries = std::set<Entry*>;
 
-  Connection& connection();
+  Connection& connection() { return connection_->get(); }
   void check_once(std::span<Item> items);
   Entry* entry_of(const Event& event);
   void seek(Entry& entry, const Event& event);
@@ -65,11 +66,9 @@ class SourceCatalog final : public Catalog {
   void annotate(Entry& entry, Event& event);
   void warn_of_columns(const CatalogTable& table, std::string_view label);
 
-  std::string dsn_;
+  std::shared_ptr<PrimaryConnection> connection_;
   DecoderOptions options_;
-  const StopFlag& stop_;
   std::string publication_;
-  std::optional<Connection> connection_;
   TableFinder finder_;
   Types types_;
   StringMap<Entry> entries_;

@@ -12,6 +12,8 @@
 
 namespace detoast {
 
+inline constexpr const char* default_publication = "dbz_publication";
+
 /// A setting that is honoured, but under which a stored value can go stale with no sign.
 struct Caveat {
   std::string problem;
@@ -92,7 +94,7 @@ struct DebeziumConfig {
   std::string topic_prefix;
   std::string topic_delimiter = ".";
   std::string database;
-  std::string publication;
+  std::string publication = default_publication;
   /// As --marker takes it.
   std::string marker;
   Format format = Format::unknown;

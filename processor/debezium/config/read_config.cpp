@@ -176,7 +176,8 @@ DebeziumConfig DebeziumConfig::from(const ConnectorSettings& given) {
   config.topic_prefix = settings.text("topic.prefix", settings.text_if_known("database.server.name"));
   config.topic_delimiter = settings.text("topic.delimiter", ".");
   config.database = settings.text_if_known("database.dbname");
-  config.publication = settings.text_if_known("publication.name");
+  if (std::string name = settings.text_if_known("publication.name"); !name.empty())
+    config.publication = std::move(name);
   config.marker =
       settings.text("unavailable.value.placeholder", settings.text("toasted.value.placeholder", default_placeholder));
   config.adjusts_field_names =
