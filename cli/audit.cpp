@@ -29,7 +29,7 @@ AuditMode mode_of(const Arguments& arguments) {
   return AuditMode::count;
 }
 
-int run(const Arguments& arguments) {
+int run_audit(const Arguments& arguments) {
   const AuditMode mode = mode_of(arguments);
   const std::size_t samples = arguments.count("samples", max_samples);
   const std::shared_ptr<const DebeziumConfig> connector = read_connector(arguments);
@@ -46,7 +46,7 @@ int run(const Arguments& arguments) {
   try {
     for (sql::Table& table : selected.tables) {
       if (connector && !connector->masks.empty()) {
-        const std::optional<sql::Table> origin = source ? source->find_table(table) : std::nullopt;
+        const std::optional<sql::Origin> origin = source ? source->find_origin(table) : std::nullopt;
         sql::add_masked_markers(*sink, table, origin ? &*origin : nullptr, *connector, selection.markers);
       }
       if (std::ranges::none_of(table.columns, &sql::Column::can_hold_marker)) continue;
@@ -86,7 +86,7 @@ Command audit_command() {
            {"dry-run", nullptr, "show what a repair would do, and write nothing"},
            {"lock-timeout", "TIME", "how long to wait for a locked row or table", "30s"}},
           nullptr,
-          run};
+          run_audit};
 }
 
 }  // namespace detoast::cli

@@ -24,8 +24,25 @@ class Repair {
   Repair(Dialect& sink, const Table& table, const AuditOptions& options)
       : sink_(sink), table_(table), options_(options) {}
 
+  /// `keys` are those of the current chunk's damaged cells.
+  void run(const Column& column, Chunks& chunks, std::span<const Key> keys, ColumnDamage& damage) {
+    if (!column.repairable_parts) return repair(column, keys, damage);
+    Column narrowed = column;
+    narrowed.test_parts = *column.repairable_parts;
+    const std::vector<Key> repairable =
+        narrowed.can_hold_marker() ? chunks.damaged_keys(narrowed, 2 * max_repaired_rows) : std::vector<Key>();
+    if (repairable.size() < keys.size()) {
+      log::warn_once(fmt::format(
+          "cannot repair {}: {} has hashed markers, and the connector does not hash that column of its source. Give "
+          "the --connector that made them",
+          table_.label(), column.name));
+    }
+    repair(narrowed, repairable, damage);
+  }
+
+ private:
   /// What the source cannot give is reported, and does not keep other tables and columns from being repaired.
-  void run(const Column& column, std::span<const Key> keys, ColumnDamage& damage) {
+  void repair(const Column& column, std::span<const Key> keys, ColumnDamage& damage) {
     if (std::ranges::count(given_up_, column.name) > 0) return;
     try {
       if (!origin_) origin_ = options_.source->origin_of(table_);
@@ -40,7 +57,6 @@ class Repair {
     }
   }
 
- private:
   void copy(const Column& column, std::span<const Key> keys, ColumnDamage& damage) {
     std::vector<Replacement> batch;
     std::size_t bytes = 0;
@@ -104,7 +120,7 @@ TableDamage audit(Dialect& sink, Table table, const AuditOptions& options) {
           table.columns[i], options.source != nullptr ? 2 * max_repaired_rows : static_cast<std::int64_t>(room));
       std::copy_n(keys.begin(), std::min(room, keys.size()), std::back_inserter(samples));
       if (options.source == nullptr) continue;
-      repair.run(table.columns[i], keys, damage);
+      repair.run(table.columns[i], chunks, keys, damage);
       wrote = !options.dry_run;
     }
     if (wrote) markers = chunks.count_markers();

@@ -6,9 +6,14 @@
 namespace detoast::sql {
 namespace {
 
+constexpr std::size_t min_hashed_marker_digits = 12;
+
 /// Nothing if the mask leaves the marker whole, leaves nothing of it, or too little to tell it from a value.
 std::optional<std::string> masked_marker(const ColumnMask& mask, const Markers& markers, std::size_t column_length) {
-  if (mask.is_hash()) return mask.hashed(markers.text())->substr(0, column_length > 0 ? column_length : SIZE_MAX);
+  if (mask.is_hash()) {
+    const std::string hash = mask.hashed(markers.text())->substr(0, column_length > 0 ? column_length : SIZE_MAX);
+    return hash.size() >= min_hashed_marker_digits ? std::optional(hash) : std::nullopt;
+  }
   const std::optional<std::string_view> cut = first_java_chars(markers.text(), mask.length);
   const bool is_telling = mask.kind == ColumnMask::Kind::truncate && cut && cut->size() >= min_cut_marker_bytes;
   return is_telling && *cut != markers.text() ? std::optional<std::string>(cut) : std::nullopt;
@@ -29,24 +34,32 @@ void also_match(Column& column, const Column& other) {
 
 }  // namespace
 
-void add_masked_markers(Dialect& sink, Table& table, const Table* source, const DebeziumConfig& connector,
+void add_masked_markers(Dialect& sink, Table& table, const Origin* origin, const DebeziumConfig& connector,
                         const Markers& markers) {
   std::map<std::string, Table> described;
   for (Column& column : table.columns) {
     if (column.form != ValueForm::text) continue;
-    const Column* const origin = source != nullptr ? find_column(*source, column.name) : nullptr;
-    const Column& named = origin != nullptr ? *origin : column;
-    const std::vector<std::string> tables =
-        source != nullptr ? std::vector{source->label()} : std::vector{table.label(), "public." + table.name};
-    for (const DebeziumConfig::MaskRule& rule : connector.masks) {
-      const bool applies = std::ranges::any_of(
-          tables, [&](const std::string& label) { return rule.columns.matches(label + '.' + named.name); });
-      // No value is a whole hash of the marker by chance, whatever the sink calls its table.
-      if (!applies && !rule.mask.is_hash()) continue;
-      const std::optional<std::string> marker = masked_marker(rule.mask, markers, applies ? named.max_length : 0);
-      if (!marker) continue;
+    const Column* const from = origin != nullptr ? find_column(origin->table, column.name) : nullptr;
+    const Column& named = from != nullptr ? *from : column;
+    const auto applies = [&](const DebeziumConfig::MaskRule& rule) {
+      return origin == nullptr || std::ranges::any_of(origin->names.all(), [&](const std::string& name) {
+               return rule.columns.matches(name + '.' + named.name);
+             });
+    };
+    const auto match = [&](const ColumnMask& mask) {
+      const std::optional<std::string> marker = masked_marker(mask, markers, named.max_length);
+      if (!marker) return;
       if (!described.contains(*marker)) described[*marker] = sink.describe(table, Markers(*marker));
       if (const Column* const other = find_column(described[*marker], column.name)) also_match(column, *other);
+    };
+    for (const DebeziumConfig::MaskRule& rule : connector.masks) {
+      if (applies(rule)) match(rule.mask);
+    }
+    // No value is a hash of the marker by chance. The column was hashed once, so such a cell is not repaired in clear.
+    for (const DebeziumConfig::MaskRule& rule : connector.masks) {
+      if (applies(rule) || !rule.mask.is_hash()) continue;
+      if (!column.repairable_parts) column.repairable_parts = column.test_parts;
+      match(rule.mask);
     }
   }
 }

@@ -38,11 +38,6 @@ std::optional<std::string> in_form(std::string_view text, const Column& from, Va
   return value;
 }
 
-postgres::ShownPart shown_part(const DebeziumConfig* connector, const Table& table, const Column& column) {
-  const auto is = [&](std::string_view type) { return column.cast == std::string("pg_catalog.").append(type); };
-  return {connector, table.label(), column.name, is("text") || is("\"varchar\"") || is("bpchar"), column.max_length};
-}
-
 }  // namespace
 
 RepairSource::RepairSource(const std::string& dsn, const std::vector<std::string>& mappings, Dialect& sink,
@@ -94,7 +89,8 @@ Origin RepairSource::origin_of(const Table& sink_table) {
                 fmt::format("the source has {} table of that name", found.empty() ? "no" : "more than one"), fix);
   }
 
-  Origin origin{source_.describe(found[0], Markers())};
+  const Table table = source_.describe(found[0], Markers());
+  Origin origin{table, {}, ConnectorNames(source_, table, connector_.get())};
   for (const Column& part : sink_table.key) {
     if (const Column* column = find_column(origin.table, part.name)) origin.key.push_back(*column);
   }
@@ -111,9 +107,9 @@ Origin RepairSource::origin_of(const Table& sink_table) {
   return origin;
 }
 
-std::optional<Table> RepairSource::find_table(const Table& sink_table) {
+std::optional<Origin> RepairSource::find_origin(const Table& sink_table) {
   try {
-    return origin_of(sink_table).table;
+    return origin_of(sink_table);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     return std::nullopt;
@@ -130,14 +126,12 @@ const Column& RepairSource::column_of(const Origin& origin, const Column& sink_c
 std::vector<Key> RepairSource::read(const Origin& origin, const Column& sink_column, std::span<const Key> keys,
                                     bool values, const std::function<void(Replacement)>& take) {
   const Column& column = column_of(origin, sink_column);
-  const postgres::ShownPart shown = shown_part(connector_.get(), origin.table, column);
-  const auto is_masked = [&](const Column& part) {
-    return !shown_part(connector_.get(), origin.table, part).shows_all();
-  };
+  const postgres::ShownPart shown = origin.names.shown_part(column);
+  const auto is_masked = [&](const Column& part) { return !origin.names.shown_part(part).shows_all(); };
   if (shown.shows_nothing() || std::ranges::any_of(origin.key, is_masked)) {
     throw Error(ErrorKind::input,
-                fmt::format("the connector hides {} of {}", shown.shows_nothing() ? column.name : "the key",
-                            origin.table.label()),
+                fmt::format("the connector hides {} of {}, in some rows or all",
+                            shown.shows_nothing() ? column.name : "the key", origin.table.label()),
                 "Have Debezium send those rows again, with a snapshot");
   }
   const KeyArrays arrays(origin.key, keys);

@@ -9,6 +9,7 @@
 
 #include "connectors/postgres/types.h"
 #include "processor/debezium/config/debezium_config.h"
+#include "sql/connector_names.h"
 #include "sql/postgres/postgres_dialect.h"
 
 namespace detoast::sql {
@@ -18,6 +19,7 @@ struct Origin {
   Table table;
   /// The source's columns for the sink's key, in its order.
   std::vector<Column> key;
+  ConnectorNames names;
 };
 
 /// The Postgres database that a repair copies values from.
@@ -28,7 +30,7 @@ class RepairSource {
                const DialectOptions& options, std::shared_ptr<const DebeziumConfig> connector);
 
   /// Nothing if the source has no table that fits.
-  std::optional<Table> find_table(const Table& sink_table);
+  std::optional<Origin> find_origin(const Table& sink_table);
   /// These two throw ErrorKind::input if the source has nothing that fits.
   Origin origin_of(const Table& sink_table);
   static const Column& column_of(const Origin& origin, const Column& sink_column);

@@ -3,6 +3,7 @@
 // A sink's tables, as far as markers go.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -62,8 +63,10 @@ struct Column {
   ValueForm form = ValueForm::native;
   /// The text of marker_test(), around the places of the column's name.
   std::vector<std::string> test_parts;
+  /// Like `test_parts`, if a repair may replace only some of the markers that those match.
+  std::optional<std::vector<std::string>> repairable_parts;
   Weakness weakness = Weakness::none;
-  /// For Weakness::too_short: how many characters fit.
+  /// How many characters fit; zero for no limit.
   std::size_t max_length = 0;
   bool is_enum = false;
 };

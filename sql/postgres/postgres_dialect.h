@@ -34,7 +34,7 @@ class PostgresDialect final : public Dialect {
   void stream(const Table& table, const std::string& sql, const std::vector<std::string>& parameters,
               const std::function<void(const postgres::Result&)>& visit);
 
-  const postgres::Connection& connection() const { return connection_; }
+  postgres::Connection& connection() { return connection_; }
 
  private:
   void check_rights(const GuardChange& change);

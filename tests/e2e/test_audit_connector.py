@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+import pytest
 from harness.history import rows
 from harness.program import MARKER
 
@@ -36,6 +37,59 @@ def test_masked_markers_count_as_damage_and_a_repair_shows_no_more_than_the_conn
     assert list(sink.sql("SELECT * FROM t WHERE id = 1")) == [
         (1, hashed(value), value[:6], value[:100], "gone marker", value)
     ]
+
+
+def connector_file(tmp_path, settings):
+    path = tmp_path / "connector"
+    path.write_text(json.dumps({"connector.class": "io.debezium.connector.postgresql.PostgresConnector", **settings}))
+    return ["--connector", path]
+
+
+HASH = "column.mask.hash.v2.SHA-256.with.salt.secret"
+
+
+@pytest.mark.parametrize(
+    ("via_root", "settings", "is_repaired"),
+    [
+        (False, {HASH: r"public.t_.*\.body"}, True),
+        (True, {HASH: "public.t.body"}, True),
+        (True, {HASH: "public.t.body", "column.include.list": r"public\.t\..*"}, True),
+        (False, {HASH: "public.t.body"}, False),
+        (False, {HASH: "public.t_low.body"}, False),
+        (False, {HASH: "public.other.body", "column.exclude.list": r"public.t_.*\.body"}, False),
+        (False, {HASH: "public.other.body", "table.include.list": "public.other"}, False),
+    ],
+)
+def test_a_repair_goes_by_the_names_that_the_connector_sees(db, sink, tmp_path, via_root, settings, is_repaired):
+    db.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, body text) PARTITION BY RANGE (id)",
+        "CREATE TABLE t_low PARTITION OF t FOR VALUES FROM (0) TO (10); CREATE TABLE t_high PARTITION OF t DEFAULT",
+        "INSERT INTO t VALUES (1, 'one'), (2, 'two')",
+        f"CREATE PUBLICATION dbz_publication FOR TABLE t WITH (publish_via_partition_root = {via_root})",
+    )
+    sink.sql("CREATE TABLE t (id int PRIMARY KEY, body text)")
+    sink.insert("t", (1, hashed(MARKER)), (2, MARKER))
+    run = sink.audit(*connector_file(tmp_path, settings), "--repair", "--source", db.dsn, code=0 if is_repaired else 1)
+    bodies = [body for (body,) in sink.sql("SELECT body FROM t ORDER BY id")]
+    assert bodies == ([hashed("one"), hashed("two")] if is_repaired else [hashed(MARKER), MARKER])
+    assert ("the connector hides body" in run.err) != is_repaired
+
+
+def test_a_hashed_marker_is_never_repaired_in_the_clear(db, sink, tmp_path):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, body text); INSERT INTO t VALUES (1, 'one'), (2, 'two')")
+    sink.sql("CREATE TABLE t (id int PRIMARY KEY, body text)")
+    sink.insert("t", (1, hashed(MARKER)), (2, MARKER))
+    options = connector_file(tmp_path, {HASH: "public.former_name.body"})
+    assert "body has hashed markers" in sink.audit(*options, "--repair", "--source", db.dsn, code=1).err
+    assert list(sink.sql("SELECT body FROM t ORDER BY id")) == [(hashed(MARKER),), ("two",)]
+
+
+def test_masked_markers_are_counted_in_a_table_that_is_named_after_its_topic(sink, tmp_path):
+    sink.sql("CREATE TABLE shop_public_t (id int PRIMARY KEY, bio text, ssn varchar(40))")
+    sink.insert("shop_public_t", (1, MARKER[:20], hashed(MARKER)[:40]), (2, "__", "real"))
+    options = connector_file(tmp_path, {"column.truncate.to.20.chars": "public.t.bio", HASH: "public.t.ssn"})
+    damage = {name: entry["damaged"] for name, entry in sink.damage(*options).items()}
+    assert damage == {"shop_public_t.bio": 1, "shop_public_t.ssn": 1}
 
 
 def test_a_key_that_is_a_domain_over_an_enum(db, pg):

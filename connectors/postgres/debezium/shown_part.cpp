@@ -20,6 +20,12 @@ ShownPart::ShownPart(const DebeziumConfig* connector, const std::string& table, 
   }
 }
 
+ShownPart ShownPart::nothing() {
+  ShownPart shown(nullptr, {}, {}, false, 0);
+  shown.shows_nothing_ = true;
+  return shown;
+}
+
 void ShownPart::limit_by(const Cell& cell) {
   shows_nothing_ |= hash_ ? cell.masking != Masking::hashed : cell.masking != Masking::none;
   if (cell.truncated_to > 0) length_ = length_ == 0 ? cell.truncated_to : std::min(length_, cell.truncated_to);

@@ -17,6 +17,9 @@ class ShownPart {
   /// char, and `max_length` is their declared length or zero.
   ShownPart(const DebeziumConfig* connector, const std::string& table, const std::string& column, bool is_string,
             std::size_t max_length);
+  static ShownPart nothing();
+
+  bool operator==(const ShownPart&) const = default;
 
   /// Adds what a cell's schema and marker show.
   void limit_by(const Cell& cell);
