@@ -24,6 +24,12 @@ void check_rules(const DecoderOptions& options, const postgres::CapturePlan& pla
   }
 }
 
+bool lacks_lsn(const Transforms& transforms) {
+  const auto is_lsn = [](const auto& added) { return added.second == "lsn" || added.second == "source_lsn"; };
+  return transforms.flattens && std::ranges::none_of(transforms.added_fields, is_lsn) &&
+         std::ranges::none_of(transforms.added_headers, is_lsn);
+}
+
 }  // namespace
 
 std::shared_ptr<const DebeziumConfig> check_connector(const Arguments& arguments, Findings& findings) {
@@ -78,7 +84,7 @@ void report_limits(const DecoderOptions& options, bool has_source, Findings& fin
           "Run detoast state forget if it does");
   if (!options.keys.empty())
     unknown("whether an update changes the message key of a table of --key", "Make sure that none does");
-  if (options.connector && options.connector->transforms.flattens)
+  if (options.connector && lacks_lsn(options.connector->transforms))
     unknown("whether flattened rows without an lsn come twice", "Have lsn in the transform's add.fields");
   if (options.connector && !options.connector->masks.empty())
     unknown("whether older records were masked with other settings",

@@ -104,13 +104,15 @@ Signs read_signs(const kafka::Access& access, kafka::Cluster& cluster, const std
   return signs;
 }
 
-void check_keys(const std::string& topic, const Signs& signs, const postgres::CapturePlan* plan, Findings& findings) {
+void check_keys(const std::string& topic, const Signs& signs, const postgres::CapturePlan* plan,
+                const DebeziumConfig* connector, Findings& findings) {
   for (const auto& [name, key] : signs.keys) {
     bool is_judged = false;
     for (std::size_t i = 0; plan != nullptr && i < plan->tables.size(); ++i) {
       const postgres::CatalogTable& table = plan->tables[i];
       const auto is_named = [&, &its = name](const postgres::CatalogRelation& one) {
-        return ('.' + its).ends_with('.' + one.label());
+        return ('.' + its).ends_with('.' + one.label()) ||
+               (connector != nullptr && connector->topic(one.label()) == its);
       };
       if (!is_named(table) && std::ranges::none_of(table.leaves, is_named)) continue;
       check_message_key(topic, table, postgres::key_column_names(key.columns), key.is_declared, findings);
@@ -119,7 +121,9 @@ void check_keys(const std::string& topic, const Signs& signs, const postgres::Ca
     if (!is_judged && !key.doubt.empty()) {
       findings.fail(topic, "no stored value will be filled into it", key.doubt);
     } else if (!is_judged && plan != nullptr) {
-      findings.unknown(topic, "whether its message key is one row's", "Give --connector FILE, also to relay");
+      findings.unknown(topic, "whether its message key is one row's",
+                       connector == nullptr ? "Give --connector FILE, also to relay"
+                                            : "Check that --source and --connector are those of this topic");
     }
   }
 }
@@ -127,7 +131,8 @@ void check_keys(const std::string& topic, const Signs& signs, const postgres::Ca
 }  // namespace
 
 void check_sample(const kafka::Access& access, kafka::Cluster& cluster, const std::vector<kafka::Partition>& partitions,
-                  kafka::RecordDecoder& decoder, const postgres::CapturePlan* plan, Findings& findings) {
+                  kafka::RecordDecoder& decoder, const postgres::CapturePlan* plan, const DebeziumConfig* connector,
+                  Findings& findings) {
   const std::string& topic = partitions[0].topic;
   const Signs signs = read_signs(access, cluster, partitions, decoder);
   if (signs.unreadable.empty()) {
@@ -153,7 +158,7 @@ void check_sample(const kafka::Access& access, kafka::Cluster& cluster, const st
   if (signs.has_restarted_lsns)
     findings.warn(topic, "its LSNs start again, as when the source is replaced",
                   "Run detoast state forget once relay has passed that point");
-  check_keys(topic, signs, plan, findings);
+  check_keys(topic, signs, plan, connector, findings);
 }
 
 }  // namespace detoast::cli

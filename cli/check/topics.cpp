@@ -80,7 +80,7 @@ void check_topics(const Arguments& arguments, const DecoderOptions& options, con
                    has_input = true;
                    findings.attempt(topic, {}, [&] {
                      check_sample(access, cluster, kafka::partitions_of(topic, entry.second.partitions), decoder, plan,
-                                  findings);
+                                  options.connector.get(), findings);
                      check_input(cluster, existing, topic, names.output(topic), findings);
                    });
                  }

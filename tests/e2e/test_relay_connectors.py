@@ -160,6 +160,9 @@ def test_flattened_rows_are_looked_up_without_their_schema_and_xid(
     run, lines = relayed(topic, "--source", db.dsn, *(described if needs_connector else []))
     assert run.summary == (4, 1, 2, 0) and "warning" not in run.err
     assert {line["value"]["id"]: line["value"]["body"] for line in lines} == {r["id"]: r["body"] for r in db.docs()}
+    if needs_connector:
+        where = ["--source", db.dsn, "--brokers", relay.broker.address, "--topic", topic]
+        assert "whether its message key" not in detoast("check", *where, *described).text
 
 
 @pytest.mark.parametrize("attributes", ["true", "false"])
