@@ -57,6 +57,22 @@ pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# Gives the target all sources under the current folder. Most of a file's time goes to the headers that all share, so up
+# to eight files of one folder are compiled as one, and their private names must differ.
+function(add_folder_sources target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${target}_${folder}" folder)
+    list(APPEND earlier_in_${folder} ${source})
+    list(LENGTH earlier_in_${folder} count)
+    math(EXPR group "(${count} - 1) / 8")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}${group})
+  endforeach()
+endfunction()
+
 add_subdirectory(processor)
 add_subdirectory(statestore)
 add_subdirectory(connectors)

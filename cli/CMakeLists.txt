@@ -1,5 +1,5 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(detoast ${sources})
+add_executable(detoast)
+add_folder_sources(detoast)
 set_target_properties(detoast PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # librdkafka frees on one thread what it allocates on another, which glibc's allocator serves with a lock.
 pkg_check_modules(jemalloc IMPORTED_TARGET jemalloc)

@@ -24,7 +24,7 @@ std::vector<std::string> captured_tables(Store& store, Inspection& /*state*/) {
   return ids;
 }
 
-int run(const Arguments& arguments) {
+int run_backfill(const Arguments& arguments) {
   BackfillRequest request{arguments.texts("table"), arguments.texts("key")};
   request.cancels = arguments.has("cancel");
   if (arguments.has("rate")) request.rows_per_s = arguments.count("rate", max_rate);
@@ -58,7 +58,7 @@ Command backfill_command() {
            {"rate", "ROWS", "read at most this many rows a second; 0 is no limit"},
            {"cancel", nullptr, "end the tables' backfills"}},
           nullptr,
-          run};
+          run_backfill};
 }
 
 }  // namespace detoast::cli

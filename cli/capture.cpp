@@ -47,7 +47,7 @@ MonitorOptions watching(const postgres::CaptureOptions& options, const Arguments
   return made;
 }
 
-int run(const Arguments& arguments) {
+int run_capture(const Arguments& arguments) {
   PipelineSettings settings(arguments);
   postgres::CaptureOptions options = capture_options(arguments);
   const SinkKind kind = sink_kind(arguments);
@@ -108,7 +108,7 @@ Command capture_command() {
               {"create-tables", nullptr, "create the tables that a Postgres sink lacks"},
           }))),
           nullptr,
-          run};
+          run_capture};
 }
 
 }  // namespace detoast::cli

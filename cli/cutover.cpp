@@ -45,7 +45,7 @@ void warn_of_gaps(const kafka::CutoverPlan& plan) {
                   counted(unset, "partition")));
 }
 
-int run(const Arguments& arguments) {
+int run_cutover(const Arguments& arguments) {
   const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast cutover --help");
   const kafka::Properties properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers);
   const std::string group = arguments.text("consumer-group");
@@ -89,7 +89,7 @@ Command cutover_command() {
            kafka_config_option,
            {"yes", nullptr, "set the offsets, and do not only print them"}},
           nullptr,
-          run};
+          run_cutover};
 }
 
 }  // namespace detoast::cli

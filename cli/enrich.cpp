@@ -32,7 +32,7 @@ void refuse_loop(const File& input, const LineOutput& output) {
   throw Error(ErrorKind::usage, output.file().name() + " is also the input", "Write to another file");
 }
 
-int run(const Arguments& arguments) {
+int run_enrich(const Arguments& arguments) {
   PipelineSettings settings(arguments);
   LineSourceOptions options = source_options(arguments);
   const bool reads_stdin = arguments.operand().empty() || arguments.operand() == "-";
@@ -102,7 +102,7 @@ Command enrich_command() {
               lookup_source_option,
           }),
           "FILE",
-          run};
+          run_enrich};
 }
 
 }  // namespace detoast::cli

@@ -9,7 +9,6 @@
 namespace detoast::cli {
 namespace {
 
-constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 // Code, stacks, the input batch and the allocator's slack.
 constexpr std::size_t fixed_bytes = 40 * mebibyte;
 

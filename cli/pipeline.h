@@ -13,6 +13,8 @@
 
 namespace detoast::cli {
 
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
 inline constexpr Option marker_option{"marker", "TEXT", "Debezium's placeholder, as text or hex:BYTES",
                                       default_placeholder.data()};
 

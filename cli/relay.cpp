@@ -12,9 +12,7 @@
 namespace detoast::cli {
 namespace {
 
-constexpr std::size_t mebibyte = std::size_t{1} << 20U;
-
-int run(const Arguments& arguments) {
+int run_relay(const Arguments& arguments) {
   PipelineSettings settings(arguments);
   settings.loop.stage.drop_superseded = true;
   // It must fit a changelog record, with its key.
@@ -77,7 +75,7 @@ Command relay_command() {
               lookup_source_option,
           }))),
           nullptr,
-          run};
+          run_relay};
 }
 
 }  // namespace detoast::cli

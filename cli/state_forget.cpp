@@ -13,7 +13,7 @@ std::vector<std::string> stored_tables(Store& /*store*/, Inspection& state) {
   return labels;
 }
 
-int run(const Arguments& arguments) {
+int run_state_forget(const Arguments& arguments) {
   const std::string folder = arguments.text("state");
   const std::string pipeline = StateFolder::read_pipeline(folder);
   RequestFolder(folder).leave(ForgetRequest{arguments.texts("table")});
@@ -34,7 +34,7 @@ Command state_forget_command() {
            {"table", "SCHEMA.TABLE", "forget this table, or those of a pattern, not all", nullptr,
             Option::Count::repeated}},
           nullptr,
-          run};
+          run_state_forget};
 }
 
 }  // namespace detoast::cli

@@ -48,7 +48,7 @@ std::string row_json(const Table& table, const std::vector<Inspection::Value>& v
   return text + "}}\n";
 }
 
-int run(const Arguments& arguments) {
+int run_state_get(const Arguments& arguments) {
   const std::string name = arguments.text("table");
   Arena arena;
   JsonIndex index;
@@ -93,7 +93,7 @@ Command state_get_command() {
            {"table", "SCHEMA.TABLE", "the row's table", nullptr, Option::Count::required},
            {"key", "JSON", "the row's key", nullptr, Option::Count::required}},
           nullptr,
-          run};
+          run_state_get};
 }
 
 }  // namespace detoast::cli

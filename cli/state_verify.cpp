@@ -11,7 +11,7 @@
 namespace detoast::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int run_state_verify(const Arguments& arguments) {
   const std::string folder = arguments.text("state");
   Inspection::Verdict verdict;
   inspect(folder, [&](Store&, Inspection& state) { verdict = state.verify(); });
@@ -33,13 +33,10 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command state_verify_command() {
-  return {"state verify",
-          "Check every stored value against its hash.",
-          "--state DIR",
-          "detoast state verify --state ./state",
-          {state_option},
-          nullptr,
-          run};
+  return {"state verify",  "Check every stored value against its hash.",
+          "--state DIR",   "detoast state verify --state ./state",
+          {state_option},  nullptr,
+          run_state_verify};
 }
 
 }  // namespace detoast::cli

@@ -108,7 +108,7 @@ std::string status_text(const Json& status) {
   return format_table(std::move(head)) + '\n' + format_table(std::move(rows));
 }
 
-int run(const Arguments& arguments) {
+int run_status(const Arguments& arguments) {
   const Json status = read_status(arguments.text("state"));
   print(arguments.has("json") ? dump(status, 2) : status_text(status));
   return 0;
@@ -123,7 +123,7 @@ Command status_command() {
           "detoast status --state ./state",
           {state_option, {"json", nullptr, "print JSON"}},
           nullptr,
-          run};
+          run_status};
 }
 
 }  // namespace detoast::cli

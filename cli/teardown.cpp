@@ -80,7 +80,7 @@ class Finder {
   const StopFlag& stop_;
 };
 
-int run(const Arguments& arguments) {
+int run_teardown(const Arguments& arguments) {
   const std::string folder = arguments.text("state");
   const std::string pipeline = StateFolder::read_pipeline(folder);
   const bool removes = arguments.has("yes");
@@ -117,7 +117,7 @@ Command teardown_command() {
            kafka_config_option,
            {"yes", nullptr, "remove them"}},
           nullptr,
-          run};
+          run_teardown};
 }
 
 }  // namespace detoast::cli

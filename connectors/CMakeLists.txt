@@ -1,5 +1,5 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(detoast_connectors STATIC ${sources})
+add_library(detoast_connectors STATIC)
+add_folder_sources(detoast_connectors)
 target_compile_definitions(detoast_connectors PUBLIC DETOAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(detoast_connectors
   PUBLIC detoast_processor

@@ -1,6 +1,6 @@
 # The ground floor: it includes no libpq, librdkafka or RocksDB header.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(detoast_processor STATIC ${sources})
+add_library(detoast_processor STATIC)
+add_folder_sources(detoast_processor)
 target_include_directories(detoast_processor
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(detoast_processor

@@ -23,7 +23,7 @@ def fingerprint(entry: dict[str, str], salt: bytes) -> str:
     rule = subprocess.run([*words, "-M"], cwd=entry["directory"], capture_output=True, text=True, check=True).stdout
     digest = hashlib.sha256(salt + " ".join(words).replace(str(ROOT), "").encode())
     for name in shlex.split(rule.replace("\\\n", " "))[1:]:
-        digest.update(Path(entry["directory"], name).read_bytes())
+        digest.update(Path(entry["directory"], name).read_bytes().replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 

@@ -1,3 +1,3 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(detoast_sql STATIC ${sources})
+add_library(detoast_sql STATIC)
+add_folder_sources(detoast_sql)
 target_link_libraries(detoast_sql PUBLIC detoast_connectors)

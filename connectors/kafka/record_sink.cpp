@@ -12,7 +12,7 @@ namespace detoast::kafka {
 namespace {
 
 // What librdkafka needs for a queued record besides its bytes.
-constexpr std::size_t record_overhead_bytes = 200;
+constexpr std::size_t unsent_overhead_bytes = 200;
 constexpr std::string_view whole_batch_reason = "every topic must take a whole batch";
 constexpr const char* unused_group = "detoast-capture";
 
@@ -102,7 +102,7 @@ void RecordSink::send(std::span<const Record> records, std::optional<std::string
       headers[i].add(reason_header, *reason);
       headers[i].add("detoast.topic", records[i].topic);
     }
-    held_bytes_ += Producer::check_record(destination, outgoing(records[i], headers[i])) + record_overhead_bytes;
+    held_bytes_ += Producer::check_record(destination, outgoing(records[i], headers[i])) + unsent_overhead_bytes;
   }
   for (std::size_t i = 0; i < records.size(); ++i)
     session_->producer->send(destination, outgoing(records[i], headers[i]));

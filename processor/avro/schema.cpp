@@ -15,8 +15,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-[[noreturn]] void refuse(const std::string& why) { throw Error(ErrorKind::input, why); }
-[[noreturn]] void refuse_depth() { refuse(fmt::format("it is nested more than {} deep", max_depth)); }
+[[noreturn]] void refuse_schema(const std::string& why) { throw Error(ErrorKind::input, why); }
+[[noreturn]] void refuse_depth() { refuse_schema(fmt::format("it is nested more than {} deep", max_depth)); }
 
 std::string_view space_of(std::string_view full_name) {
   const std::size_t dot = full_name.rfind('.');
@@ -62,13 +62,13 @@ class Parser {
   }
 
  private:
-  [[noreturn]] static const Node* invalid() { refuse("it is not a valid Avro schema"); }
+  [[noreturn]] static const Node* invalid() { refuse_schema("it is not a valid Avro schema"); }
 
   const Node* find_named(const std::string& name, std::string_view space) const {
     auto found = named_.find(qualify(name, space));
     if (found == named_.end()) found = named_.find(name);
-    if (found == named_.end()) refuse(fmt::format("it uses the type {:.200}, which it does not define", name));
-    if (found->second == nullptr) refuse(fmt::format("it is recursive: {:.200} contains itself", name));
+    if (found == named_.end()) refuse_schema(fmt::format("it uses the type {:.200}, which it does not define", name));
+    if (found->second == nullptr) refuse_schema(fmt::format("it is recursive: {:.200} contains itself", name));
     return found->second;
   }
 
@@ -139,7 +139,7 @@ Schema::Schema(std::string_view json, std::span<const std::string> references) {
     for (const std::string& reference : references) parser.parse(Json::parse(reference), {}, 1);
     root_ = parser.parse(Json::parse(json), {}, 1);
   } catch (const Json::exception&) {
-    refuse("it is not a valid Avro schema");
+    refuse_schema("it is not a valid Avro schema");
   }
 }
 

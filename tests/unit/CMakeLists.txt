@@ -1,6 +1,6 @@
 include(GoogleTest)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(detoast_tests ${sources})
+add_executable(detoast_tests)
+add_folder_sources(detoast_tests)
 target_link_libraries(detoast_tests PRIVATE detoast::detoast detoast_connectors detoast_statestore GTest::gtest_main)
 gtest_discover_tests(detoast_tests DISCOVERY_MODE PRE_TEST)

@@ -10,7 +10,7 @@
 namespace detoast::kafka {
 namespace {
 
-constexpr int version = 1;
+constexpr int bookmark_version = 1;
 // Brokers take 4096 bytes of metadata.
 constexpr std::size_t max_handoff_bytes = 1024;
 
@@ -21,10 +21,10 @@ std::optional<Bookmark> Bookmark::parse(std::string_view text) {
   std::string name;
   int found_version = 0;
   if (!(words >> name >> found_version) || name != "detoast") return std::nullopt;
-  if (found_version > version) {
+  if (found_version > bookmark_version) {
     throw Error(ErrorKind::usage,
                 fmt::format("the group's offsets have format version {}, which is newer than this detoast's {}",
-                            found_version, version),
+                            found_version, bookmark_version),
                 "Upgrade detoast");
   }
   Bookmark bookmark;
@@ -42,7 +42,7 @@ std::optional<Bookmark> Bookmark::parse(std::string_view text) {
 }
 
 std::string Bookmark::text() const {
-  std::string text = fmt::format("detoast {} {} {} {} {} {} {}", version, lineage, partitions, changelog_start,
+  std::string text = fmt::format("detoast {} {} {} {} {} {} {}", bookmark_version, lineage, partitions, changelog_start,
                                  changelog_end, handoffs_end, forgets_end);
   if (!wait) return text;
   text += fmt::format(" {} {} ", wait->commit_time_us, number(wait->lsn));

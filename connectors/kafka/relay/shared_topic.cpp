@@ -12,8 +12,8 @@ namespace {
 constexpr std::string_view position_note = "relay.shared";
 constexpr std::string_view forget_note = "relay.forget.";
 constexpr std::string_view writer_header = "detoast.writer";
-constexpr std::size_t step_bytes = std::size_t{1} << 20U;
-constexpr int step_records = 20'000;
+constexpr std::size_t shared_step_bytes = std::size_t{1} << 20U;
+constexpr int shared_step_records = 20'000;
 
 }  // namespace
 
@@ -58,7 +58,7 @@ std::vector<std::string> SharedTopic::read(std::chrono::milliseconds wait) {
   std::vector<std::string> handoffs;
   Changes changes;
   std::int64_t position = position_;
-  for (int count = 0; count < step_records && changes.size_bytes() < step_bytes; ++count) {
+  for (int count = 0; count < shared_step_records && changes.size_bytes() < shared_step_bytes; ++count) {
     const std::optional<Message> message = consumer_.poll(count == 0 ? wait : std::chrono::milliseconds(0));
     if (!message) break;
     position = std::max(position, message->next_offset());

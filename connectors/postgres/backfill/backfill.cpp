@@ -9,7 +9,7 @@ namespace {
 // The table's id follows. A wanted key's note then has a zero byte and the key.
 constexpr std::string_view note_prefix = "backfill ";
 
-enum class Kind : std::uint8_t { keys = 0, scan = 1, initial_scan = 2 };
+enum class NoteKind : std::uint8_t { keys = 0, scan = 1, initial_scan = 2 };
 
 std::string key_notes_prefix(const std::string& table_id) { return std::string(note_prefix) + table_id + '\0'; }
 
@@ -26,11 +26,11 @@ Backfill Backfill::load(const Notes& notes, const std::string& table_id) {
   if (note == notes.end()) return backfill;
   backfill.saved_ = note->second;
   ByteReader reader(note->second, "the note of a backfill in the state");
-  const Kind kind{reader.u8()};
+  const NoteKind kind{reader.u8()};
   backfill.signature = reader.text();
   backfill.rows_per_s = reader.varint();
   backfill.rows_read = reader.varint();
-  if (kind != Kind::keys) backfill.scan = {kind == Kind::initial_scan, reader.texts(), reader.texts()};
+  if (kind != NoteKind::keys) backfill.scan = {kind == NoteKind::initial_scan, reader.texts(), reader.texts()};
   return backfill;
 }
 
@@ -61,7 +61,9 @@ std::map<std::string, std::uint64_t> Backfill::rows_read_by_table(const Notes& n
 
 std::string Backfill::serialize() const {
   if (!is_pending()) return {};
-  std::string out{static_cast<char>(!scan ? Kind::keys : scan->is_initial ? Kind::initial_scan : Kind::scan)};
+  std::string out{static_cast<char>(!scan              ? NoteKind::keys
+                                    : scan->is_initial ? NoteKind::initial_scan
+                                                       : NoteKind::scan)};
   put_text(out, signature);
   put_varint(out, rows_per_s);
   put_varint(out, rows_read);

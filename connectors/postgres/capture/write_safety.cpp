@@ -77,17 +77,17 @@ std::optional<Fault> find_generated_once_published(const CatalogTable& table, bo
   return find_generated(table, table, table.primary_key, publishes_stored);
 }
 
-[[noreturn]] void refuse(const Fault& fault) {
+[[noreturn]] void refuse_table(const Fault& fault) {
   throw Error(ErrorKind::usage, fault.cause + ", so publishing it would make its UPDATEs and DELETEs fail", fault.fix);
 }
 
 }  // namespace
 
 void check_identity(const CatalogTable& table) {
-  if (const std::optional<Fault> fault = find_missing_identity(table)) refuse(*fault);
+  if (const std::optional<Fault> fault = find_missing_identity(table)) refuse_table(*fault);
   // Partitions made later inherit a primary key, and nothing else.
   if (table.leaves.empty() && (table.primary_key.empty() || table.has_deferrable_key))
-    refuse({table.label() + " has no replica identity", "Give it a primary key that is not deferrable"});
+    refuse_table({table.label() + " has no replica identity", "Give it a primary key that is not deferrable"});
 }
 
 void check_writes_survive(Connection& connection, const CatalogTable& table, const std::string& publication) {
@@ -96,7 +96,7 @@ void check_writes_survive(Connection& connection, const CatalogTable& table, con
   // A table with no partition counts as published in any publication.
   if (!table.leaves.empty() && read_membership(connection, table, publication).is_published) return;
   if (const auto fault = find_generated_once_published(table, publishes_stored_columns(connection, publication)))
-    refuse(*fault);
+    refuse_table(*fault);
 }
 
 void check_writes_work(Connection& connection, const CatalogTable& table, const std::string& publication) {

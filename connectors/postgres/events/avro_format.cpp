@@ -9,6 +9,12 @@
 #include "processor/avro/json_bridge.h"
 
 namespace detoast::postgres {
+
+struct RegisteredSchema {
+  std::string prefix;
+  std::unique_ptr<const avro::Schema> schema;
+};
+
 namespace {
 
 using avro::put_bytes;
@@ -19,15 +25,10 @@ using Kind = Type::Kind;
 constexpr char absent = 0;
 constexpr char present = 2;
 
-struct Registered {
-  std::string prefix;
-  std::unique_ptr<const avro::Schema> schema;
-};
-
-Registered register_schema(registry::Registry& registry, const TableLayout& layout, registry::Side side,
-                           const ConnectSchema& schema) {
+RegisteredSchema register_schema(registry::Registry& registry, const TableLayout& layout, registry::Side side,
+                                 const ConnectSchema& schema) {
   const std::string text = avro_schema_text(schema);
-  Registered registered{registry::confluent_prefix(registry.add(layout.table->topic, side, text))};
+  RegisteredSchema registered{registry::confluent_prefix(registry.add(layout.table->topic, side, text))};
   registered.schema = std::make_unique<const avro::Schema>(text);
   return registered;
 }
@@ -47,10 +48,10 @@ void append_json(std::string& out, std::string_view json, const avro::Node& type
 }  // namespace
 
 struct AvroFormat::Prepared {
-  SchemaVariants<Registered> envelopes;
+  SchemaVariants<RegisteredSchema> envelopes;
   /// For each column, as JSON.
   std::vector<std::string> fillers;
-  std::optional<Registered> key;
+  std::optional<RegisteredSchema> key;
 };
 
 AvroFormat::AvroFormat(EventOptions options, registry::Registry& registry)
@@ -60,7 +61,7 @@ AvroFormat::AvroFormat(EventOptions options, registry::Registry& registry)
 
 AvroFormat::Prepared& AvroFormat::prepare(const TableLayout& layout) const {
   return layout.attached<Prepared>(this, [&] {
-    Prepared prepared{SchemaVariants<Registered>(layout, options_.modes, false)};
+    Prepared prepared{SchemaVariants<RegisteredSchema>(layout, options_.modes, false)};
     for (const TableLayout::Column& column : layout.columns) {
       prepared.fillers.push_back(column.is_nullable ? "null" : filler_json(column, options_.modes));
     }
@@ -85,7 +86,7 @@ void AvroFormat::append_value(std::string& out, const TableLayout& layout, std::
 }
 
 void AvroFormat::write_key(std::string& out, const TableLayout& layout, RowValues row) {
-  std::optional<Registered>& key = prepare(layout).key;
+  std::optional<RegisteredSchema>& key = prepare(layout).key;
   if (!key) key = register_schema(registry_, layout, registry::Side::key, key_schema(layout, options_.modes));
   out = key->prefix;
   for (std::size_t i = 0; i < layout.key.size(); ++i) {
@@ -136,7 +137,7 @@ void AvroFormat::append_source(std::string& out, const Envelope& envelope) {
 void AvroFormat::write_envelope(std::string& out, const Envelope& envelope) {
   const TableLayout& layout = *envelope.change.layout;
   Prepared& prepared = prepare(layout);
-  const Registered& registered = prepared.envelopes.of(envelope, [&](const ConnectSchema& schema) {
+  const RegisteredSchema& registered = prepared.envelopes.of(envelope, [&](const ConnectSchema& schema) {
     return register_schema(registry_, layout, registry::Side::value, schema);
   });
   const avro::Node& row = *avro::Nullable(*registered.schema->root().parts[0]).value;

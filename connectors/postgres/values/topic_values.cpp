@@ -56,12 +56,12 @@ std::optional<std::string> temporal_key(const Type& type, JsonValue value) {
   }
   // Infinities and other counts that Postgres would refuse would fail the whole query.
   constexpr std::int64_t max_days = 2'400'000;
-  constexpr std::int64_t day_us = 86'400'000'000;
-  const std::int64_t days = type.kind == Kind::date ? count : count / day_us;
+  constexpr std::int64_t micros_per_day = 86'400'000'000;
+  const std::int64_t days = type.kind == Kind::date ? count : count / micros_per_day;
   if (days < -max_days || days > max_days) return std::nullopt;
   if (type.kind == Kind::date) return date_text(count);
   if (type.kind == Kind::timestamp) return timestamp_text(count);
-  return count >= 0 && count <= day_us ? std::optional(time_text(count)) : std::nullopt;
+  return count >= 0 && count <= micros_per_day ? std::optional(time_text(count)) : std::nullopt;
 }
 
 /// True for the types without a marker whose JSON is the same under every configuration.
