@@ -16,9 +16,9 @@ struct Lack {
   const char* fix;
 };
 
-constexpr const char* more_files = "Raise the limit on open files, as with ulimit -n; nothing is lost";
+constexpr const char* higher_file_limit = "Raise the limit on open files, as with ulimit -n; nothing is lost";
 constexpr const char* more_rights = "Run as the user who owns the folder and its files; nothing is lost";
-constexpr std::array lacks{Lack{EMFILE, more_files}, Lack{ENFILE, more_files}, Lack{EACCES, more_rights},
+constexpr std::array lacks{Lack{EMFILE, higher_file_limit}, Lack{ENFILE, higher_file_limit}, Lack{EACCES, more_rights},
                            Lack{EPERM, more_rights}, Lack{ENOMEM, "Give it more memory; nothing is lost"}};
 
 }  // namespace

@@ -80,7 +80,11 @@ Monitor::~Monitor() {
   log::show_live({});
   // The last probe was made on the way.
   if (board_.read().phase == Gauges::Phase::finished) probes_.bytes_behind = probes_.retained_wal_bytes = std::nullopt;
-  if (file_) file_->write(condition());
+  try {
+    if (file_) file_->write(condition());
+  } catch (const std::exception& error) {
+    log::warn(std::string("cannot write the last status: ") + error.what());
+  }
 }
 
 Condition Monitor::condition() const {

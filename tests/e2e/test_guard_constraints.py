@@ -34,7 +34,8 @@ def test_only_a_constraint_that_refuses_the_marker_fails(sink):
 
 def test_a_constraint_that_raises_an_error_or_is_a_partitions_own(pg):
     pg.sql(
-        "CREATE TABLE t (id int PRIMARY KEY, doc text CHECK (doc::jsonb IS NOT NULL), tags text[]) PARTITION BY RANGE (id);"
+        "CREATE TABLE t (id int PRIMARY KEY, doc text CHECK (doc::jsonb IS NOT NULL), tags text[])"
+        " PARTITION BY RANGE (id);"
         "CREATE TABLE low PARTITION OF t (CHECK (cardinality(tags) > 1)) FOR VALUES FROM (0) TO (10)"
     )
     assert verdicts(pg, 1) == {"doc": True, "tags": True}

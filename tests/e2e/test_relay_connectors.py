@@ -91,11 +91,12 @@ def test_masked_columns_get_the_masked_value_and_a_lookup_shows_no_more(
 ):
     registry = request.getfixturevalue("registry") if form == "avro" else None
     db.sql(
-        "CREATE TABLE masked (id int PRIMARY KEY, n int, hash text, hash2 text, short_hash varchar(40), not_hashed jsonb,"
-        " cut text, cut_bytes bytea, cut_json jsonb, long_cut text, stars text, filler text)",
+        "CREATE TABLE masked (id int PRIMARY KEY, n int, hash text, hash2 text, short_hash varchar(40),"
+        " not_hashed jsonb, cut text, cut_bytes bytea, cut_json jsonb, long_cut text, stars text, filler text)",
         # The filler stays in the row, and so pushes even the short value out of it.
         "ALTER TABLE masked ALTER filler SET STORAGE PLAIN",
-        "CREATE FUNCTION add(id int) RETURNS void LANGUAGE sql AS $$ INSERT INTO masked SELECT id, 0, v || big('l', 70000),"
+        "CREATE FUNCTION add(id int) RETURNS void LANGUAGE sql AS $$"
+        " INSERT INTO masked SELECT id, 0, v || big('l', 70000),"
         " v, left(v, 40), to_jsonb(v), v, convert_to(v, 'UTF8'), to_jsonb(v), v, v, big('f', 2100)"
         " FROM concat('é😀', big('same')) v $$",
         "SELECT add(2)",

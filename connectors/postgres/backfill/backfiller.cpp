@@ -13,7 +13,6 @@ namespace detoast::postgres {
 namespace {
 
 using std::chrono::milliseconds;
-using Kind = ChunkAnswer::Kind;
 
 constexpr std::size_t first_rows = 256;
 constexpr std::size_t most_rows = 32'768;
@@ -113,17 +112,18 @@ void Backfiller::take_answer(CapturedTable& table) {
     max_rows_ =
         std::clamp<std::size_t>(options_.chunk_bytes * 3 / 4 / (row_bytes + 1), 1, std::min(most_rows, max_rows_ * 8));
   }
-  if (answer.kind == Kind::read) return accept(table, std::move(answer.chunk));
-  if (answer.kind == Kind::too_large) return;
-  if (answer.kind == Kind::unseen || answer.kind == Kind::busy) {
+  if (answer.kind == ChunkAnswer::Kind::read) return accept(table, std::move(answer.chunk));
+  if (answer.kind == ChunkAnswer::Kind::too_large) return;
+  if (answer.kind == ChunkAnswer::Kind::unseen || answer.kind == ChunkAnswer::Kind::busy) {
     pause();
     if (pause_ < max_pause) return;
-    return log::warn_once(fmt::format(
-        "the backfill of {} is waiting for {}", table.identity.label,
-        answer.kind == Kind::busy ? "a lock on it"
-                                  : "a commit that is not visible yet, as while a synchronous standby is away"));
+    return log::warn_once(
+        fmt::format("the backfill of {} is waiting for {}", table.identity.label,
+                    answer.kind == ChunkAnswer::Kind::busy
+                        ? "a lock on it"
+                        : "a commit that is not visible yet, as while a synchronous standby is away"));
   }
-  if (answer.kind == Kind::rekeyed) {
+  if (answer.kind == ChunkAnswer::Kind::rekeyed) {
     start_over(table, "its key was altered");
   } else {
     log::warn(fmt::format("{} is gone or has no key, so its backfill ends", table.identity.label));

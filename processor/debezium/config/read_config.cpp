@@ -80,7 +80,7 @@ void read_masks(SettingReader& settings, DebeziumConfig& config) {
     if (mask->is_hash() && !mask->hashed({})) SettingReader::refuse(name, "has an algorithm that OpenSSL lacks");
     config.masks.push_back({RegexList(SettingReader::shown(name), settings.text(name)), *mask});
   }
-  std::ranges::stable_sort(config.masks, {}, [](const DebeziumConfig::MaskRule& rule) { return rule.mask.kind; });
+  std::ranges::sort(config.masks, {}, [](const DebeziumConfig::MaskRule& rule) { return rule.mask.kind; });
 }
 
 void read_keys(SettingReader& settings, DebeziumConfig& config) {
