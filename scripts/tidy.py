@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TIDY = "clang-tidy-19"
+GCC_FLAGS_ARE_FINE = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-unused-command-line-argument"]
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -31,7 +32,7 @@ def check(entry: dict[str, str], build: Path, cache: Path, salt: bytes) -> bool:
     passed = cache / fingerprint(entry, salt)
     if passed.exists():
         return True
-    command = [TIDY, "--quiet", "-p", str(build), "--extra-arg=-Wno-unknown-warning-option", entry["file"]]
+    command = [TIDY, "--quiet", "-p", str(build), *GCC_FLAGS_ARE_FINE, entry["file"]]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

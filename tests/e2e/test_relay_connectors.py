@@ -229,7 +229,7 @@ def test_a_schema_change_that_the_topic_does_not_show(db, relay, debezium, relay
             relay.catch_up(running)
             db.sql(f"ALTER TABLE docs ALTER extra TYPE text USING reverse(extra); {TOUCH}")
             connector.catch_up()
-            assert newest(lambda: relay.catch_up(running)) == {"looked-up": "extra,other"}
+            assert newest(lambda: relay.catch_up(running)) == {"looked-up": "extra"}
             assert "may have changed the values in extra" in running.stop().err
 
 

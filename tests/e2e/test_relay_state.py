@@ -42,9 +42,10 @@ def test_an_empty_or_stale_folder_is_restored_from_the_changelog(relay):
     relay.send(write(0, "new", op="u"), message(record("d", {"id": 1}), 1))
     assert "restor" not in relay.run().err
     for instance, partitions in (("stale", 2), ("empty", 4)):
-        relay.send(*map(touch, range(4)))
+        # A key change shows what is left of the deleted row. An update of it would put the table's key in doubt.
+        relay.send(*map(touch, (0, 2, 3)), *moved(1, 5))
         assert f"restored {partitions} partitions" in relay.run(instance=instance).err
-        assert last_bodies(relay) == {0: big("new"), 1: MARKER, 2: big("old"), 3: big("old")}
+        assert last_bodies(relay) == {0: big("new"), 1: None, 2: big("old"), 3: big("old"), 5: MARKER}
 
 
 def test_a_restore_waits_for_what_an_open_transaction_hides(broker, relay):

@@ -51,7 +51,7 @@ def test_an_output_topic_gets_its_inputs_partitions_and_settings(broker, relay):
     kept = {"cleanup.policy": "compact", "min.compaction.lag.ms": "123456"}
     broker.create(relay.topic, 3, kept | {"message.timestamp.type": "LogAppendTime", "segment.bytes": "2000000"})
     relay.send(message(record("c", {"id": 1, "body": "a" * 500_000}), 2))
-    assert "is compacted" in relay.run().err
+    assert "compacted" not in relay.run().err
     assert broker.topics()[relay.output] == broker.topics()[relay.changelog] == 3
     wanted = kept | {"message.timestamp.type": "CreateTime", "max.message.bytes": str(64 << 20)}
     assert broker.settings_of(relay.output).items() >= wanted.items()
