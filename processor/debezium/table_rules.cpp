@@ -59,7 +59,8 @@ TableRules::TableRules(const DecoderOptions& options, const Event& event)
   } else if (!topic.routed_from.empty() || connector->transforms.routers.empty()) {
     table_ = connector->table_of(topic.routed_from.empty() ? event.table.label : topic.routed_from);
   }
-  if (!topic.is_flattened && !event.table.label.starts_with(connector->topic_prefix + '.')) {
+  const bool has_prefix = !topic.is_flattened && event.table.label != table_;
+  if (has_prefix && !event.table.label.starts_with(connector->topic_prefix + '.')) {
     log::warn_once(fmt::format("{} is from another connector than that of --connector, whose topic.prefix is {}",
                                event.table.label, connector->topic_prefix));
   }

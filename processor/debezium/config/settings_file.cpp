@@ -119,7 +119,8 @@ ConnectorSettings parse_connector_settings(std::string_view text) {
   const std::string_view start = trim_json_space(text);
   ConnectorSettings settings =
       start.starts_with('{') || start.starts_with('[') ? from_json(text) : from_properties(text);
-  if (!settings.contains("connector.class")) refuse("has no connector.class, as JSON or as properties");
+  if (!settings.contains("connector.class"))
+    refuse("has no connector.class, either in JSON with nothing before its { or in properties");
   return settings;
 }
 
