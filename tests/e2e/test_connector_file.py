@@ -52,6 +52,12 @@ def test_each_shape_of_the_file_gives_the_marker(enrich, shape):
     assert after(run.records[1])["body"] == BODY and "warning" not in run.err
 
 
+@pytest.mark.parametrize(("prefix", "warns"), [("shop", False), (None, False), ("other", True)])
+def test_events_of_another_connector_are_warned_of(enrich, prefix, warns):
+    run = enrich(BASE, record("c", {"id": 1}, name=prefix))
+    assert ("is from another connector" in run.err) == warns
+
+
 @pytest.mark.parametrize("sample", sorted(path.parent.name for path in SAMPLES.glob("*/expected.jsonl")))
 def test_the_samples_own_connectors_change_nothing(sample):
     settings = json.loads((SAMPLES / sample / "connector.json").read_text())["config"]

@@ -164,7 +164,12 @@ void CaptureSource::look_around() {
   session.looked_around_at = now;
   session.backfiller.streamed().prune();
   const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
-  warn_unless_published(session.sql, options_.publication, table.schema, table.name);
+  try {
+    warn_unless_published(session.sql, options_.publication, table.schema, table.name);
+  } catch (const ServerError& error) {
+    // The publication was dropped during the query. The stream reports that as a gap, after the changes before it.
+    if (!error.is("42704")) throw;
+  }
 }
 
 void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
