@@ -11,7 +11,7 @@ from harness.events import after
 from harness.history import TOUCH, rows
 from harness.program import DETOAST, ROOT, SAMPLES, Process, detoast, wait_until
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 REFERENCE = ROOT / "docs/options.md"
 
 
@@ -34,21 +34,42 @@ def test_the_option_reference_is_the_help(helps):
 def test_each_help_has_an_example_and_the_manual_uses_only_real_options(helps):
     assert all(f"detoast {name}" in text.partition("\nExample:\n")[2] for name, text in helps.items())
     for page in PAGES:
-        for name, rest in re.findall(rf"detoast ({'|'.join(helps)})\b([^`|#\n]*)", page.read_text()):
+        # A command may go on over several lines. A shown message may name a command in passing.
+        text = re.sub(r"^detoast: .*", "", page.read_text().replace("\\\n", ""), flags=re.MULTILINE)
+        for name, rest in re.findall(rf"detoast ({'|'.join(helps)})\b([^`|#\n]*)", text):
             unknown = [option for option in re.findall(r"--[a-z-]+", rest) if f" {option} " not in helps[name]]
             assert unknown in ([], ["--help"]), (page.name, name)
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+
+def links(page):
+    """The file and the anchor of each relative link."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_every_link_leads_somewhere():
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
-                page.name,
-                anchor,
-            )
+    broken = [
+        f"{page.relative_to(ROOT)}: {target}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchors(target).count(anchor) != 1)
+    ]
+    assert not broken
+
+
+def test_every_page_but_a_guide_is_in_the_readme():
+    """A guide is found by its folder, so that a new one is only one file."""
+    listed = {target for target, _ in links(PAGES[0])}
+    assert not [page for page in PAGES[1:] if page not in listed and page.parent.name != "guides"]
 
 
 def test_the_readme_commands_do_what_it_says(db, pg, broker, connect, tmp_path):
