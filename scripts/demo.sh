@@ -12,12 +12,17 @@ clean_up() {
 trap clean_up EXIT
 trap 'exit 130' INT TERM HUP
 
+# Below the ports that Linux hands out by itself, and never the same one twice.
 free_port() {
   local port
   for port in $(shuf -i 20000-32000 -n 50); do
-    (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null || break
+    if ! (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null && mkdir "$work/port-$port" 2>/dev/null; then
+      echo "$port"
+      return
+    fi
   done
-  echo "$port"
+  echo "demo: no port is free" >&2
+  return 1
 }
 
 # In a session of its own, so that Ctrl-C waits for the start and cannot leave a half-started server behind.
