@@ -6,6 +6,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options
   librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
 deb_packages=(dpkg-dev file)
+install_test_packages=(git groff-base)
 mariadb_packages=(mariadb-server)
 pooler_packages=(pgbouncer)
 kafka_packages=(curl default-jre-headless kcat maven openssl python3)
@@ -50,6 +51,12 @@ need_servers() {
   need_packages "${test_packages[@]}"
   need_kafka
   need_python
+}
+
+need_e2e() {
+  need_packages "${test_packages[@]}" "${kafka_packages[@]}" "${mariadb_packages[@]}" "${pooler_packages[@]}"
+  need_servers
+  need_promtool
 }
 
 # Installing Debian 12's package of it would start a Prometheus server.
@@ -97,6 +104,6 @@ need_python() (
   [ ! -e "$venv/complete" ] || return 0
   echo "dev: installing the Python tools in $venv" >&2
   python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --requirement scripts/requirements.txt
+  "$venv/bin/pip" install --quiet --no-compile --requirement scripts/requirements.txt
   touch "$venv/complete"
 )
