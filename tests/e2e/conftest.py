@@ -1,14 +1,38 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "contract")
 
 from harness.admin import Admin  # noqa: E402
 from harness.avro import Registry  # noqa: E402
 from harness.debezium import Connect  # noqa: E402
 from harness.kafka import Broker, Relay  # noqa: E402
+from harness.leftovers import swept_temporary_folder  # noqa: E402
 from harness.postgres import Capture, Database, Server  # noqa: E402
+from harness.shards import arrange  # noqa: E402
 from harness.sinks import MysqlServer, MysqlSink, PostgresSink  # noqa: E402
-from harness.targets import KafkaTarget, PostgresTarget  # noqa: E402
+from harness.targets import TARGETS, KafkaTarget, PostgresTarget  # noqa: E402
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    if hasattr(config, "workerinput"):
+        return (yield)
+    with swept_temporary_folder():
+        return (yield)
+
+
+def pytest_generate_tests(metafunc):
+    """A test of `target` or `target_type` runs on each sink that has the traits of its `sinks` marks."""
+    if "target_type" not in metafunc.fixturenames:
+        return
+    traits = [trait for mark in metafunc.definition.iter_markers("sinks") for trait in mark.kwargs.items()]
+    chosen = {name: kind for name, kind in TARGETS.items() if all(getattr(kind, n) == value for n, value in traits)}
+    metafunc.parametrize("target_type", chosen.values(), ids=list(chosen))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    arrange(items)
 
 
 @pytest.fixture(scope="session")
@@ -69,9 +93,10 @@ def replica(server):
         yield made
 
 
-@pytest.fixture(params=["topics", "replica"])
-def target(request):
-    return request.getfixturevalue(request.param)
+@pytest.fixture
+def target(request, target_type):
+    with target_type(request.getfixturevalue(target_type.lives_on)) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,8 @@ from harness.events import after, flags
 from harness.postgres import Capture
 from harness.program import detoast
 
+pytestmark = pytest.mark.versioned
+
 TOUCH = "UPDATE t SET views = views + 1"
 NUMBERS = "ARRAY(SELECT n / 8.0 FROM generate_series(1, 1536) n)"
 

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 
 import pytest
 import yaml
-from harness.admin import Admin
 from harness.events import big, record
 from harness.history import TOUCH, rows
 from harness.kafka import message
@@ -89,16 +88,6 @@ def test_a_source_that_falls_silent_shows_as_lag(db, capture, admin):
             running.wait_until(lambda: admin.metrics()["lag_seconds"] > 0, "the lag to grow")
             proxy.flows.set()
             admin.wait_for_metric(running, "lag_seconds", 0)
-
-
-def test_a_standby_says_so(db, tmp_path, replica, admin):
-    other = Admin()
-    with Capture(db, tmp_path / "a").start(*replica.options, *admin.options) as first:
-        admin.wait_until_ready(first)
-        with Capture(db, tmp_path / "b").start(*replica.options, "--standby", *other.options) as second:
-            second.wait_until(lambda: other.call("/readyz").text == "standing by for the slot detoast\n", "standby")
-            first.kill()
-            other.wait_until_ready(second)
 
 
 def test_backfills_are_submitted_listed_and_cancelled(db, capture, admin, running):

@@ -73,6 +73,7 @@ def test_a_write_by_the_sink_during_a_repair_wins(db, sink, tmp_path):
     assert sink.bodies() == ["newer" if n == 6 else body for n, body in enumerate(source_bodies(db))]
 
 
+@pytest.mark.slow
 def test_a_repair_can_be_stopped_and_run_again_in_bounded_memory(db, sink, tmp_path):
     db.sql("INSERT INTO docs (id, body) SELECT n, repeat(md5(n::text), 3000) FROM generate_series(1, 3000) n")
     sink.insert("docs", *[(key, 0, MARKER) for key in range(1, 3001)])

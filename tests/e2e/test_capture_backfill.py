@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 from harness.events import after, flags, fold, is_exact
-from harness.history import TOUCH, RandomHistory, rows
+from harness.history import TOUCH, rows
 from harness.postgres import Capture, Database, Server
 from harness.program import Process, detoast, parse_lines, peak_mib
 
@@ -18,38 +18,6 @@ LATE = ["--snapshot", "never", "--no-lookup"]
 
 def read_keys(records):
     return [line["key"] for line in records if line["value"] and line["value"]["op"] == "r"]
-
-
-def seed_rows(db, count):
-    """Every other key, so that rows have somewhere to move."""
-    db.sql(
-        "CREATE TABLE seed AS SELECT big('seed', 2200) AS text",
-        f"INSERT INTO docs (id, body) SELECT 2 * n, n || text FROM seed, generate_series(1, {count}) n",
-    )
-
-
-@pytest.mark.slow
-def test_thirty_thousand_busy_rows_arrive_whole_through_three_kills(db, capture, target):
-    seed_rows(db, 30_000)
-    options = [*target.options, *LATE, "--memory", "64MiB"]
-    capture.run(*options)
-    capture.backfill()
-    with RandomHistory(db, 0.002, keys=62_000, sizes=(10, 2500)) as history:
-        for _ in range(3):
-            goal = target.progress() + history.rng.randrange(3000, 7000)
-            with capture.start(*options) as running:
-                running.wait_until(lambda goal=goal: target.progress() > goal, "more rows")
-                running.kill()
-            assert "is done" not in running.log.read_text()
-        with capture.start(*options) as running:
-            running.wait_for_log("from where it stopped")
-            running.wait_for_log("the backfill of public.docs is done")
-            running.stop()
-    capture.run(*options)
-    assert target.docs() == db.docs() and target.wrong() == []
-    assert 25_000 < target.versions().count(0) < 36_000
-    db.sql(TOUCH + " WHERE id % 20 = 0")
-    assert capture.run(*options).summary[2:] == (0, 0)
 
 
 @pytest.mark.threads
@@ -100,6 +68,7 @@ def test_a_row_that_moves_behind_the_scan_or_past_its_end_is_followed(db, captur
 
 
 @pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.versioned
 def test_a_chunk_waits_for_a_commit_that_is_streamed_but_not_visible(tmp_path, restarts):
     with Server("synchronous_standby_names=absent", "synchronous_commit=local") as server, Database(server) as db:
         db.sql(rows(1))
@@ -128,6 +97,7 @@ def test_a_chunk_waits_for_a_commit_that_is_streamed_but_not_visible(tmp_path, r
         assert [after(line) for line in capture.written()] == db.docs() * 2
 
 
+@pytest.mark.versioned
 def test_neither_an_open_transaction_nor_a_lock_holds_up_the_stream(db, tmp_path):
     db.sql(rows(2), "CREATE TABLE other (id int PRIMARY KEY)")
     capture = Capture(db, tmp_path, ["docs", "other"])
@@ -148,6 +118,7 @@ def test_neither_an_open_transaction_nor_a_lock_holds_up_the_stream(db, tmp_path
     assert all(map(is_exact, capture.written()[1:]))
 
 
+@pytest.mark.versioned
 def test_keys_tables_and_all(db, tmp_path):
     db.sql(
         rows(3),
@@ -194,6 +165,7 @@ KEYS = {
 
 
 @pytest.mark.parametrize("name", KEYS)
+@pytest.mark.versioned
 def test_chunks_follow_the_order_of_any_key(db, tmp_path, name):
     columns, key = KEYS[name]
     db.sql("CREATE EXTENSION citext; CREATE TYPE colour AS ENUM ('z', 'a'); CREATE DOMAIN shade AS colour")
@@ -249,6 +221,7 @@ def test_an_interrupted_snapshot_goes_on_as_a_backfill(db, capture):
     assert capture.run("--no-lookup").summary == (3999, 3999, 0, 0)
 
 
+@pytest.mark.versioned
 def test_a_backfill_after_a_rewrite_makes_the_values_exact_again(db, capture):
     db.sql(rows(3), "DROP TRIGGER witness ON docs")
     capture.run()
@@ -260,6 +233,7 @@ def test_a_backfill_after_a_rewrite_makes_the_values_exact_again(db, capture):
     assert run.summary == (3, 3, 0, 0) and fold(run.records) == db.docs()
 
 
+@pytest.mark.versioned
 def test_a_rewritten_key_starts_the_scan_over(db, capture):
     db.sql(rows(12))
     capture.run(*LATE)

@@ -92,6 +92,7 @@ def differences(ours, theirs, has_schemas, is_plain):
 
 
 @pytest.mark.parametrize("mode", MODES)
+@pytest.mark.versioned
 def test_the_same_records_as_debezium(db, tmp_path, connect, topics, mode):
     options, settings = MODES[mode]
     has_schemas, broker, prefix = "--schemas" in options, topics.server, topics.prefix

@@ -6,6 +6,8 @@ from harness.history import TOUCH, rows
 from harness.postgres import Capture, Database, Server
 from harness.targets import PostgresTarget
 
+pytestmark = pytest.mark.versioned
+
 RESTORED = "is not in the source's history"
 MISSING = "from before the publication detoast existed"
 REMAKE = ["DROP PUBLICATION detoast", "INSERT INTO docs (id) VALUES (9)", "CREATE PUBLICATION detoast FOR TABLE docs"]

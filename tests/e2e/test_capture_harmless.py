@@ -5,6 +5,8 @@ from harness.history import TOUCH, rows
 from harness.postgres import Capture, Database, Server
 from harness.program import detoast
 
+pytestmark = pytest.mark.versioned
+
 WAITS = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'busy'::regclass"
 
 

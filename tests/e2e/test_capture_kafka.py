@@ -5,7 +5,8 @@ import json
 import pytest
 from harness.events import after, flags
 from harness.history import TOUCH, rows
-from harness.postgres import Capture, free_port
+from harness.ports import free_port
+from harness.postgres import Capture
 from harness.program import MARKER, parse_lines
 
 
@@ -43,6 +44,7 @@ def test_a_row_too_large_for_its_topic_stops_the_run_or_is_dead_lettered_whole(d
         ("interval", "'1000000 years'", "64 bits", 31557600000000000000),
     ],
 )
+@pytest.mark.versioned
 def test_a_value_that_its_schema_cannot_hold(db, tmp_path, type_, value, kind, plain):
     db.sql(f"CREATE TABLE t (id int PRIMARY KEY, v {type_})")
     capture = Capture(db, tmp_path, ["t"])
@@ -68,6 +70,7 @@ def test_an_unknown_value_is_a_marker_only_where_the_schema_has_room(db, tmp_pat
     assert [line["value"]["payload"]["after"]["body"] for line in run.records] == [MARKER]
 
 
+@pytest.mark.versioned
 def test_a_null_from_before_its_column_was_made_not_null_fits_its_schema(db, capture):
     capture.run()
     db.sql("INSERT INTO docs (id) VALUES (1)", "UPDATE docs SET body = ''", "ALTER TABLE docs ALTER body SET NOT NULL")

@@ -1,15 +1,14 @@
 """What `capture` does to the tables of a Postgres sink."""
 
-import shutil
-
 import pytest
-from harness.events import after
 from harness.history import TOUCH, RandomHistory, rows
 from harness.mapping import mapping_scripts
-from harness.postgres import Capture, Database, free_port
-from harness.program import detoast, parse_lines, wait_until
+from harness.ports import free_port
+from harness.postgres import Capture, Database
+from harness.program import wait_until
 
 
+@pytest.mark.versioned
 def test_every_type_arrives_in_tables_that_it_creates(db, tmp_path):
     before, later = mapping_scripts(db)
     capture = Capture(db, tmp_path, ["public.*", "Sales Data.*"])
@@ -27,6 +26,7 @@ def test_every_type_arrives_in_tables_that_it_creates(db, tmp_path):
             assert wanted and sink.sql(f"SELECT t::text FROM {theirs} t ORDER BY 1") == wanted
 
 
+@pytest.mark.versioned
 def test_withheld_values_are_not_rewritten_and_a_key_change_is_one_update(db, capture, replica):
     db.sql(rows(2))
     capture.run(*replica.options)
@@ -42,93 +42,6 @@ def test_withheld_values_are_not_rewritten_and_a_key_change_is_one_update(db, ca
     assert replica.docs() == db.docs()
 
 
-def test_an_update_of_a_missing_row_inserts_it_whole(db, capture, replica):
-    db.sql(rows(4))
-    capture.run(*replica.options)
-    replica.sql("DELETE FROM docs WHERE id > 2; TRUNCATE journal")
-    db.sql("UPDATE docs SET views = 1 WHERE id < 4", "UPDATE docs SET id = 9 WHERE id = 4")
-    capture.run(*replica.options, "--no-lookup")
-    assert replica.journal() == [("UPDATE", 1), ("UPDATE", 2), ("INSERT", 3), ("INSERT", 9)]
-    assert replica.docs() == db.docs()
-
-
-def test_an_unknown_value_is_kept_from_the_row_or_else_not_stored(db, capture, replica):
-    db.sql(rows(2))
-    replica.sql(rows(1))
-    options = [*replica.options, "--snapshot", "never", "--no-lookup"]
-    capture.run(*options)
-    db.sql("UPDATE docs SET views = 1 WHERE id = 1", "UPDATE docs SET views = 1 WHERE id = 2")
-    for _ in range(2):
-        capture.run(*options, code=1).says("body of public.docs", "no row to keep it from", "backfill")
-        assert replica.docs() == db.docs()[:1] and len(replica.journal()) == 2
-    capture.backfill()
-    capture.run(*options)
-    assert replica.docs() == db.docs()
-
-
-def test_an_unknown_value_can_be_dead_lettered(db, capture, replica):
-    db.sql(rows(1))
-    letters = capture.folder / "letters"
-    options = [
-        *replica.options,
-        "--snapshot",
-        "never",
-        "--no-lookup",
-        "--on-miss",
-        "dead-letter",
-        "--dead-letter",
-        letters,
-    ]
-    capture.run(*options)
-    db.sql(f"{TOUCH}; INSERT INTO docs (id) VALUES (2)")
-    capture.run(*options)
-    assert [after(line)["id"] for line in parse_lines(letters.read_bytes())] == [1]
-    assert replica.docs() == db.docs()[1:]
-
-
-def test_a_value_that_changed_with_no_event_is_written_once_it_is_looked_up(db, capture, replica):
-    db.sql(rows(1), "DROP TRIGGER witness ON docs")
-    capture.run(*replica.options)
-    db.sql("ALTER TABLE docs ALTER body TYPE text USING upper(body)", TOUCH)
-    assert "detoast backfill" in capture.run(*replica.options).err
-    assert replica.docs() == db.docs()
-
-
-@pytest.mark.parametrize("has_old_state", [False, True])
-def test_a_looked_up_value_does_not_replace_one_that_is_right(db, capture, replica, has_old_state):
-    db.sql(rows(1))
-    capture.run(*replica.options)
-    if has_old_state:
-        shutil.copytree(capture.state, capture.folder / "old")
-        db.sql(TOUCH)
-        capture.run(*replica.options)
-        capture.state = capture.folder / "old"
-    else:
-        detoast("state", "forget", "--state", capture.state)
-        replica.sql("ALTER TABLE docs ADD extra text")
-        db.sql("ALTER TABLE docs ADD extra text", TOUCH, "ALTER TABLE docs DROP extra")
-    db.sql(TOUCH, "UPDATE docs SET body = big('newer')")
-    assert capture.run(*replica.options, "--accept-gap").summary[2] > 0
-    assert not replica.wrong()
-
-
-def test_readers_never_see_half_of_a_transaction(db, capture, replica):
-    count = 20_000
-    db.sql(f"INSERT INTO docs (id, body) SELECT n, repeat('x', 600) FROM generate_series(1, {count}) n")
-    capture.run(*replica.options)
-    db.sql(*[f"{TOUCH} WHERE id = 1; {TOUCH} WHERE id > 1"] * 3, f"TRUNCATE docs; {rows(1)}")
-    seen = set()
-
-    def has_ended():
-        [row] = replica.sql("SELECT count(*), min(views), max(views) FROM docs")
-        seen.add(tuple(row.values()))
-        return row["count"] == 1
-
-    with capture.start(*replica.options, "--memory", "64MiB") as running:
-        running.wait_until(has_ended, "the truncate")
-    assert len(seen) > 2 and seen <= {(1, 0, 0), *((count, n, n) for n in range(4))}
-
-
 def test_small_writes_that_share_statements_give_the_same_table(db, capture, replica):
     replica.sql("DROP TRIGGER journal ON docs")
     db.sql(rows(50, 20))
@@ -142,6 +55,7 @@ def test_small_writes_that_share_statements_give_the_same_table(db, capture, rep
         assert replica.docs() == db.docs()
 
 
+@pytest.mark.versioned
 def test_another_unique_index_gets_the_changes_in_order(db, capture, replica):
     replica.sql("DROP TRIGGER journal ON docs; CREATE UNIQUE INDEX ON docs (views)")
     capture.run(*replica.options)
@@ -152,6 +66,7 @@ def test_another_unique_index_gets_the_changes_in_order(db, capture, replica):
     assert replica.docs() == db.docs()
 
 
+@pytest.mark.versioned
 def test_a_truncate_passes_foreign_keys(db, tmp_path, replica):
     for side in (db, replica):
         side.sql("CREATE TABLE notes (id int PRIMARY KEY REFERENCES docs)")
@@ -189,6 +104,7 @@ def test_a_new_or_renamed_column_stops_the_run_at_its_first_event(db, capture, r
         ("interval day", "interval", "'1 day 2 hours'"),
     ],
 )
+@pytest.mark.versioned
 def test_a_column_that_would_round_stops_the_run_until_it_is_widened(db, tmp_path, replica, narrow, wide, value):
     db.sql(f"CREATE TABLE t (id int PRIMARY KEY, v {narrow})")
     capture, options = Capture(db, tmp_path, ["t"]), [*replica.options, "--create-tables"]
@@ -201,11 +117,13 @@ def test_a_column_that_would_round_stops_the_run_until_it_is_widened(db, tmp_pat
     assert replica.sql("SELECT t::text FROM t ORDER BY id") == db.sql("SELECT t::text FROM t ORDER BY id")
 
 
+@pytest.mark.versioned
 def test_a_deferrable_key_is_refused(db, tmp_path, replica):
     db.sql("CREATE TABLE t (id int PRIMARY KEY DEFERRABLE); ALTER TABLE t REPLICA IDENTITY FULL")
     Capture(db, tmp_path, ["t"]).run(*replica.options, "--create-tables", code=2).says("deferrable", "--exclude-table")
 
 
+@pytest.mark.versioned
 def test_null_elements_stay_null_whatever_the_sink_is_set_to(db, tmp_path, replica):
     db.sql("CREATE TABLE t (id int PRIMARY KEY, v text[]); INSERT INTO t VALUES (1, ARRAY[NULL, 'NULL'])")
     replica.sql(f"ALTER DATABASE {replica.name} SET array_nulls = off")
@@ -224,12 +142,14 @@ def test_null_elements_stay_null_whatever_the_sink_is_set_to(db, tmp_path, repli
         ),
     ],
 )
+@pytest.mark.versioned
 def test_an_unfit_table_is_refused_before_the_slot_is_made(db, capture, replica, damage, phrases):
     replica.sql(damage)
     capture.run(*replica.options, code=2).says(*phrases)
     assert db.slot("1") is None
 
 
+@pytest.mark.versioned
 def test_each_missing_right_is_named_with_its_fix(db, capture, replica):
     role = f"writer_{replica.name}"
     db.sql(rows(1))
@@ -257,6 +177,7 @@ def test_each_missing_right_is_named_with_its_fix(db, capture, replica):
     ],
     ids=["constraint", "trigger"],
 )
+@pytest.mark.versioned
 def test_a_refused_change_stops_the_run_without_its_values_and_is_not_lost(db, capture, replica, obstacle):
     db.sql("INSERT INTO docs (id, body) VALUES (1, big('private'))")
     capture.run(*replica.options)
@@ -270,6 +191,7 @@ def test_a_refused_change_stops_the_run_without_its_values_and_is_not_lost(db, c
     assert replica.docs() == db.docs()
 
 
+@pytest.mark.versioned
 def test_odd_names_and_keys(db, tmp_path, replica):
     table = '"s\'; --"."T=""x"'
     for side in (db, replica):
@@ -288,6 +210,7 @@ def test_odd_names_and_keys(db, tmp_path, replica):
     assert replica.sql('SELECT * FROM "Other"."a.b"') == db.sql(f"SELECT * FROM {table}")
 
 
+@pytest.mark.versioned
 def test_a_table_added_later_is_not_followed_by_older_changes(db, capture, replica):
     db.sql(
         rows(2),

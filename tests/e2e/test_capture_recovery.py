@@ -9,26 +9,9 @@ import threading
 
 import pytest
 from harness.events import after, flags, fold, is_exact, witness
-from harness.history import TOUCH, RandomHistory, rows
+from harness.history import TOUCH, rows
 from harness.postgres import Capture, Database, Server
 from harness.program import Process, detoast, parse_lines, peak_mib, wait_until
-
-
-def test_a_random_history_survives_ten_kills(db, capture):
-    db.sql(rows(30))
-    capture.run("--sink", capture.sink)
-    with RandomHistory(db) as history:
-        for _ in range(10):
-            goal = capture.sink.stat().st_size + history.rng.randrange(100_000, 8_000_000)
-            with capture.start("--no-lookup", "--memory", "64MiB") as running:
-                running.wait_until(lambda goal=goal: capture.sink.stat().st_size > goal, "more output")
-                running.kill()
-    capture.run("--no-lookup", "--sink", capture.sink)
-    records = parse_lines(capture.sink.read_bytes())
-    assert all(map(is_exact, records))
-    assert {after(line)["views"] for line in records if line["value"] and after(line)} == history.versions | {0}
-    assert fold(records) == db.docs()
-    assert len(history.versions) > 1000
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
@@ -44,6 +27,7 @@ def test_after_a_clean_stop_inside_a_transaction_nothing_is_sent_twice(db, captu
     assert capture.run().records == []
 
 
+@pytest.mark.versioned
 def test_the_interrupted_snapshot_of_a_table_without_a_key_starts_over(db, capture):
     db.sql(rows(2000), "ALTER TABLE docs DROP CONSTRAINT docs_pkey, REPLICA IDENTITY FULL")
     with Process(capture.folder, *capture.arguments(), stdout=subprocess.PIPE) as running:
@@ -53,6 +37,7 @@ def test_the_interrupted_snapshot_of_a_table_without_a_key_starts_over(db, captu
     assert db.value("SELECT array_agg(slot_name::text) FROM pg_replication_slots") == ["detoast"]
 
 
+@pytest.mark.versioned
 def test_an_existing_slot_is_used_and_its_older_events_are_flagged(db, capture):
     db.sql(rows(1), "CREATE PUBLICATION detoast FOR TABLE docs")
     db.sql("SELECT pg_create_logical_replication_slot('detoast', 'pgoutput')", TOUCH, "ANALYZE docs", TOUCH)
@@ -63,6 +48,7 @@ def test_an_existing_slot_is_used_and_its_older_events_are_flagged(db, capture):
 
 
 @pytest.mark.parametrize("rewritten", [False, True])
+@pytest.mark.versioned
 def test_the_backlog_of_an_existing_slot_is_trusted_unless_the_table_changed_during_it(db, capture, rewritten):
     db.sql("DROP TRIGGER witness ON docs; CREATE PUBLICATION detoast FOR TABLE docs")
     db.sql("SELECT pg_create_logical_replication_slot('detoast', 'pgoutput')", rows(1))
@@ -107,6 +93,7 @@ def test_what_a_closed_pipe_still_held_is_sent_again(db, capture):
     assert fold(capture.run().records) == db.docs()
 
 
+@pytest.mark.versioned
 def test_it_reconnects_after_a_dropped_sender_and_a_restart(tmp_path):
     with Server() as server, Database(server) as db:
         db.sql(rows(1))
@@ -124,6 +111,7 @@ def test_it_reconnects_after_a_dropped_sender_and_a_restart(tmp_path):
         assert all(map(is_exact, capture.written()))
 
 
+@pytest.mark.versioned
 def test_the_connection_lives_while_the_sink_blocks(db, capture):
     capture.run()
     db.sql(f"ALTER DATABASE {db.name} SET wal_sender_timeout = '1s'", rows(3000))
@@ -134,6 +122,7 @@ def test_the_connection_lives_while_the_sink_blocks(db, capture):
         assert "trying again" not in running.wait().err
 
 
+@pytest.mark.versioned
 def test_the_slot_moves_on_while_only_other_tables_change(db, capture):
     with capture.start() as running:
         running.wait_for_log("following")
@@ -144,6 +133,7 @@ def test_the_slot_moves_on_while_only_other_tables_change(db, capture):
     assert capture.run().records == []
 
 
+@pytest.mark.versioned
 def test_an_unflushed_commit_is_delivered_before_the_end(db, capture):
     capture.run()
     db.sql("SET synchronous_commit = off", rows(1))

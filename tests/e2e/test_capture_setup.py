@@ -2,7 +2,10 @@
 
 import pytest
 from harness.events import after, flags
-from harness.postgres import Capture, Database, Server, free_port
+from harness.ports import free_port
+from harness.postgres import Capture, Database, Server
+
+pytestmark = pytest.mark.versioned
 
 ROW = "INSERT INTO docs (id, body) VALUES (1, big('a'))"
 TOUCH = "UPDATE docs SET views = views + 1"

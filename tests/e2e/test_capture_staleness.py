@@ -7,6 +7,8 @@ from harness.events import after, flags, is_exact
 from harness.postgres import Capture, Database, Server
 from harness.program import MARKER
 
+pytestmark = pytest.mark.versioned
+
 TOUCH = "UPDATE t SET views = views + 1"
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, views int, a text, b text)"
 FILL = "INSERT INTO t SELECT n, 0, big('a' || n), big('b' || n) FROM generate_series(1, 2) n"

@@ -10,6 +10,8 @@ from harness.mapping import mapping_scripts
 from harness.postgres import Capture
 from harness.program import SAMPLES, folder_bytes, parse_lines
 
+pytestmark = pytest.mark.versioned
+
 SERIES = "FROM generate_series(1, 3000) n"
 
 

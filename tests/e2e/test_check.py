@@ -4,7 +4,8 @@ import pytest
 from harness.events import big, record
 from harness.history import TOUCH, rows
 from harness.kafka import Message, message
-from harness.postgres import Database, Server, free_port
+from harness.ports import free_port
+from harness.postgres import Database, Server
 from harness.program import MARKER, detoast
 
 

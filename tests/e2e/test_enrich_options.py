@@ -194,6 +194,7 @@ def test_on_a_pipe_a_create_waits_for_its_delete_and_then_for_the_grace_period(t
         assert run.stop(signal.SIGINT).summary == (6, 3, 0, 1)
 
 
+@pytest.mark.slow
 def test_many_lines_wait_in_bounded_memory_and_leave_in_order(tmp_path):
     count = 20_000
     inserts = [insert(n, big(n, 10_000)) for n in range(count)]

@@ -47,6 +47,7 @@ def test_the_guard_demo_fits_one_screen_and_cleans_up(scratch):
     wait_until(lambda: left_nothing(scratch), "the server to go")
 
 
+@pytest.mark.slow
 def test_the_kafka_demo_shows_both_records_and_cleans_up(scratch):
     demo = start_demo(scratch, "kafka")
     output = demo.communicate()[0].decode()
@@ -58,6 +59,7 @@ def test_the_kafka_demo_shows_both_records_and_cleans_up(scratch):
 @pytest.mark.parametrize(
     ("name", "moment"), [("postgres", "*/postgres/data"), ("postgres", "*/state"), ("kafka", "*/state")]
 )
+@pytest.mark.slow
 def test_the_demo_cleans_up_after_ctrl_c(scratch, name, moment):
     demo = start_demo(scratch, name)
     wait_until(lambda: list(scratch.glob(moment)), moment)

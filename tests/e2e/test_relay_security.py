@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from harness.events import big, record
 from harness.kafka import Broker, Relay, message
-from harness.postgres import STACK, free_port
+from harness.ports import free_port
+from harness.postgres import STACK
 from harness.program import MARKER, detoast
 
 PASSWORD = "s3cret=with spaces"

@@ -44,11 +44,9 @@ def with_a_miss(db, capture, options):
     return options
 
 
-@pytest.mark.parametrize("has_tables", [True, False], ids=["postgres", "file"])
-def test_a_dead_letter_that_is_not_taken_neither_holds_up_a_stop_nor_is_lost(
-    db, capture, replica, fifo, reader, has_tables
-):
-    options = with_a_miss(db, capture, replica.options if has_tables else [])
+@pytest.mark.sinks(dead_letters_go_to_a_file=True)
+def test_a_dead_letter_that_is_not_taken_neither_holds_up_a_stop_nor_is_lost(db, capture, target, fifo, reader):
+    options = with_a_miss(db, capture, target.options)
     with capture.start(*options, fifo) as running:
         running.wait_until(lambda: unread(reader), "the dead letter")
         assert "Nothing is lost" in stop(running).err

@@ -8,6 +8,7 @@ import select
 import subprocess
 from contextlib import contextmanager
 
+import pytest
 from harness.events import big, lines, record
 from harness.history import TOUCH, RandomHistory, rows
 from harness.kafka import message
@@ -181,6 +182,7 @@ def test_a_file_that_may_not_be_read_is_no_damage(tmp_path):
     verify(state)
 
 
+@pytest.mark.slow
 def test_looking_at_a_busy_pipeline_disturbs_nothing(db, capture, replica):
     capture.run(*replica.options)
     with capture.start(*replica.options, "--memory", "64MiB") as running:

@@ -1,4 +1,4 @@
-"""`detoast teardown`."""
+"""`detoast teardown` on the source and on a relay. What it does to sinks is in contract/."""
 
 import pytest
 from harness.events import big, record
@@ -12,24 +12,6 @@ def teardown_of(state, *more, code=0):
     return detoast("teardown", "--state", state, *more, code=code)
 
 
-def publications(db):
-    return [row["pubname"] for row in db.sql("SELECT pubname FROM pg_publication")]
-
-
-def test_it_lists_and_then_removes_what_capture_made(db, capture, topics):
-    db.sql(rows(2))
-    position = f"detoast-internal.{db.value('SELECT system_identifier FROM pg_control_system()')}.own.position"
-    capture.run(*topics.options, "--slot", "own")
-    options = ["--source", db.dsn, "--brokers", topics.server.address]
-    things = ["the slot own", "the publication detoast", f"the topic {position}", f"the state in {capture.state}"]
-    assert teardown_of(capture.state, *options).text.splitlines()[:-1] == [f"would remove {thing}" for thing in things]
-    assert publications(db) == ["detoast"] and position in topics.server.topics()
-
-    assert teardown_of(capture.state, *options, "--yes").text.splitlines() == [f"removed {thing}" for thing in things]
-    assert not db.sql("SELECT 1 FROM pg_replication_slots") and not publications(db) and not capture.state.exists()
-    assert position not in topics.server.topics() and topics.docs() == db.docs()
-
-
 def test_what_was_there_before_stays(db, capture):
     db.sql(
         "CREATE PUBLICATION detoast FOR TABLE docs", "SELECT pg_create_logical_replication_slot('detoast', 'pgoutput')"
@@ -38,7 +20,7 @@ def test_what_was_there_before_stays(db, capture):
     (capture.state / "notes.txt").write_text("mine")
     text = teardown_of(capture.state, "--source", db.dsn, "--yes").text
     assert "keeping the slot detoast" in text and "keeping the publication detoast" in text
-    assert db.slot("slot_name") and publications(db) == ["detoast"]
+    assert db.slot("slot_name") and db.publications() == ["detoast"]
     assert [path.name for path in capture.state.iterdir()] == ["notes.txt"]
 
 
@@ -61,16 +43,6 @@ def test_a_publication_that_another_slot_may_need_stays(db, tmp_path):
     assert len(second.run("--slot", "second").records) == 1
 
 
-def test_the_state_stays_until_all_else_can_go(db, capture, replica):
-    db.sql(rows(1))
-    capture.run(*replica.options)
-    assert "give --sink" in teardown_of(capture.state, "--source", db.dsn, "--yes", code=1).text
-    teardown_of(capture.state, "--source", db.dsn, *replica.options, "--yes")
-    assert (
-        replica.docs() == db.docs() and not replica.sql("SELECT 1 FROM detoast.progress") and not capture.state.exists()
-    )
-
-
 def test_a_running_pipeline_and_another_database_are_refused(db, capture):
     db.sql(rows(1))
     with capture.start() as running:
@@ -79,7 +51,7 @@ def test_a_running_pipeline_and_another_database_are_refused(db, capture):
         running.stop()
     with Database(db.server) as other:
         teardown_of(capture.state, "--source", other.dsn, "--yes", code=2).says("not the database")
-    assert db.slot("slot_name") and publications(db) == ["detoast"]
+    assert db.slot("slot_name") and db.publications() == ["detoast"]
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ SEED = 1
 
 
 @pytest.mark.parametrize("name", PIPELINES)
+@pytest.mark.slow
 def test_a_short_run_finds_nothing(name):
     with PIPELINES[name]() as pipeline:
         verdict = run_round(pipeline, SEED, 8)

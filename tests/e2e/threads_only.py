@@ -4,7 +4,8 @@ import os
 import subprocess
 
 import pytest
-from harness.postgres import Database, Server, free_port
+from harness.ports import free_port
+from harness.postgres import Database, Server
 from harness.program import ROOT
 
 

@@ -3,7 +3,7 @@
 import http.client
 import json
 
-from harness.postgres import free_port
+from harness.ports import free_port
 from harness.program import Run
 
 

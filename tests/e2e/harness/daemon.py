@@ -5,7 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness.postgres import STACK, free_port
+from harness.ports import free_port
+from harness.postgres import STACK
 
 
 class Daemon:

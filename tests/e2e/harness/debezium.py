@@ -93,7 +93,7 @@ class Connector:
 
     def has_mark(self, topic):
         broker = self.connect.broker
-        return topic in broker.topics() and len({m.key for m in broker.read(topic)}) == self.marks
+        return sum(broker.ends(topic).values()) >= self.marks and len({m.key for m in broker.read(topic)}) == self.marks
 
 
 @contextmanager

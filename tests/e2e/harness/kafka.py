@@ -8,15 +8,23 @@ import signal
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic, OffsetSpec
 
 from harness.daemon import Daemon
 from harness.events import compact
-from harness.postgres import STACK, free_port
+from harness.ports import free_port
+from harness.postgres import STACK
 from harness.program import Process, detoast, wait_until
 
 # Dead members and transactions go within seconds, and so do old records where a topic has a retention of its own.
@@ -28,6 +36,9 @@ QUICK = [
     "log.retention.ms=-1",
     "log.cleaner.backoff.ms=500",
     "num.partitions=4",
+    # An idle broker then does next to nothing.
+    "metadata.max.idle.interval.ms=0",
+    "metric.reporters=",
 ]
 IMPATIENT = ["-X", "session.timeout.ms=3000", "-X", "transaction.timeout.ms=4000"]
 
@@ -75,7 +86,8 @@ class Broker(Daemon):
         if self.has_crashed:
             self.fence()
         self.launch(*self.settings)
-        self.admin = AdminClient(self.client)
+        quick = {"retry.backoff.ms": 10, "topic.metadata.refresh.fast.interval.ms": 20}
+        self.admin = AdminClient({**self.client, **quick, "allow.auto.create.topics": False})
 
     def launch(self, *settings):
         subprocess.run([STACK, "kafka", self.folder, str(self.port), str(self.controller_port), *settings], check=True)
@@ -100,9 +112,13 @@ class Broker(Daemon):
     def topics(self):
         return {name: len(topic.partitions) for name, topic in self.admin.list_topics(timeout=30).topics.items()}
 
+    def partitions(self, topic):
+        """Their numbers; none if it does not exist."""
+        return sorted(self.admin.list_topics(topic, timeout=30).topics[topic].partitions)
+
     def create(self, topic, partitions=1, settings=None):
         self.admin.create_topics([NewTopic(topic, partitions, 1, config=settings or {})])[topic].result()
-        wait_until(lambda: self.watermarks(topic), f"the topic {topic}")
+        wait_until(lambda: self.ends(topic), f"the topic {topic}")
 
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
@@ -166,21 +182,24 @@ class Broker(Daemon):
         """All committed records, partition after partition."""
         return sorted(self.stream(topic), key=lambda m: m.partition)
 
-    def watermarks(self, topic):
-        consumer = self.consumer(settings={"isolation.level": "read_uncommitted"})
-        numbers = range(self.topics().get(topic, 0))
+    def offsets(self, topic, which):
+        """By partition. Open transactions count."""
+        wanted = {TopicPartition(topic, number): which for number in self.partitions(topic)}
 
-        def ask(number):
+        def ask():
             # A new partition has no leader for a moment.
             with suppress(KafkaException):
-                return consumer.get_watermark_offsets(TopicPartition(topic, number), 30)
+                answers = self.admin.list_offsets(wanted, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+                return {place.partition: answer.result().offset for place, answer in answers.items()}
 
-        marks = {number: wait_until(partial(ask, number), f"a leader for {topic}") for number in numbers}
-        consumer.close()
-        return marks
+        return wait_until(ask, f"a leader for {topic}") if wanted else {}
 
     def ends(self, topic):
-        return {number: end for number, (_, end) in self.watermarks(topic).items()}
+        return self.offsets(topic, OffsetSpec.latest())
+
+    def watermarks(self, topic):
+        starts = self.offsets(topic, OffsetSpec.earliest())
+        return {number: (starts[number], end) for number, end in self.ends(topic).items()}
 
 
 class Relay:
@@ -218,7 +237,7 @@ class Relay:
         return [m.line for m in self.read()]
 
     def committed(self):
-        partitions = [TopicPartition(self.topic, number) for number in range(self.broker.topics().get(self.topic, 0))]
+        partitions = [TopicPartition(self.topic, number) for number in self.broker.partitions(self.topic)]
 
         def ask():
             # The group has no coordinator for a moment after a restart.

@@ -4,7 +4,6 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import psycopg
 from psycopg.rows import dict_row
 
+from harness.ports import free_port
 from harness.program import ROOT, Process, detoast, parse_lines, wait_until
 
 STACK = ROOT / "scripts/stack"
@@ -27,12 +27,6 @@ DOCS = """
     CREATE TABLE docs (id int PRIMARY KEY, views int NOT NULL DEFAULT 0, witness text, body text);
     CREATE TRIGGER witness BEFORE INSERT OR UPDATE OF body ON docs FOR EACH ROW EXECUTE FUNCTION set_witness();
 """
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Server:
@@ -130,6 +124,12 @@ class Database:
 
     def slot(self, column):
         return self.value(f"SELECT {column} FROM pg_replication_slots WHERE slot_name = 'detoast'")
+
+    def publications(self):
+        return [row["pubname"] for row in self.sql("SELECT pubname FROM pg_publication")]
+
+    def system_id(self):
+        return self.value("SELECT system_identifier FROM pg_control_system()")
 
     def docs(self):
         return self.sql("SELECT * FROM docs ORDER BY id")

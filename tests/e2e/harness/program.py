@@ -16,11 +16,15 @@ MARKER = "__debezium_unavailable_value"
 
 
 def wait_until(condition, what, seconds=60):
+    """It asks a costly question less often, to leave the processors to the work that it waits for."""
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.01)
-    return result
+    while True:
+        asked_at = time.monotonic()
+        if result := condition():
+            return result
+        now = time.monotonic()
+        assert now < deadline, f"timed out waiting for {what}"
+        time.sleep(min(0.01 + 3 * (now - asked_at), 0.1))
 
 
 def parse_lines(data):

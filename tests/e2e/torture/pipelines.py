@@ -6,7 +6,8 @@ from contextlib import ExitStack, contextmanager, suppress
 import psycopg
 from harness.debezium import Connect, Connector
 from harness.kafka import IMPATIENT, Broker, Relay
-from harness.postgres import Capture, Database, Server, free_port
+from harness.ports import free_port
+from harness.postgres import Capture, Database, Server
 from harness.program import MARKER
 from harness.proxy import Proxy, is_kafka_commit, is_postgres_commit
 from harness.targets import KafkaTarget

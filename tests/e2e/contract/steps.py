@@ -1,0 +1,13 @@
+"""What the tests of the contract share."""
+
+
+def advance(running, target, changes=50):
+    goal = target.progress() + changes
+    running.wait_until(lambda: target.progress() > goal, "more changes in the sink", 120)
+
+
+def check_each_arrived(target, versions):
+    """Once, where the sink stores the position, and otherwise at least once. Version 0 is the snapshot's."""
+    arrived = [version for version in target.versions() if version != 0]
+    assert sorted(arrived if target.stores_position else set(arrived)) == sorted(versions)
+    assert target.wrong() == []
