@@ -20,11 +20,23 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let another checkout share the cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+    CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
-# g++ 12 warns about its own std::string under -Wrestrict (GCC bug 105651).
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+find_program(MOLD mold)
+if(MOLD AND PROJECT_IS_TOP_LEVEL)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+# g++ 12 warns about its own std::string under these two (GCC bug 105651).
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")
+# By default GCC stops inlining early in a unit of several files, which slows the decoders by a tenth.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
+# GCC spends a tenth of its time collecting garbage below this size, in KiB.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>)
+add_compile_definitions(DETOAST_VERSION="${PROJECT_VERSION}")
 if(DETOAST_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
@@ -57,26 +69,11 @@ pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-# Gives the target all sources under the current folder. Most of a file's time goes to the headers that all share, so up
-# to eight files of one folder are compiled as one, and their private names must differ.
-function(add_folder_sources target)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-  target_sources(${target} PRIVATE ${sources})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  # By default GCC stops inlining early in so large a unit, which slows the decoders by a tenth.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
-  foreach(source ${sources})
-    cmake_path(GET source PARENT_PATH folder)
-    string(MAKE_C_IDENTIFIER "${target}_${folder}" folder)
-    list(APPEND earlier_in_${folder} ${source})
-    list(LENGTH earlier_in_${folder} count)
-    math(EXPR group "(${count} - 1) / 8")
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}${group})
-  endforeach()
-endfunction()
+include(cmake/targets.cmake)
 
 add_subdirectory(processor)
 add_subdirectory(statestore)
+add_subdirectory(formats)
 add_subdirectory(connectors)
 add_subdirectory(sql)
 add_subdirectory(library)

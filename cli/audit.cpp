@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
+#include "cli/admin/progress.h"
 #include "cli/audit_report.h"
 #include "cli/commands.h"
-#include "cli/debezium_options.h"
-#include "cli/pipeline.h"
-#include "cli/progress.h"
-#include "cli/sink_options.h"
+#include "cli/guard_options.h"
+#include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/pipeline_settings.h"
+#include "sql/connect.h"
 #include "sql/masked_columns.h"
 #include "sql/repair_source.h"
 

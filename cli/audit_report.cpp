@@ -5,16 +5,16 @@
 
 #include <algorithm>
 
-#include "cli/report.h"
-#include "cli/sink_options.h"
-#include "processor/counted.h"
-#include "processor/joined.h"
-#include "processor/log.h"
+#include "cli/admin/condition.h"
+#include "cli/guard_options.h"
+#include "processor/base/counted.h"
+#include "processor/base/joined.h"
+#include "processor/base/log.h"
+#include "processor/base/report.h"
 
 namespace detoast::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using sql::ColumnDamage;
 using sql::TableDamage;
 

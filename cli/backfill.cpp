@@ -1,12 +1,13 @@
 #include <fmt/core.h>
 
-#include "cli/backfill_request.h"
+#include "cli/admin/backfill_request.h"
 #include "cli/commands.h"
 #include "cli/state_view.h"
-#include "connectors/postgres/capture/captured_table.h"
+#include "connectors/all.h"
+#include "connectors/kit/table_notes.h"
 #include "detoast/error.h"
-#include "processor/log.h"
-#include "processor/state/resume.h"
+#include "processor/base/log.h"
+#include "processor/stage/state/resume.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
@@ -19,7 +20,7 @@ std::vector<std::string> captured_tables(Store& store, Inspection& /*state*/) {
   StagedState staged(store);
   std::vector<std::string> ids;
   for (const auto& [name, bytes] : load_resume(staged).notes) {
-    if (name.starts_with(postgres::table_note_prefix)) ids.push_back(name.substr(postgres::table_note_prefix.size()));
+    if (name.starts_with(table_note_prefix)) ids.push_back(name.substr(table_note_prefix.size()));
   }
   return ids;
 }
@@ -34,7 +35,7 @@ int run_backfill(const Arguments& arguments) {
   check_keys(request);
   const std::string folder = arguments.text("state");
   const std::string pipeline = StateFolder::read_pipeline(folder);
-  if (!pipeline.starts_with(capture_pipeline)) {
+  if (const PipelineType* type = all_connectors().pipeline_type(pipeline); type == nullptr || !type->is_capture) {
     throw Error(ErrorKind::usage, fmt::format("only capture can backfill, and {} belongs to {}", folder, pipeline),
                 "Ask Debezium for a snapshot instead");
   }

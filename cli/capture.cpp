@@ -1,11 +1,14 @@
-#include "cli/capture_sink.h"
+#include <fmt/core.h>
+
 #include "cli/commands.h"
-#include "cli/kafka_options.h"
-#include "cli/registry_options.h"
-#include "connectors/postgres/capture/capture_source.h"
-#include "connectors/postgres/capture/preflight.h"
-#include "connectors/postgres/capture/slot.h"
-#include "connectors/postgres/source_lookup.h"
+#include "cli/run_pipeline.h"
+#include "connectors/all.h"
+#include "connectors/kit/lines/record_line_sink.h"
+#include "connectors/kit/options/pipeline_settings.h"
+#include "connectors/kit/options/registry_options.h"
+#include "formats/debezium/encode/avro_format.h"
+#include "formats/debezium/encode/envelope_encoder.h"
+#include "processor/base/log.h"
 #include "statestore/ledger.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
@@ -13,100 +16,119 @@
 namespace detoast::cli {
 namespace {
 
-postgres::CaptureOptions capture_options(const Arguments& arguments) {
-  postgres::CaptureOptions options{.dsn = arguments.text("source"),
-                                   .tables = arguments.texts("table"),
-                                   .excluded_tables = arguments.texts("exclude-table"),
-                                   .slot = arguments.text("slot"),
-                                   .publication = arguments.text("publication"),
-                                   .topic_prefix = arguments.text("topic-prefix"),
-                                   .snapshot = arguments.choice("snapshot", {"initial", "never"}) == 0,
-                                   .accept_gap = arguments.has("accept-gap"),
-                                   .exit_at_end = arguments.has("exit-at-end"),
-                                   .is_standby = arguments.has("standby")};
-  options.reads_tables = options.snapshot || !arguments.has("no-lookup");
-  postgres::check_names(options.slot, options.publication);
-  return options;
+const SinkType& choose_sink(const Arguments& arguments) {
+  const SinkType& sink = all_connectors().sink_for(arguments.text("sink"));
+  const bool is_avro = arguments.choice("format", {"json", "avro"}) == 1;
+  if (is_avro != arguments.has("schema-registry") ||
+      (is_avro && (!sink.traits.takes_avro || arguments.has("schemas")))) {
+    throw Error(ErrorKind::usage,
+                "--format avro and --schema-registry go together, with a Kafka sink and without --schemas");
+  }
+  all_connectors().check_sink_options(sink, arguments);
+  for (const char* option : {"topic-prefix", "decimal-mode", "binary-mode"}) {
+    if (!sink.traits.takes_records && !arguments.has("dead-letter") && arguments.is_given(option))
+      log::warn(fmt::format("--{} has no effect with a {} sink, which takes no events", option, sink.title));
+  }
+  return sink;
 }
 
-MonitorOptions watching(const postgres::CaptureOptions& options, const Arguments& arguments) {
-  MonitorOptions made{.takes_backfills = true, .writes_to_stdout = arguments.text("sink") == "-"};
-  made.probe = [&options, sql = std::make_shared<std::optional<postgres::Connection>>()](Probes& probes,
-                                                                                         const StopFlag& stop) {
-    try {
-      if (!*sql) sql->emplace(options.dsn, postgres::Connection::Mode::sql, stop);
-      if (const std::optional<postgres::Slot> slot = postgres::read_slot(sql->value(), options.slot)) {
-        probes.bytes_behind = slot->unconfirmed_bytes;
-        probes.retained_wal_bytes = slot->retained_bytes;
-      }
-    } catch (const Error&) {
-      // The pipeline reports the outage.
-      sql->reset();
-    }
-  };
-  return made;
+EventOptions event_options(const Arguments& arguments, const DebeziumMapping& mapping, const Markers& markers) {
+  const ValueModes modes{
+      static_cast<DecimalMode>(arguments.choice("decimal-mode", {"precise", "double", "string"})),
+      static_cast<BinaryMode>(arguments.choice("binary-mode", {"bytes", "base64", "base64-url-safe", "hex"})),
+      arguments.has("schemas")};
+  return {&mapping, arguments.text("topic-prefix"), markers, modes};
 }
 
 int run_capture(const Arguments& arguments) {
   PipelineSettings settings(arguments);
-  postgres::CaptureOptions options = capture_options(arguments);
-  const SinkKind kind = sink_kind(arguments);
-  options.needs_rows_in_order = kind == SinkKind::postgres;
-  options.chunk_bytes = settings.loop.batch_bytes / 2;
-  if (kind == SinkKind::kafka) settings.fit_to_kafka();
-  settings.loop.waits_to_start = options.is_standby;
+  const SinkType& sink_type = choose_sink(arguments);
+  if (sink_type.traits.has_timed_transactions) settings.fit_to_timed_transactions();
+  settings.loop.waits_to_start = arguments.has("standby");
   const StopFlag& stop = stop_on_signals();
 
+  std::optional<Ledger> ledger;
+  const RecordCreation record_creation = [&](const std::string& entry) { ledger.value().add(entry); };
+  const auto record_position = [&](const CapturePlan& plan) {
+    if (sink_type.traits.stores_position) record_creation(fmt::format("{} {}", sink_type.name, plan.pipeline));
+  };
+  const CaptureSetup setup{arguments,       stop,           sink_type.traits, settings.loop.batch_bytes / 2,
+                           record_creation, record_position};
+  // The folder's lock outlasts the source, so that the next run finds that free.
+  std::optional<StateFolder> folder;
+  const std::unique_ptr<Capture> capture = all_connectors().source_for(arguments.text("source")).prepare_capture(setup);
+
   // The lock comes first: mending the sink is safe only once no other run can be writing to it.
-  StateFolder folder(arguments.text("state"), std::string(capture_pipeline) + options.slot, {settings.cache_bytes});
+  folder.emplace(arguments.text("state"), capture->pipeline(), RocksOptions{settings.cache_bytes});
   RequestFolder requests(arguments.text("state"));
-  Ledger ledger(arguments.text("state"));
-  options.will_make = [&](const std::string& entry) { ledger.add(entry); };
-  if (kind != SinkKind::lines) options.sink_kind = kind == SinkKind::kafka ? "kafka" : "postgres";
-  postgres::CaptureSource source(options, stop);
-  CaptureSink sink(arguments, settings, source.plan(), options.will_make, stop);
+  ledger.emplace(arguments.text("state"));
+
+  const EventOptions events = event_options(arguments, capture->debezium_mapping(), settings.markers);
+  const std::unique_ptr<registry::Registry> registry = open_registry(arguments, stop);
+  EnvelopeEncoder encoder(events, registry ? std::make_unique<AvroFormat>(events, *registry) : nullptr);
+  EnvelopeEncoder plain_encoder(without_schemas(events));
+  std::optional<RecordLineSink> dead_letters;
+  const auto open_dead_letter_file = [&]() -> Sink* {
+    std::optional<LineOutput> file = settings.open_dead_letters();
+    return file ? &dead_letters.emplace(plain_encoder, std::move(*file), nullptr) : nullptr;
+  };
+  const std::unique_ptr<Sink> sink = sink_type.open(
+      {arguments, stop, capture->plan(), encoder, plain_encoder, open_dead_letter_file, record_creation});
   // A mistake must show now, not when it is time to take over.
-  if (options.is_standby) {
-    source.check();
-    sink.check();
+  if (arguments.has("standby")) {
+    capture->check();
+    sink->check();
   }
-  postgres::SourceLookup lookup(options.dsn, options.publication, stop);
-  return run_pipeline(
-      {source, sink.get(), folder.store(), stop, arguments.has("no-lookup") ? nullptr : &lookup, &requests},
-      settings.loop, arguments, watching(options, arguments));
+
+  MonitorOptions watching{.takes_backfills = true, .writes_to_stdout = arguments.text("sink") == "-"};
+  watching.probe = [&](Probes& probes, const StopFlag& closing) { capture->probe(probes, closing); };
+  return run_pipeline({.source = capture->source(),
+                       .sink = *sink,
+                       .store = folder->store(),
+                       .stop = stop,
+                       .lookup = arguments.has("no-lookup") ? nullptr : &capture->lookup(),
+                       .requests = &requests,
+                       .backfills = &capture->backfills()},
+                      settings.loop, arguments, std::move(watching));
+}
+
+std::vector<Option> capture_options() {
+  using Count = Option::Count;
+  static const std::string sink_help = all_connectors().sink_forms();
+  std::vector<Option> options{
+      {"source", "DSN", "the Postgres database, as a libpq connection string or URI", nullptr, Count::required},
+      {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr, Count::required_repeated},
+      {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
+      {"state", "DIR", "where the values and the position are kept", nullptr, Count::required},
+      {"sink", "-|PATH|URL", sink_help.c_str(), "-"},
+  };
+  const auto add = [&](const std::vector<Option>& more) { options.insert(options.end(), more.begin(), more.end()); };
+  for (const SourceType* source : all_connectors().sources()) add(source->options);
+  add({
+      {"topic-prefix", "PREFIX", "starts each event's topic", "detoast"},
+      {"snapshot", "initial|never", "whether to read the rows that a table already has", "initial"},
+      {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
+      {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
+      {"format", "json|avro", "avro needs a Kafka sink and --schema-registry", "json"},
+      {"schemas", nullptr, "wrap JSON keys and values in Kafka Connect's schemas"},
+      {"decimal-mode", "MODE", "how numeric and money go out: precise, double or string", "precise"},
+      {"binary-mode", "MODE", "how bytea goes out: bytes, base64, base64-url-safe or hex", "bytes"},
+  });
+  for (const SinkType* sink : all_connectors().sinks()) {
+    add(sink->access_options);
+    add(sink->options);
+  }
+  return options;
 }
 
 }  // namespace
 
 Command capture_command() {
-  using Count = Option::Count;
   return {"capture",
           "Read tables from Postgres and send their changes, with whole rows, to Kafka, Postgres or a file.",
           "--source DSN --table SCHEMA.TABLE... --state DIR [OPTION...]",
           "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
-          with_pipeline_options(with_admin_options(with_registry_options({
-              {"source", "DSN", "the Postgres database, as a libpq connection string or URI", nullptr, Count::required},
-              {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr,
-               Count::required_repeated},
-              {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
-              {"state", "DIR", "where the values and the position are kept", nullptr, Count::required},
-              {"sink", "-|PATH|URL", "stdout, a file to append to, kafka://LIST or postgresql://...", "-"},
-              {"slot", "NAME", "the replication slot, created if missing", "detoast"},
-              {"publication", "NAME", "the publication, created if missing", "detoast"},
-              {"topic-prefix", "PREFIX", "starts each event's topic", "detoast"},
-              {"snapshot", "initial|never", "whether to read the rows that a table already has", "initial"},
-              {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
-              {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
-              {"format", "json|avro", "avro needs a Kafka sink and --schema-registry", "json"},
-              {"schemas", nullptr, "wrap JSON keys and values in Kafka Connect's schemas"},
-              {"decimal-mode", "MODE", "how numeric and money go out: precise, double or string", "precise"},
-              {"binary-mode", "MODE", "how bytea goes out: bytes, base64, base64-url-safe or hex", "bytes"},
-              kafka_property_option,
-              kafka_config_option,
-              {"map", "SOURCE_TABLE=SINK_TABLE", "a table's name in a Postgres sink, if it differs", nullptr,
-               Count::repeated},
-              {"create-tables", nullptr, "create the tables that a Postgres sink lacks"},
-          }))),
+          with_pipeline_options(with_admin_options(with_registry_options(capture_options()))),
           nullptr,
           run_capture};
 }

@@ -1,14 +1,11 @@
 #pragma once
 
-#include "cli/arguments.h"
+#include "connectors/kit/options/arguments.h"
 
 namespace detoast::cli {
 
-Command enrich_command();
 Command capture_command();
 Command backfill_command();
-Command relay_command();
-Command cutover_command();
 std::vector<Command> guard_commands();
 Command audit_command();
 Command check_command();

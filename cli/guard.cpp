@@ -4,11 +4,12 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/pipeline.h"
-#include "cli/report.h"
-#include "cli/sink_options.h"
-#include "processor/counted.h"
-#include "processor/log.h"
+#include "cli/guard_options.h"
+#include "connectors/kit/options/pipeline_settings.h"
+#include "processor/base/counted.h"
+#include "processor/base/log.h"
+#include "processor/base/report.h"
+#include "sql/connect.h"
 #include "sql/guard_survey.h"
 
 namespace detoast::cli {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "cli/settings_sources.h"
-#include "processor/joined.h"
+#include "processor/base/joined.h"
 
 namespace detoast::cli {
 namespace {

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "detoast/error.h"
-#include "processor/file.h"
-#include "processor/json/json_text.h"
-#include "processor/log.h"
+#include "formats/json/json_text.h"
+#include "processor/base/file.h"
+#include "processor/base/log.h"
 
 namespace detoast::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/arguments.h"
+#include "connectors/kit/options/arguments.h"
 
 namespace detoast::cli {
 

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/state_view.h"
-#include "processor/log.h"
+#include "connectors/all.h"
+#include "processor/base/log.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
@@ -18,7 +19,8 @@ int run_state_forget(const Arguments& arguments) {
   const std::string pipeline = StateFolder::read_pipeline(folder);
   RequestFolder(folder).leave(ForgetRequest{arguments.texts("table")});
   log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
-  if (pipeline.starts_with(relay_pipeline)) log::info("the rest of the group hears of it only once this instance runs");
+  if (const PipelineType* type = all_connectors().pipeline_type(pipeline); type != nullptr && !type->is_capture)
+    log::info("the rest of the group hears of it only once this instance runs");
   warn_of_unknown_tables(folder, arguments.texts("table"), stored_tables);
   return 0;
 }

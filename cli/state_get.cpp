@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/report.h"
 #include "cli/state_view.h"
-#include "processor/json/json_index.h"
-#include "processor/json/json_text.h"
+#include "formats/json/json_index.h"
+#include "formats/json/json_text.h"
+#include "processor/base/report.h"
 
 namespace detoast::cli {
 namespace {
@@ -63,7 +63,7 @@ int run_state_get(const Arguments& arguments) {
   inspect(arguments.text("state"), [&](Store&, Inspection& state) {
     rows.clear();
     for (const auto& [stored, table] : state.tables()) {
-      if (!names_table(name, table.label)) continue;
+      if (!TablePattern(name).names_label(table.label)) continue;
       has_table = true;
       if (table.lists.empty()) continue;
       for (const std::string& form : stored_forms(table.lists.begin()->second, key, arena)) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/report.h"
 #include "cli/state_view.h"
-#include "processor/counted.h"
+#include "processor/base/counted.h"
+#include "processor/base/report.h"
 #include "statestore/state_folder.h"
 
 namespace detoast::cli {

@@ -4,10 +4,11 @@
 
 #include <system_error>
 
-#include "connectors/kafka/relay/local_state.h"
-#include "processor/column_rules.h"
-#include "processor/log.h"
-#include "processor/state/out_of_reach.h"
+#include "processor/base/log.h"
+#include "processor/model/column_rules.h"
+#include "processor/model/store_unavailable.h"
+#include "processor/stage/state/resume.h"
+#include "processor/stage/state/scopes.h"
 #include "statestore/state_folder.h"
 
 namespace detoast::cli {
@@ -31,19 +32,28 @@ void inspect(const std::string& state_folder, const std::function<void(Store&, I
     const bool was_in_use = StateFolder::is_in_use(state_folder);
     try {
       const std::unique_ptr<Store> store = StateFolder::open_to_read(state_folder);
-      Inspection inspection(*store, kafka::stored_scopes(*store));
+      Inspection inspection(*store, stored_scopes(*store));
       return look(*store, inspection);
     } catch (const std::bad_alloc&) {
-      throw OutOfReach("cannot read the state in " + state_folder + ": out of memory",
-                       "Give it more memory; nothing is lost");
+      throw StoreUnavailable("cannot read the state in " + state_folder + ": out of memory",
+                             "Give it more memory; nothing is lost");
     } catch (const std::system_error& error) {
-      throw OutOfReach("cannot read the state in " + state_folder + ": " + error.what(),
-                       "Raise the limits on memory and threads; nothing is lost");
+      throw StoreUnavailable("cannot read the state in " + state_folder + ": " + error.what(),
+                             "Raise the limits on memory and threads; nothing is lost");
     } catch (const Error& error) {
       const bool may_have_moved = was_in_use || StateFolder::is_in_use(state_folder);
       if (error.kind() != ErrorKind::failed || attempt == tries || !may_have_moved) throw;
     }
   }
+}
+
+Progress read_progress(const std::string& state_folder) {
+  Progress stored;
+  inspect(state_folder, [&](Store& store, Inspection&) {
+    StagedState state(store);
+    stored = load_resume(state);
+  });
+  return stored;
 }
 
 void warn_of_unknown_tables(const std::string& state_folder, std::vector<std::string> names,
@@ -52,7 +62,7 @@ void warn_of_unknown_tables(const std::string& state_folder, std::vector<std::st
   try {
     inspect(state_folder, [&](Store& store, Inspection& state) {
       for (const std::string& label : list(store, state)) {
-        std::erase_if(names, [&](const std::string& name) { return may_name_table(name, label); });
+        std::erase_if(names, [&](const std::string& name) { return TablePattern(name).may_name_label(label); });
       }
     });
   } catch (const Error&) {

@@ -3,11 +3,12 @@
 
 #include "cli/admin/status_file.h"
 #include "cli/commands.h"
-#include "cli/report.h"
 #include "cli/state_view.h"
-#include "connectors/postgres/backfill/backfill.h"
-#include "processor/joined.h"
-#include "processor/state/resume.h"
+#include "connectors/all.h"
+#include "connectors/kit/backfill/backfill.h"
+#include "processor/base/joined.h"
+#include "processor/base/report.h"
+#include "processor/stage/state/resume.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
@@ -29,11 +30,12 @@ void add_stored(Store& store, Inspection& state, Json& status, Tables& tables) {
     entry["rows"] = entry["rows"].get<std::uint64_t>() + size.rows;
     entry["bytes"] = entry["bytes"].get<std::uint64_t>() + size.bytes;
   }
-  if (!status["pipeline"].get<std::string>().starts_with(capture_pipeline)) return;
+  const PipelineType* const type = all_connectors().pipeline_type(status["pipeline"].get<std::string>());
+  if (type == nullptr || !type->is_capture) return;
   StagedState staged(store);
   const Resume resume = load_resume(staged);
-  if (resume.checkpoint) status["position"] = to_string(Lsn{resume.checkpoint->major});
-  for (const auto& [label, rows] : postgres::Backfill::rows_read_by_table(resume.notes)) {
+  if (resume.checkpoint) status["position"] = type->position_text(*resume.checkpoint);
+  for (const auto& [label, rows] : Backfill::rows_read_by_table(resume.notes)) {
     entry_of(tables, label)["backfill"] = {{"done", rows}, {"total", nullptr}, {"seconds_left", nullptr}};
   }
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "processor/stage.h"
-#include "processor/state/resume.h"
+#include "processor/stage/stage.h"
+#include "processor/stage/state/resume.h"
 #include "statestore/state_folder.h"
 
 namespace detoast {
@@ -60,9 +60,10 @@ class Enricher::Parts {
         staged_bytes_(options.memory_bytes / 16),
         position_(load_resume(state_).notes[std::string(position_note)]) {}
 
-  void apply(Event& event) {
+  template <class Input>
+  void apply(Input& input) {
     guarded([&] {
-      stage_.apply(event);
+      stage_.apply(input);
       if (state_.changes().size_bytes() >= staged_bytes_) state_.spill();
     });
   }
@@ -74,7 +75,7 @@ class Enricher::Parts {
       position_ = position;
       // A bounded share of the freeing goes with each commit.
       constexpr int max_steps = 16;
-      for (int step = 0; step < max_steps && stage_.tidy(); ++step) state_.commit();
+      for (int step = 0; step < max_steps && stage_.sweep(); ++step) state_.commit();
       state_.reclaim(false);
     });
   }
@@ -139,10 +140,8 @@ void Enricher::roll_back() { parts_->roll_back(); }
 const std::string& Enricher::position() const { return parts_->position(); }
 
 void Enricher::forget(std::string_view table) {
-  Event event;
-  event.op = Op::invalidate;
-  event.table.id = table;
-  parts_->apply(event);
+  const Control control{.kind = Control::Kind::invalidate, .table = table};
+  parts_->apply(control);
 }
 
 }  // namespace detoast

@@ -6,4 +6,4 @@ target_include_directories(detoast_processor
 target_link_libraries(detoast_processor
   PUBLIC fmt::fmt
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenSSL::Crypto PkgConfig::liblz4 PkgConfig::xxhash
-    simdjson::simdjson spdlog::spdlog)
+    spdlog::spdlog)

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # What ./dev needs, and how it gets it.
 
-build_packages=(g++ cmake ninja-build ccache pkg-config libboost-program-options-dev libcpp-httplib-dev
+build_packages=(g++ cmake ninja-build ccache mold pkg-config libboost-program-options-dev libcpp-httplib-dev
   libcurl4-openssl-dev libfmt-dev libgtest-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev
   librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)

@@ -1,3 +1,3 @@
 add_library(detoast_sql STATIC)
-add_folder_sources(detoast_sql)
-target_link_libraries(detoast_sql PUBLIC detoast_connectors)
+add_folder_sources(detoast_sql COLD .)
+target_link_libraries(detoast_sql PUBLIC detoast_mysql detoast_postgres)

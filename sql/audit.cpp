@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "processor/log.h"
+#include "processor/base/log.h"
 #include "sql/chunks.h"
 #include "sql/repair_source.h"
 

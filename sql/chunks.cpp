@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "processor/joined.h"
+#include "processor/base/joined.h"
 
 namespace detoast::sql {
 namespace {
@@ -25,7 +25,7 @@ std::string Chunks::select_keys(const std::string& condition, std::int64_t limit
 
 bool Chunks::next() {
   if (!range_.empty() && !last_) return false;
-  range_ = last_ ? sink_.key_bound(table_, *last_, true) : "TRUE";
+  range_ = last_ ? sink_.key_bound(table_, *last_, KeyRange::above) : "TRUE";
   rows_ = std::min(next_rows_, max_rows_);
   const Rows boundary = sink_.select(table_, select_keys(range_, 1, rows_ - 1));
   // A key that does not print exactly, such as a float, might not move on.
@@ -33,7 +33,7 @@ bool Chunks::next() {
     last_.reset();
   } else {
     last_ = boundary[0];
-    range_ += " AND " + sink_.key_bound(table_, *last_, false);
+    range_ += " AND " + sink_.key_bound(table_, *last_, KeyRange::at_most);
   }
   return true;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sql/dialect.h"
+#include "sql/dialect/dialect.h"
 
 namespace detoast::sql {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "connectors/postgres/connection.h"
+#include "connectors/postgres/client/connection.h"
 
 namespace detoast::sql {
 
@@ -25,23 +25,22 @@ ConnectorNames::ConnectorNames(PostgresDialect& source, const Table& table, cons
   if (published_.empty()) published_ = captured_;
 }
 
-postgres::ShownPart ConnectorNames::shown_part(const Column& column) const {
+ShownPart ConnectorNames::shown_part(const Column& column) const {
   const auto is = [&](std::string_view type) { return column.cast == std::string("pg_catalog.").append(type); };
   const auto under = [&](const std::string& name) {
-    return postgres::ShownPart(connector_, name, column.name, is("text") || is("\"varchar\"") || is("bpchar"),
-                               column.max_length);
+    return ShownPart(connector_, name, column.name, is("text") || is("\"varchar\"") || is("bpchar"), column.max_length);
   };
   if (connector_ == nullptr) return under({});
-  if (published_.empty()) return postgres::ShownPart::nothing();
+  if (published_.empty()) return ShownPart::nothing();
 
-  const postgres::ShownPart shown = under(published_[0]);
+  const ShownPart shown = under(published_[0]);
   const auto differs = [&](const std::string& name) { return under(name) != shown; };
   // A snapshot goes by the table lists and not by the publication, so it can have used a mask of any of the names.
   const auto has_other_mask = [&](const std::string& name) {
     return !connector_->masks_of(name, column.name).empty() && differs(name);
   };
   const bool is_unclear = std::ranges::any_of(published_, differs) || std::ranges::any_of(captured_, has_other_mask);
-  return is_unclear ? postgres::ShownPart::nothing() : shown;
+  return is_unclear ? ShownPart::nothing() : shown;
 }
 
 }  // namespace detoast::sql

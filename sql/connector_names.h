@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/debezium/shown_part.h"
+#include "formats/debezium/config/shown_part.h"
 #include "sql/postgres/postgres_dialect.h"
 
 namespace detoast::sql {
@@ -18,7 +18,7 @@ class ConnectorNames {
   const std::vector<std::string>& all() const { return captured_; }
 
   /// Shows nothing if the connector does not read the table, or treats the column differently under these names.
-  postgres::ShownPart shown_part(const Column& column) const;
+  ShownPart shown_part(const Column& column) const;
 
  private:
   const DebeziumConfig* connector_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "processor/joined.h"
+#include "processor/base/joined.h"
 
 namespace detoast::sql {
 namespace {

@@ -23,7 +23,7 @@ void also_match(Column& column, const Column& other) {
   if (!other.can_hold_marker()) return;
   if (!column.can_hold_marker()) {
     column.test_parts = other.test_parts;
-    column.weakness = other.weakness;
+    column.guard_limit = other.guard_limit;
     return;
   }
   column.test_parts.front().insert(0, "(");

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "processor/debezium/config/debezium_config.h"
-#include "sql/dialect.h"
+#include "formats/debezium/config/debezium_config.h"
+#include "sql/dialect/dialect.h"
 #include "sql/repair_source.h"
 
 namespace detoast::sql {

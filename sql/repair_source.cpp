@@ -4,21 +4,19 @@
 
 #include <algorithm>
 
-#include "connectors/postgres/capture/table_names.h"
-#include "connectors/postgres/debezium/shown_part.h"
-#include "connectors/postgres/source_lookup.h"
+#include "connectors/postgres/lookup/source_lookup.h"
 #include "connectors/postgres/values/debezium_values.h"
-#include "processor/bytes.h"
-#include "processor/joined.h"
-#include "sql/postgres/key_arrays.h"
+#include "formats/debezium/config/shown_part.h"
+#include "processor/base/bytes.h"
+#include "processor/base/joined.h"
+#include "sql/postgres/key_match.h"
 #include "sql/selection.h"
 
 namespace detoast::sql {
 namespace {
 
 /// Nothing if it cannot be told what the connector would have sent.
-std::optional<std::string> in_form(std::string_view text, const Column& from, ValueForm form,
-                                   const postgres::ShownPart& shown) {
+std::optional<std::string> in_form(std::string_view text, const Column& from, ValueForm form, const ShownPart& shown) {
   const bool is_bytes = from.form == ValueForm::bytes;
   std::string value;
   if (form == ValueForm::text && is_bytes) {
@@ -53,7 +51,7 @@ RepairSource::RepairSource(const std::string& dsn, const std::vector<std::string
 
 // As for capture, a * on the sink's side stands for the source table's own schema or name.
 void RepairSource::add_mapping(const std::string& mapping, Dialect& sink, const std::vector<Relation>& sink_relations) {
-  const auto [from_name, to_name] = postgres::split_mapping(mapping);
+  const auto [from_name, to_name] = split_mapping(mapping);
   const std::string home = sink.home_schema().first;
   const bool is_pattern = to_name.ends_with('*') || to_name.starts_with("*.");
   std::size_t count = 0;
@@ -126,7 +124,7 @@ const Column& RepairSource::column_of(const Origin& origin, const Column& sink_c
 std::vector<Key> RepairSource::read(const Origin& origin, const Column& sink_column, std::span<const Key> keys,
                                     bool values, const std::function<void(Replacement)>& take) {
   const Column& column = column_of(origin, sink_column);
-  const postgres::ShownPart shown = origin.names.shown_part(column);
+  const ShownPart shown = origin.names.shown_part(column);
   const auto is_masked = [&](const Column& part) { return !origin.names.shown_part(part).shows_all(); };
   if (shown.shows_nothing() || std::ranges::any_of(origin.key, is_masked)) {
     throw Error(ErrorKind::input,
@@ -134,10 +132,10 @@ std::vector<Key> RepairSource::read(const Origin& origin, const Column& sink_col
                             shown.shows_nothing() ? column.name : "the key", origin.table.label()),
                 "Have Debezium send those rows again, with a snapshot");
   }
-  const KeyArrays arrays(origin.key, keys);
-  const std::string sql = fmt::format("SELECT given.n, {} FROM unnest({}) WITH ORDINALITY given({}, n) JOIN {} t ON {}",
-                                      values ? "t." + column.sql : "NULL", arrays.arguments, arrays.names,
-                                      origin.table.from_sql, arrays.condition);
+  const KeyMatch arrays(origin.key, keys);
+  const std::string sql = fmt::format("SELECT {}.n, {} FROM unnest({}) WITH ORDINALITY {}({}, n) JOIN {} t ON {}",
+                                      KeyMatch::alias, values ? "t." + column.sql : "NULL", arrays.arguments,
+                                      KeyMatch::alias, arrays.names, origin.table.from_sql, arrays.condition);
   std::vector<bool> found(keys.size());
   try {
     source_.stream(origin.table, sql, arrays.parameters, [&](const postgres::Result& row) {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/types.h"
-#include "processor/debezium/config/debezium_config.h"
+#include "connectors/postgres/client/types.h"
+#include "formats/debezium/config/debezium_config.h"
 #include "sql/connector_names.h"
 #include "sql/postgres/postgres_dialect.h"
 

@@ -5,41 +5,24 @@
 #include <algorithm>
 
 #include "detoast/error.h"
-#include "processor/joined.h"
+#include "processor/base/joined.h"
 
 namespace detoast::sql {
 namespace {
 
-/// The parts between the dots, read as SQL reads them: out of their quotes or else, if `fold`, in lower case.
-std::vector<std::string> name_parts(std::string_view text, bool fold) {
-  std::vector<std::string> parts(1);
-  char quote = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (quote == 0 && c == '.') {
-      parts.emplace_back();
-    } else if (quote == 0 && (c == '"' || c == '`')) {
-      quote = c;
-    } else if (c == quote && (i + 1 == text.size() || text[i + 1] != quote)) {
-      quote = 0;
-    } else {
-      parts.back() += quote == 0 && fold ? static_cast<char>(std::tolower(static_cast<unsigned char>(c))) : c;
-      i += c == quote ? 1 : 0;
-    }
-  }
-  return parts;
+std::vector<QualifiedName> names_of(const std::vector<Relation>& relations) {
+  std::vector<QualifiedName> names;
+  names.reserve(relations.size());
+  for (const Relation& relation : relations) names.push_back({relation.schema, relation.name});
+  return names;
 }
 
-bool is_named(const Relation& relation, const std::vector<std::string>& parts) {
-  return parts.size() <= 2 && parts.back() == relation.name && (parts.size() == 1 || parts[0] == relation.schema);
-}
-
-void add_with_heirs(const std::vector<Relation>& relations, const Relation& table, std::vector<Relation>& selected) {
+void add_with_children(const std::vector<Relation>& relations, const Relation& table, std::vector<Relation>& selected) {
   if (std::ranges::count(selected, table.id, &Relation::id) > 0) return;
   selected.push_back(table);
-  for (const Relation& heir : relations) {
-    if (heir.kind == Relation::Kind::table && std::ranges::count(heir.parents, table.id) > 0) {
-      add_with_heirs(relations, heir, selected);
+  for (const Relation& child : relations) {
+    if (child.kind == Relation::Kind::table && std::ranges::count(child.parents, table.id) > 0) {
+      add_with_children(relations, child, selected);
     }
   }
 }
@@ -76,28 +59,19 @@ bool is_pattern(const std::vector<Relation>& relations, std::string_view name, s
   return name.find('*') != std::string_view::npos && !find_relation(relations, name, home_schema);
 }
 
-bool is_of_interest(const Column& column) { return column.can_hold_marker() || column.weakness != Weakness::none; }
+bool is_of_interest(const Column& column) { return column.can_hold_marker() || column.guard_limit != GuardLimit::none; }
 
 }  // namespace
 
 std::optional<Relation> find_relation(const std::vector<Relation>& relations, std::string_view name,
                                       std::string_view home_schema) {
-  const std::vector<std::string> as_written = name_parts(name, false);
-  const std::vector<std::string> folded = name_parts(name, true);
-  const std::function<bool(const Relation&)> readings[] = {
-      [&](const Relation& relation) { return is_named(relation, as_written); },
-      [&](const Relation& relation) { return relation.label() == name || relation.name == name; },
-      [&](const Relation& relation) { return is_named(relation, folded); }};
-  for (const auto& reading : readings) {
-    std::vector<Relation> found;
-    std::ranges::copy_if(relations, std::back_inserter(found), reading);
-    if (found.size() == 1) return found[0];
-    if (const auto home = std::ranges::find(found, home_schema, &Relation::schema); home != found.end()) return *home;
-    if (found.empty()) continue;
-    throw Error(ErrorKind::usage, fmt::format("{} could be {}", name, joined(found, " or ", &Relation::sql)),
-                "Name it with its schema");
-  }
-  return std::nullopt;
+  std::vector<Relation> found;
+  for (const std::size_t index : TablePattern(name).find(names_of(relations))) found.push_back(relations[index]);
+  if (found.empty()) return std::nullopt;
+  if (found.size() == 1) return found[0];
+  if (const auto home = std::ranges::find(found, home_schema, &Relation::schema); home != found.end()) return *home;
+  throw Error(ErrorKind::usage, fmt::format("{} could be {}", name, joined(found, " or ", &Relation::sql)),
+              "Name it with its schema");
 }
 
 Relation require_table(const std::vector<Relation>& relations, std::string_view name, std::string_view home_schema,
@@ -118,17 +92,11 @@ Relation require_table(const std::vector<Relation>& relations, std::string_view 
 std::vector<Relation> match_tables(const std::vector<Relation>& relations, std::string_view name,
                                    std::string_view home_schema, std::string_view side) {
   if (!is_pattern(relations, name, home_schema)) return {require_table(relations, name, home_schema, side)};
-  // As for capture, a pattern without a schema stays within the one that a plain name has.
-  const bool has_schema = name.find('.') != std::string_view::npos;
-  std::vector<Relation> tables;
-  std::vector<std::string> names;
-  for (const Relation& table : relations) {
-    if (table.kind != Relation::Kind::table || (!has_schema && table.schema != home_schema)) continue;
-    tables.push_back(table);
-    names.push_back(has_schema ? table.label() : table.name);
-  }
+  std::vector<Relation> tables = relations;
+  std::erase_if(tables, [](const Relation& table) { return table.kind != Relation::Kind::table; });
   std::vector<Relation> found;
-  for (const std::size_t index : NamePattern(name).select({names.begin(), names.end()})) found.push_back(tables[index]);
+  for (const std::size_t index : TablePattern(name).select(names_of(tables), home_schema))
+    found.push_back(tables[index]);
   if (!found.empty()) return found;
   throw Error(ErrorKind::usage, fmt::format("the pattern {} matches no table in the {}", name, side),
               "Check the database in the URL, and write the pattern as SCHEMA.TABLE");
@@ -145,7 +113,7 @@ std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Re
         throw Error(ErrorKind::usage, fmt::format("{} is a partition", table.label()),
                     fmt::format("Name {}, which covers all of its partitions", root.label()));
       }
-      add_with_heirs(relations, table, selected);
+      add_with_children(relations, table, selected);
     }
   }
   if (!names.empty()) return selected;

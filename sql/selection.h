@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "processor/column_rules.h"
-#include "sql/dialect.h"
+#include "processor/model/column_rules.h"
+#include "sql/dialect/dialect.h"
 
 namespace detoast::sql {
 
@@ -35,7 +35,7 @@ std::vector<Relation> select_relations(const Dialect& sink, const std::vector<Re
                                        const std::vector<std::string>& names);
 
 struct SelectedTables {
-  /// With only the selected columns that can hold a marker or have a weakness.
+  /// With only the selected columns that can hold a marker, or that a guard cannot protect.
   std::vector<Table> tables;
   /// The tables without a key. One that was named, and not only matched, is an error instead.
   std::vector<Relation> keyless;

@@ -15,13 +15,13 @@ std::string use_digits() {
 
 Warning weakness_warning(const Table& table, const Column& column, const Markers& markers) {
   const auto warning = [&](const std::string& problem, const std::string& remedy) {
-    const bool stops_sink = column.weakness != Weakness::checked && column.weakness != Weakness::no_marker;
+    const bool stops_sink = column.guard_limit != GuardLimit::checked && column.guard_limit != GuardLimit::no_marker;
     return Warning{table.label(), column.name, problem, remedy, stops_sink};
   };
-  switch (column.weakness) {
-    case Weakness::not_json:
+  switch (column.guard_limit) {
+    case GuardLimit::not_json:
       return warning("the bare marker is not JSON, so an upsert fails before any guard runs", use_digits());
-    case Weakness::too_short: {
+    case GuardLimit::too_short: {
       const std::string widen = fmt::format("Widen the column to {} characters", markers.text().size());
       return warning(fmt::format("the marker does not fit {}, so a write fails before any guard runs, or stores a part "
                                  "of the marker",
@@ -31,12 +31,12 @@ Warning weakness_warning(const Table& table, const Column& column, const Markers
                          : fmt::format("{}; or to {}, with unavailable.value.placeholder={} on the Debezium connector",
                                        widen, digits.size(), digits));
     }
-    case Weakness::refused:
+    case GuardLimit::refused:
       return warning(fmt::format("its type {} or a CHECK constraint refuses the marker, so a write fails before any "
                                  "guard runs",
                                  column.type),
                      "Change that so that it takes the marker, or put detoast relay before the sink");
-    case Weakness::checked:
+    case GuardLimit::checked:
       return warning("a CHECK constraint sees the marker in an upsert before any guard runs, and may refuse it",
                      "Make sure that the constraint allows the marker");
     default:
@@ -69,7 +69,7 @@ std::vector<Warning> guard_warnings(const Dialect& sink, const SelectedTables& s
   std::vector<Warning> warnings = keyless_warnings(selected, "not guarded");
   for (const Table& table : selected.tables) {
     for (const Column& column : table.columns) {
-      if (column.weakness != Weakness::none) warnings.push_back(weakness_warning(table, column, markers));
+      if (column.guard_limit != GuardLimit::none) warnings.push_back(weakness_warning(table, column, markers));
     }
   }
   warnings.push_back({.problem = "a key change arrives as a new row, with no old value for a guard to keep",
@@ -87,7 +87,7 @@ std::vector<Warning> audit_warnings(const SelectedTables& selected) {
   std::vector<Warning> warnings = keyless_warnings(selected, "not audited");
   for (const Table& table : selected.tables) {
     for (const Column& column : table.columns) {
-      if (column.weakness == Weakness::no_marker) warnings.push_back(weakness_warning(table, column, Markers()));
+      if (column.guard_limit == GuardLimit::no_marker) warnings.push_back(weakness_warning(table, column, Markers()));
     }
   }
   return warnings;

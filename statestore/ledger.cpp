@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "detoast/error.h"
-#include "processor/file.h"
+#include "processor/base/file.h"
 
 namespace detoast {
 

@@ -4,22 +4,22 @@
 
 namespace detoast {
 
-bool MemoryStore::get(Shelf shelf, std::string_view key, std::string& value) {
-  const auto found = on(shelf).find(key);
-  if (found == on(shelf).end()) return false;
+bool MemoryStore::get(KeySpace key_space, std::string_view key, std::string& value) {
+  const auto found = on(key_space).find(key);
+  if (found == on(key_space).end()) return false;
   value = found->second;
   return true;
 }
 
 void MemoryStore::scan(std::string_view prefix, std::string_view from, const Visitor& visit) {
-  const Entries& records = on(Shelf::records);
+  const Entries& records = on(KeySpace::records);
   for (auto it = records.lower_bound(std::max(prefix, from)); it != records.end(); ++it) {
     if (!it->first.starts_with(prefix) || !visit(it->first, it->second)) return;
   }
 }
 
 void MemoryStore::spill(const Changes& changes) {
-  if (!committed_) committed_ = shelves_;
+  if (!committed_) committed_ = key_spaces_;
   apply(changes);
 }
 
@@ -29,18 +29,19 @@ void MemoryStore::commit(const Changes& changes) {
 }
 
 void MemoryStore::roll_back() {
-  if (committed_) shelves_ = std::move(*committed_);
+  if (committed_) key_spaces_ = std::move(*committed_);
   committed_.reset();
 }
 
 void MemoryStore::erase_all(std::string_view prefix) {
-  for (Entries& entries : shelves_) std::erase_if(entries, [&](const auto& e) { return e.first.starts_with(prefix); });
+  for (Entries& entries : key_spaces_)
+    std::erase_if(entries, [&](const auto& e) { return e.first.starts_with(prefix); });
 }
 
 void MemoryStore::apply(const Changes& changes) {
-  for (const Shelf shelf : all_shelves) {
-    Entries& entries = shelves_[static_cast<std::size_t>(shelf)];
-    for (const auto& [key, value] : changes.on(shelf)) {
+  for (const KeySpace key_space : all_key_spaces) {
+    Entries& entries = key_spaces_[static_cast<std::size_t>(key_space)];
+    for (const auto& [key, value] : changes.on(key_space)) {
       if (value) {
         entries[key] = *value;
       } else {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "processor/store.h"
+#include "processor/model/store.h"
 
 namespace detoast {
 
@@ -13,21 +13,21 @@ class MemoryStore final : public Store {
  public:
   using Entries = std::map<std::string, std::string, std::less<>>;
 
-  bool get(Shelf shelf, std::string_view key, std::string& value) override;
+  bool get(KeySpace key_space, std::string_view key, std::string& value) override;
   void scan(std::string_view prefix, std::string_view from, const Visitor& visit) override;
   void spill(const Changes& changes) override;
   void commit(const Changes& changes) override;
   void roll_back() override;
   void erase_all(std::string_view prefix) override;
 
-  const Entries& on(Shelf shelf) const { return shelves_[static_cast<std::size_t>(shelf)]; }
+  const Entries& on(KeySpace key_space) const { return key_spaces_[static_cast<std::size_t>(key_space)]; }
 
  private:
-  using Shelves = std::array<Entries, all_shelves.size()>;
+  using Shelves = std::array<Entries, all_key_spaces.size()>;
 
   void apply(const Changes& changes);
 
-  Shelves shelves_;
+  Shelves key_spaces_;
   /// The committed contents, while changes are spilled.
   std::optional<Shelves> committed_;
 };

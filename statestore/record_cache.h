@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "processor/store.h"
+#include "processor/model/store.h"
 
 namespace detoast {
 

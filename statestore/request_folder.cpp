@@ -8,7 +8,7 @@
 #include <chrono>
 
 #include "detoast/error.h"
-#include "processor/file.h"
+#include "processor/base/file.h"
 
 namespace detoast {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "processor/requests.h"
+#include "processor/model/requests.h"
 
 namespace detoast {
 

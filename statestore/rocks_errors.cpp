@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "processor/state/out_of_reach.h"
+#include "processor/model/store_unavailable.h"
 
 namespace detoast {
 namespace {
@@ -29,15 +29,15 @@ void throw_store_error(const rocksdb::Status& status, const std::filesystem::pat
   for (const auto& [code, fix] : lacks) {
     const std::string cause = std::generic_category().message(code);
     if (text.find(cause) != std::string::npos)
-      throw OutOfReach(fmt::format("cannot use the state in {}: {}", folder.string(), cause), fix);
+      throw StoreUnavailable(fmt::format("cannot use the state in {}: {}", folder.string(), cause), fix);
   }
   const std::string cause = fmt::format("the state in {} failed: {}", folder.string(), text);
   if (status.IsCorruption() || status.IsPathNotFound())
     throw Error(ErrorKind::failed, cause,
                 "Restore the folder from a copy, or remove it to start with no stored values");
-  throw OutOfReach(cause, status.IsNoSpace()
-                              ? "Free some space there, then start again; nothing is lost"
-                              : "Check the folder's disk and permissions, then start again; nothing is lost");
+  throw StoreUnavailable(cause, status.IsNoSpace()
+                                    ? "Free some space there, then start again; nothing is lost"
+                                    : "Check the folder's disk and permissions, then start again; nothing is lost");
 }
 
 }  // namespace detoast

@@ -6,7 +6,8 @@
 
 namespace detoast {
 
-/// Throws for a status that is not ok: OutOfReach, unless it shows that the files in `folder` are damaged or missing.
+/// Throws for a status that is not ok: StoreUnavailable, unless it shows that the files in `folder` are damaged or
+/// missing.
 [[noreturn]] void throw_store_error(const rocksdb::Status& status, const std::filesystem::path& folder);
 
 }  // namespace detoast

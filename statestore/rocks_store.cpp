@@ -20,8 +20,8 @@
 namespace detoast {
 namespace {
 
-// Spilled changes go straight to their shelves, and the journal keeps what each key held before. A journal key is the
-// shelf's number and the key; its value is one of these, then the old value.
+// Spilled changes go straight to their key spaces, and the journal keeps what each key held before. A journal key is
+// the key space's number and the key; its value is one of these, then the old value.
 constexpr char was_absent = 0;
 constexpr char was_present = 1;
 constexpr std::string_view journal_end = "\xFF";
@@ -63,16 +63,16 @@ class RocksStore final : public Store {
     for (rocksdb::ColumnFamilyHandle* family : families_) db_->DestroyColumnFamilyHandle(family).PermitUncheckedError();
   }
 
-  bool get(Shelf shelf, std::string_view key, std::string& value) override {
+  bool get(KeySpace key_space, std::string_view key, std::string& value) override {
     if (reads_journal_ &&
-        read(unchecked_, families_[journal_family], std::string(1, static_cast<char>(shelf)).append(key), value)) {
+        read(unchecked_, families_[journal_family], std::string(1, static_cast<char>(key_space)).append(key), value)) {
       const bool is_present = value.starts_with(was_present);
       value.erase(0, 1);
       return is_present;
     }
-    if (shelf == Shelf::values) return read(unchecked_, family(shelf), key, value);
+    if (key_space == KeySpace::values) return read(unchecked_, family(key_space), key, value);
     if (recent_.get(key, value)) return true;
-    if (!read(checked_, family(shelf), key, value)) return false;
+    if (!read(checked_, family(key_space), key, value)) return false;
     recent_.put(key, value);
     return true;
   }
@@ -81,9 +81,9 @@ class RocksStore final : public Store {
     // A bound keeps the iterator from stepping over the tombstones that lie beyond the prefix.
     const Visitor visit_committed = [&](std::string_view key, std::string_view) {
       std::string value;
-      return !get(Shelf::records, key, value) || visit(key, value);
+      return !get(KeySpace::records, key, value) || visit(key, value);
     };
-    iterate(family(Shelf::records), std::max(prefix, from), prefix_end(prefix),
+    iterate(family(KeySpace::records), std::max(prefix, from), prefix_end(prefix),
             reads_journal_ ? visit_committed : visit);
   }
 
@@ -92,16 +92,16 @@ class RocksStore final : public Store {
     rocksdb::WriteBatch batch;
     std::string journal_key;
     std::string old;
-    for (const Shelf shelf : all_shelves) {
-      for (const Changes::Entries::value_type* entry : sorted(changes.on(shelf))) {
-        journal_key.assign(1, static_cast<char>(shelf)).append(entry->first);
+    for (const KeySpace key_space : all_key_spaces) {
+      for (const Changes::Entries::value_type* entry : sorted(changes.on(key_space))) {
+        journal_key.assign(1, static_cast<char>(key_space)).append(entry->first);
         if (!read(unchecked_, families_[journal_family], journal_key, old)) {
-          const bool present = get(shelf, entry->first, old);
+          const bool present = get(key_space, entry->first, old);
           if (!present) old.clear();
           check(
               batch.Put(families_[journal_family], journal_key, old.insert(0, 1, present ? was_present : was_absent)));
         }
-        add(batch, shelf, *entry);
+        add(batch, key_space, *entry);
         if (batch.GetDataSize() >= write_chunk_bytes) write(batch, false);
       }
     }
@@ -110,8 +110,8 @@ class RocksStore final : public Store {
 
   void commit(const Changes& changes) override {
     rocksdb::WriteBatch batch(changes.size_bytes());
-    for (const Shelf shelf : all_shelves) {
-      for (const Changes::Entries::value_type* entry : sorted(changes.on(shelf))) add(batch, shelf, *entry);
+    for (const KeySpace key_space : all_key_spaces) {
+      for (const Changes::Entries::value_type* entry : sorted(changes.on(key_space))) add(batch, key_space, *entry);
     }
     close_journal(batch);
   }
@@ -121,7 +121,7 @@ class RocksStore final : public Store {
     rocksdb::WriteBatch batch;
     iterate(families_[journal_family], {}, journal_end, [&](std::string_view key, std::string_view old) {
       has_journal_ = true;
-      rocksdb::ColumnFamilyHandle* target = family(key.starts_with('\1') ? Shelf::values : Shelf::records);
+      rocksdb::ColumnFamilyHandle* target = family(key.starts_with('\1') ? KeySpace::values : KeySpace::records);
       check(old.starts_with(was_present) ? batch.Put(target, key.substr(1), old.substr(1))
                                          : batch.Delete(target, key.substr(1)));
       if (batch.GetDataSize() >= write_chunk_bytes) write(batch, false);
@@ -133,7 +133,8 @@ class RocksStore final : public Store {
   void erase_all(std::string_view prefix) override {
     recent_.clear();
     rocksdb::WriteBatch batch;
-    for (const Shelf shelf : all_shelves) check(batch.DeleteRange(family(shelf), prefix, prefix_end(prefix)));
+    for (const KeySpace key_space : all_key_spaces)
+      check(batch.DeleteRange(family(key_space), prefix, prefix_end(prefix)));
     write(batch, true);
     has_erased_range_ = true;
   }
@@ -152,7 +153,9 @@ class RocksStore final : public Store {
   }
 
  private:
-  rocksdb::ColumnFamilyHandle* family(Shelf shelf) const { return families_[static_cast<std::size_t>(shelf)]; }
+  rocksdb::ColumnFamilyHandle* family(KeySpace key_space) const {
+    return families_[static_cast<std::size_t>(key_space)];
+  }
 
   void check(const rocksdb::Status& status) const {
     if (!status.ok()) throw_store_error(status, folder_);
@@ -186,11 +189,11 @@ class RocksStore final : public Store {
     return order;
   }
 
-  void add(rocksdb::WriteBatch& batch, Shelf shelf, const Changes::Entries::value_type& entry) {
+  void add(rocksdb::WriteBatch& batch, KeySpace key_space, const Changes::Entries::value_type& entry) {
     const auto& [key, value] = entry;
-    check(value ? batch.Put(family(shelf), key, *value) : batch.Delete(family(shelf), key));
-    if (!value) ++erased_[static_cast<std::size_t>(shelf)];
-    if (shelf == Shelf::records) value ? recent_.put(key, *value) : recent_.erase(key);
+    check(value ? batch.Put(family(key_space), key, *value) : batch.Delete(family(key_space), key));
+    if (!value) ++erased_[static_cast<std::size_t>(key_space)];
+    if (key_space == KeySpace::records) value ? recent_.put(key, *value) : recent_.erase(key);
   }
 
   /// Writes the batch durably and, in the same write, empties the journal.
@@ -205,7 +208,7 @@ class RocksStore final : public Store {
     options.disableWAL = durability_ == Durability::none;
     options.sync = sync && durability_ == Durability::synced;
     check(db_->Write(options, &batch));
-    check(collector_.adjust(*db_, family(Shelf::values), batch.GetDataSize()));
+    check(collector_.adjust(*db_, family(KeySpace::values), batch.GetDataSize()));
     batch.Clear();
   }
 
@@ -215,10 +218,10 @@ class RocksStore final : public Store {
     return value;
   }
 
-  /// True once a shelf has lost half as many entries as it has left, which pays for rewriting those.
+  /// True once a key space has lost half as many entries as it has left, which pays for rewriting those.
   bool has_much_garbage() const {
-    return has_erased_range_ || std::ranges::any_of(all_shelves, [&](Shelf shelf) {
-             const auto index = static_cast<std::size_t>(shelf);
+    return has_erased_range_ || std::ranges::any_of(all_key_spaces, [&](KeySpace key_space) {
+             const auto index = static_cast<std::size_t>(key_space);
              return erased_[index] >= min_reclaimed_entries &&
                     erased_[index] >= property(index, rocksdb::DB::Properties::kEstimateNumKeys) / 2;
            });
@@ -250,8 +253,8 @@ class RocksStore final : public Store {
   bool has_journal_ = false;
   /// It is read-only, and what another process has spilled must not show.
   bool reads_journal_ = false;
-  /// Entries erased from each shelf since the last reclaim.
-  std::array<std::uint64_t, all_shelves.size()> erased_{};
+  /// Entries erased from each key space since the last reclaim.
+  std::array<std::uint64_t, all_key_spaces.size()> erased_{};
   bool has_erased_range_ = false;
   std::atomic<bool> cancelled_{false};
   std::future<rocksdb::Status> reclaiming_;

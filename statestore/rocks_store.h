@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "processor/store.h"
+#include "processor/model/store.h"
 
 namespace detoast {
 

@@ -8,8 +8,8 @@
 
 namespace detoast {
 
-/// The index, among RocksTuning::families, of the undo journal. Each Shelf has the family of its own number.
-inline constexpr std::size_t journal_family = all_shelves.size();
+/// The index, among RocksTuning::families, of the undo journal. Each KeySpace has the family of its own number.
+inline constexpr std::size_t journal_family = all_key_spaces.size();
 
 /// RocksDB's settings for a memory budget.
 struct RocksTuning {

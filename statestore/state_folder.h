@@ -6,17 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "processor/file.h"
+#include "processor/base/file.h"
 #include "statestore/rocks_store.h"
 
 namespace detoast {
 
 /// The version of everything in a state folder. docs/state-format.md describes it.
 inline constexpr int state_format_version = 1;
-
-/// Pipelines' descriptions start with these, and end with the slot or the group.
-inline constexpr std::string_view capture_pipeline = "capture from the slot ";
-inline constexpr std::string_view relay_pipeline = "relay in the group ";
 
 /// A state folder, locked for as long as this object lives.
 class StateFolder {

@@ -4,8 +4,8 @@
 
 namespace detoast {
 
-bool WriteBehindStore::get(Shelf shelf, std::string_view key, std::string& value) {
-  return writing_.get_over(*inner_, shelf, key, value);
+bool WriteBehindStore::get(KeySpace key_space, std::string_view key, std::string& value) {
+  return writing_.get_over(*inner_, key_space, key, value);
 }
 
 void WriteBehindStore::begin_commit(Changes& changes) {

@@ -3,7 +3,7 @@
 #include <future>
 #include <memory>
 
-#include "processor/store.h"
+#include "processor/model/store.h"
 
 namespace detoast {
 
@@ -13,7 +13,7 @@ class WriteBehindStore final : public Store {
   /// Its get() must be safe during its commit(), for keys that the commit does not change.
   explicit WriteBehindStore(std::unique_ptr<Store> inner) : inner_(std::move(inner)) {}
 
-  bool get(Shelf shelf, std::string_view key, std::string& value) override;
+  bool get(KeySpace key_space, std::string_view key, std::string& value) override;
   void begin_commit(Changes& changes) override;
   bool end_commit(bool wait) override;
 

@@ -7,12 +7,12 @@
 
 #include <charconv>
 
+#include "cli/admin/backfill_request.h"
 #include "cli/admin/bounded_server.h"
 #include "cli/admin/metrics.h"
-#include "cli/backfill_request.h"
 #include "detoast/error.h"
-#include "processor/joined.h"
-#include "processor/log.h"
+#include "processor/base/joined.h"
+#include "processor/base/log.h"
 #include "statestore/request_folder.h"
 
 namespace detoast::cli {

@@ -7,19 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "processor/gauges.h"
-#include "processor/task.h"
+#include "connectors/kit/monitoring.h"
+#include "processor/base/task.h"
+#include "processor/stage/loop/gauges.h"
 
 namespace detoast::cli {
 
 using Json = nlohmann::ordered_json;
-
-/// What is measured beside the loop, so that it is known while that is blocked too.
-struct Probes {
-  std::optional<std::uint64_t> bytes_behind;
-  std::optional<std::uint64_t> retained_wal_bytes;
-  std::optional<std::uint64_t> state_bytes;
-};
 
 /// All that is known about a running pipeline. It holds no row value.
 struct Condition : Gauges, Probes {

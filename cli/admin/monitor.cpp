@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <condition_variable>
 
-#include "cli/progress.h"
-#include "processor/log.h"
+#include "cli/admin/progress.h"
+#include "processor/base/log.h"
 
 namespace detoast::cli {
 namespace {
@@ -49,12 +49,6 @@ std::string live_line(const Condition& condition, double events_per_s) {
 }
 
 }  // namespace
-
-std::vector<Option> with_admin_options(std::vector<Option> own) {
-  own.insert(own.end(), {{"admin", "HOST:PORT", "serve health, status and metrics over HTTP"},
-                         {"admin-token", "TOKEN", "what its routes that change anything ask for"}});
-  return own;
-}
 
 Monitor::Monitor(const Arguments& arguments, MonitorOptions options)
     : options_(std::move(options)), folder_(arguments.text("state")) {

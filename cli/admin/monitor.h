@@ -5,23 +5,10 @@
 
 #include "cli/admin/admin_server.h"
 #include "cli/admin/status_file.h"
-#include "cli/arguments.h"
-#include "processor/stop_flag.h"
+#include "connectors/kit/options/arguments.h"
+#include "processor/base/stop_flag.h"
 
 namespace detoast::cli {
-
-/// `own`, followed by --admin and --admin-token.
-std::vector<Option> with_admin_options(std::vector<Option> own);
-
-struct MonitorOptions {
-  /// Called every few seconds on a thread of its own. Its waits must heed the flag.
-  std::function<void(Probes&, const StopFlag&)> probe;
-  /// Called before each look at the tasks.
-  std::function<void()> update_tasks;
-  bool takes_backfills = false;
-  /// A live line would be in the way of data on the same terminal.
-  bool writes_to_stdout = false;
-};
 
 /// Shows a pipeline to its operator: on the terminal or in the log, in its state folder, and over HTTP.
 class Monitor {

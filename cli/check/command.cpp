@@ -7,13 +7,13 @@
 #include "cli/admin/condition.h"
 #include "cli/check/checks.h"
 #include "cli/commands.h"
-#include "cli/debezium_options.h"
-#include "cli/kafka_options.h"
-#include "cli/pipeline.h"
-#include "cli/registry_options.h"
-#include "cli/report.h"
-#include "processor/counted.h"
-#include "processor/joined.h"
+#include "connectors/all.h"
+#include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/pipeline_settings.h"
+#include "connectors/kit/options/registry_options.h"
+#include "processor/base/counted.h"
+#include "processor/base/joined.h"
+#include "processor/base/report.h"
 
 namespace detoast::cli {
 namespace {
@@ -89,11 +89,15 @@ int run(const Arguments& arguments) {
   const StopFlag& stop = stop_on_signals();
   Findings findings;
   const DecoderOptions options = decoder_options(arguments, check_connector(arguments, findings));
-  const std::optional<postgres::CapturePlan> found =
-      arguments.has("source") ? check_source(arguments, options, stop, findings) : std::nullopt;
-  const postgres::CapturePlan* plan = found ? &*found : nullptr;
-  if (plan != nullptr) check_captured_tables(options, *plan, findings);
-  if (arguments.has("brokers") || arguments.has("topic")) check_topics(arguments, options, plan, stop, findings);
+  const std::unique_ptr<CheckedSource> source =
+      arguments.has("source")
+          ? all_connectors().source_for(arguments.text("source")).check(arguments, options, stop, findings)
+          : nullptr;
+  const CapturePlan* plan = source ? &source->plan() : nullptr;
+  for (const Connector& connector : all_connectors().all()) {
+    if (connector.check_topics != nullptr && (arguments.has("brokers") || arguments.has("topic")))
+      connector.check_topics(arguments, options, source.get(), stop, findings);
+  }
   if (arguments.has("sink")) check_sink(arguments, options.markers, plan, stop, findings);
   if (arguments.has("state")) check_state(arguments, findings);
   if (is_for_relay(arguments)) report_limits(options, plan != nullptr, findings);
@@ -105,37 +109,48 @@ int run(const Arguments& arguments) {
   return is_ok ? 0 : 1;
 }
 
+std::vector<Option> check_options() {
+  using Count = Option::Count;
+  std::vector<Option> options{
+      {"source", "DSN", "the Postgres database"},
+      {"table", "SCHEMA.TABLE", "a table or a pattern, not all", nullptr, Count::repeated},
+      {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
+  };
+  const auto add = [&](const std::vector<Option>& more) { options.insert(options.end(), more.begin(), more.end()); };
+  const auto add_as_for_capture = [&](const std::vector<Option>& more) {
+    for (const Option& option : more) options.emplace_back(option).help = "as for capture";
+  };
+  for (const SourceType* source : all_connectors().sources()) add_as_for_capture(source->options);
+  add({
+      {"brokers", "LIST", "the Kafka cluster of relay"},
+      {"topic", "NAME|^REGEX", "the topics that relay is to read", nullptr, Count::repeated},
+      connector_option,
+      row_key_option,
+      null_is_unchanged_option,
+      {"suffix", "TEXT", "as for relay", ".enriched"},
+      {"sink", "-|PATH|URL", "the sink of capture, or a database to guard"},
+      {"topic-prefix", "PREFIX", "as for capture", "detoast"},
+  });
+  for (const SinkType* sink : all_connectors().sinks()) add_as_for_capture(sink->options);
+  add({
+      {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},
+      {"state", "DIR", "the state folder"},
+      marker_option,
+  });
+  for (const SinkType* sink : all_connectors().sinks()) add(sink->access_options);
+  options.push_back({"json", nullptr, "print JSON"});
+  return options;
+}
+
 }  // namespace
 
 Command check_command() {
-  using Count = Option::Count;
   return {
       "check",
       "Say whether a database is affected, and what a pipeline still needs. It only reads.",
       "[--source DSN [--table S.T...]] [--connector FILE] [--brokers LIST --topic NAME...] [--sink URL] [OPTION...]",
       "detoast check --source postgresql://app@localhost/shop",
-      with_registry_options(
-          {{"source", "DSN", "the Postgres database"},
-           {"table", "SCHEMA.TABLE", "a table or a pattern, not all", nullptr, Count::repeated},
-           {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
-           {"slot", "NAME", "as for capture", "detoast"},
-           {"publication", "NAME", "as for capture", "detoast"},
-           {"brokers", "LIST", "the Kafka cluster of relay"},
-           {"topic", "NAME|^REGEX", "the topics that relay is to read", nullptr, Count::repeated},
-           connector_option,
-           row_key_option,
-           null_is_unchanged_option,
-           {"suffix", "TEXT", "as for relay", ".enriched"},
-           {"sink", "-|PATH|URL", "the sink of capture, or a database to guard"},
-           {"topic-prefix", "PREFIX", "as for capture", "detoast"},
-           {"map", "SOURCE_TABLE=SINK_TABLE", "as for capture", nullptr, Count::repeated},
-           {"create-tables", nullptr, "as for capture"},
-           {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},
-           {"state", "DIR", "the state folder"},
-           marker_option,
-           kafka_property_option,
-           kafka_config_option,
-           {"json", nullptr, "print JSON"}}),
+      with_registry_options(check_options()),
       nullptr,
       run};
 }

@@ -1,28 +1,14 @@
-// What the connector's settings and the source's catalog say about a Debezium topic, and what nothing does.
+// What the connector's settings say about a Debezium topic, and what nothing does.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "cli/check/checks.h"
-#include "cli/debezium_options.h"
-#include "connectors/postgres/debezium/message_key.h"
-#include "connectors/postgres/debezium/table_finder.h"
+#include "connectors/kit/options/debezium_options.h"
 
 namespace detoast::cli {
 namespace {
-
-void check_rules(const DecoderOptions& options, const postgres::CapturePlan& plan, Findings& findings) {
-  const DebeziumConfig* const connector = options.connector.get();
-  std::vector<KnownTable> tables;
-  tables.reserve(plan.tables.size());
-  for (const postgres::CatalogTable& table : plan.tables)
-    tables.push_back(postgres::as_known_table(table.label(), table.column_names(), connector));
-  for (const ColumnRules* rules : {&options.keys, &options.null_is_unchanged}) {
-    for (const std::string& message : rules->unmatched(tables, "in the source"))
-      findings.warn("options", message, "Check its spelling and case");
-  }
-}
 
 bool lacks_lsn(const Transforms& transforms) {
   const auto is_lsn = [](const auto& added) { return added.second == "lsn" || added.second == "source_lsn"; };
@@ -43,30 +29,6 @@ std::shared_ptr<const DebeziumConfig> check_connector(const Arguments& arguments
   for (Caveat& caveat : connector ? caveats_of(*connector) : std::vector<Caveat>())
     findings.warn("connector", std::move(caveat.problem), std::move(caveat.fix));
   return connector;
-}
-
-void check_message_key(const std::string& subject, const postgres::CatalogTable& table, const postgres::Names& key,
-                       bool is_declared, Findings& findings) {
-  const postgres::KeyVerdict verdict = postgres::judge_key(table, key, is_declared);
-  // Under FULL there are no markers to fill.
-  if (verdict.trust != KeyTrust::doubtful || table.has_full_identity()) return;
-  if (std::ranges::count(findings.all, verdict.problem, &Finding::text) == 0)
-    findings.fail(subject, verdict.problem, verdict.fix);
-}
-
-void check_captured_tables(const DecoderOptions& options, const postgres::CapturePlan& plan, Findings& findings) {
-  check_rules(options, plan, findings);
-  if (!options.connector) return;
-  for (const postgres::CatalogTable& table : plan.tables) {
-    const KnownTable known = postgres::as_known_table(table.label(), table.column_names(), options.connector.get());
-    const ColumnRules::Columns declared = options.keys.naming({known.label, known.other_label});
-    const std::vector<bool> is_declared = select_columns(declared, {known.columns.begin(), known.columns.end()});
-    postgres::Names key = declared.empty() ? postgres::message_key(table, *options.connector) : postgres::Names();
-    for (std::size_t i = 0; i < known.columns.size(); ++i) {
-      if (is_declared[i]) key.push_back(known.columns[i]);
-    }
-    check_message_key(table.label(), table, key, !declared.empty(), findings);
-  }
 }
 
 // The limits of docs/debezium.md, in its order.

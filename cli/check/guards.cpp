@@ -4,9 +4,10 @@
 
 #include <map>
 
-#include "cli/sink_options.h"
-#include "processor/counted.h"
-#include "processor/joined.h"
+#include "cli/guard_options.h"
+#include "processor/base/counted.h"
+#include "processor/base/joined.h"
+#include "sql/connect.h"
 #include "sql/guard_survey.h"
 
 namespace detoast::cli {

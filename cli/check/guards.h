@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cli/arguments.h"
-#include "cli/check/findings.h"
-#include "processor/debezium/markers.h"
-#include "processor/stop_flag.h"
+#include "connectors/kit/findings.h"
+#include "connectors/kit/options/arguments.h"
+#include "formats/debezium/markers.h"
+#include "processor/base/stop_flag.h"
 
 namespace detoast::cli {
 

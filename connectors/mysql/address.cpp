@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "detoast/error.h"
-#include "processor/bytes.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::mysql {
 namespace {

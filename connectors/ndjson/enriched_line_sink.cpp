@@ -24,7 +24,7 @@ void EnrichedLineSink::write(const Item& item) {
   append_enriched(out, line, item.event);
   out += '\n';
   if (is_next) return advance();
-  spool_.put(Shelf::values, Spool::key(output_kind, line.sequence), buffer_);
+  spool_.put(KeySpace::values, Spool::key(output_kind, line.sequence), buffer_);
   ++spooled_;
 }
 
@@ -43,7 +43,7 @@ void EnrichedLineSink::dead_letter(const Item& item, std::string_view /*reason*/
 void EnrichedLineSink::drop(const Item& item) {
   const std::uint64_t sequence = Line::of(item).sequence;
   if (sequence == next_sequence_) return advance();
-  spool_.put(Shelf::values, Spool::key(output_kind, sequence), {});
+  spool_.put(KeySpace::values, Spool::key(output_kind, sequence), {});
   ++spooled_;
 }
 
@@ -53,9 +53,9 @@ void EnrichedLineSink::advance() {
     ++next_sequence_;
     if (spooled_ == 0) return;
     const std::string key = Spool::key(output_kind, next_sequence_);
-    if (!spool_.get(Shelf::values, key, buffer_)) return;
+    if (!spool_.get(KeySpace::values, key, buffer_)) return;
     output_.buffer().append(buffer_);
-    spool_.erase(Shelf::values, key);
+    spool_.erase(KeySpace::values, key);
     --spooled_;
   }
 }

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "connectors/ndjson/line_output.h"
+#include "connectors/kit/lines/line_output.h"
 #include "connectors/ndjson/spool.h"
-#include "processor/sink.h"
+#include "processor/model/sink.h"
 
 namespace detoast {
 

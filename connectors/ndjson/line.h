@@ -1,15 +1,14 @@
 #pragma once
 
-#include <any>
 #include <cstdint>
 #include <string_view>
 
-#include "processor/batch.h"
+#include "processor/model/batch.h"
 
 namespace detoast {
 
 /// One record of `enrich`'s input, with what is needed to write it again in the same shape.
-struct Line {
+struct Line : RawRecord {
   enum class Headers : std::uint8_t { no_room, object, flat_array };
 
   /// Its place among the records, which is also its place in the output.
@@ -32,7 +31,7 @@ struct Line {
   std::string_view other_headers;
   bool had_flags = false;
 
-  static const Line& of(const Item& item) { return *std::any_cast<const Line*>(item.detail); }
+  static const Line& of(const Item& item) { return *static_cast<const Line*>(item.raw); }
 };
 
 }  // namespace detoast

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "detoast/error.h"
-#include "processor/debezium/json_shapes.h"
-#include "processor/flags.h"
-#include "processor/json/json_text.h"
+#include "formats/debezium/decode/json_shapes.h"
+#include "formats/json/json_text.h"
+#include "processor/model/flags.h"
 
 namespace detoast {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "connectors/ndjson/line.h"
-#include "processor/debezium/json_decoder.h"
+#include "formats/debezium/decode/json_decoder.h"
 
 namespace detoast {
 

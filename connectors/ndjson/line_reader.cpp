@@ -8,8 +8,8 @@
 #include <new>
 
 #include "detoast/error.h"
-#include "processor/arena.h"
-#include "processor/json/json_text.h"
+#include "formats/json/json_text.h"
+#include "processor/base/arena.h"
 
 namespace detoast {
 namespace {

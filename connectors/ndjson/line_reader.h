@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "processor/file.h"
+#include "processor/base/file.h"
 
 namespace detoast {
 

@@ -4,7 +4,7 @@
 
 #include "connectors/ndjson/salvage.h"
 #include "detoast/error.h"
-#include "processor/debezium/broken_json.h"
+#include "formats/debezium/decode/broken_json.h"
 
 namespace detoast {
 
@@ -36,7 +36,7 @@ bool LineSource::read(Batch& batch, std::chrono::milliseconds wait) {
 void LineSource::add_waiting(Batch& batch) {
   waiting_.offer([&](Line line, bool wait_is_over) {
     line.text = batch.arena().copy(line.text);
-    add(batch, line).event.wait_is_over = wait_is_over;
+    add(batch, line).event.topic.wait_is_over = wait_is_over;
     return !batch.is_full();
   });
 }
@@ -45,13 +45,14 @@ void LineSource::add_new(Batch& batch) {
   while (!batch.is_full()) {
     const std::optional<LineReader::Text> text = reader_.next();
     if (!text) return;
-    const Line line{next_sequence_++, text->number, text->bytes, text->continues};
+    const Line line{
+        .sequence = next_sequence_++, .number = text->number, .text = text->bytes, .continues = text->continues};
     if (!text->too_long) {
       add(batch, line);
       continue;
     }
     Item& item = batch.add();
-    item.detail = static_cast<const Line*>(&lines_.emplace_back(line));
+    item.raw = &lines_.emplace_back(line);
     item.size_bytes = line.text.size();
     item.is_remainder = in_long_line_;
     in_long_line_ = line.continues;
@@ -65,7 +66,7 @@ void LineSource::add_new(Batch& batch) {
 Item& LineSource::add(Batch& batch, const Line& line) {
   Line& kept = lines_.emplace_back(line);
   Item& item = batch.add();
-  item.detail = static_cast<const Line*>(&kept);
+  item.raw = &kept;
   item.size_bytes = line.text.size();
   try {
     decode(kept, item, batch.arena());
@@ -106,8 +107,8 @@ void LineSource::find_key(std::string_view broken, Item& item, Arena& arena) {
 void LineSource::decode(Line& line, Item& item, Arena& arena) {
   Event& event = item.event;
   decoder_.decode(parser_.parse(line, arena), arena, event);
-  event.can_flag = line.headers_form != Line::Headers::no_room;
-  if (needs_flags_ && !event.can_flag && !event.cells.empty()) {
+  event.topic.can_flag = line.headers_form != Line::Headers::no_room;
+  if (needs_flags_ && !event.topic.can_flag && !event.cells.empty()) {
     throw Error(ErrorKind::usage, "a line of this shape has no headers, so a looked-up value could not be flagged",
                 "Read the topic with kcat -J, or leave out --source");
   }

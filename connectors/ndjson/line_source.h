@@ -6,7 +6,7 @@
 #include "connectors/ndjson/line_parser.h"
 #include "connectors/ndjson/line_reader.h"
 #include "connectors/ndjson/waiting_lines.h"
-#include "processor/source.h"
+#include "processor/model/source.h"
 
 namespace detoast {
 
@@ -19,17 +19,18 @@ struct LineSourceOptions {
   bool needs_flags = false;
 };
 
-/// Reads Debezium's records from lines of JSON. Each item's detail is its Line. Lines have no position, so the source
+/// Reads Debezium's records from lines of JSON. Each item's `raw` is its Line. Lines have no position, so the source
 /// starts only once.
-class LineSource final : public Source {
+class LineSource final : public Source, public WaitingItems {
  public:
   LineSource(const File& input, Spool& spool, LineSourceOptions options);
 
-  void rewind(const Resume& /*resume*/) override {}
+  Checkpoint rewind(const Resume& /*resume*/) override { return std::nullopt; }
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
   void acknowledge(const Checkpoint& /*checkpoint*/) override {}
   void stop(const Item* failed) override;
   std::string locate(const Item& item) const override;
+  void report(SourceGauges& /*gauges*/) const override {}
 
   void pause(const Item& item, std::string_view handoff) override { waiting_.pause(item, handoff); }
   void resume(std::string_view handoff) override { waiting_.resume(handoff); }

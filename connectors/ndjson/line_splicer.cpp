@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "processor/flags.h"
-#include "processor/json/json_text.h"
+#include "formats/json/json_text.h"
+#include "processor/model/flags.h"
 
 namespace detoast {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "processor/bytes.h"
-#include "processor/store.h"
+#include "processor/base/bytes.h"
+#include "processor/model/store.h"
 
 namespace detoast {
 
@@ -21,17 +21,17 @@ class Spool {
     return bytes;
   }
 
-  bool get(Shelf shelf, std::string_view key, std::string& value) { return open_().get(shelf, key, value); }
+  bool get(KeySpace key_space, std::string_view key, std::string& value) { return open_().get(key_space, key, value); }
   void scan(std::string_view prefix, std::string_view from, const Store::Visitor& visit) {
     open_().scan(prefix, from, visit);
   }
 
-  void put(Shelf shelf, std::string_view key, std::string_view value) {
-    change_.put(shelf, key, value);
+  void put(KeySpace key_space, std::string_view key, std::string_view value) {
+    change_.put(key_space, key, value);
     write();
   }
-  void erase(Shelf shelf, std::string_view key) {
-    change_.erase(shelf, key);
+  void erase(KeySpace key_space, std::string_view key) {
+    change_.erase(key_space, key);
     write();
   }
 

@@ -24,7 +24,7 @@ std::string lane_key(const Event& event) {
 }  // namespace
 
 std::optional<WaitingLines::Lane> WaitingLines::load(std::string_view key) {
-  if (!spool_.get(Shelf::records, key, buffer_)) return std::nullopt;
+  if (!spool_.get(KeySpace::records, key, buffer_)) return std::nullopt;
   ByteReader reader(buffer_, what);
   return Lane{reader.varint(), reader.varint(), reader.u8() != 0, std::string(reader.rest())};
 }
@@ -34,17 +34,17 @@ void WaitingLines::save(std::string_view key, const Lane& lane) {
   put_varint(buffer_, lane.head);
   put_varint(buffer_, lane.tail);
   buffer_.push_back(static_cast<char>(lane.wait_is_over));
-  spool_.put(Shelf::records, key, buffer_.append(lane.wait_key));
+  spool_.put(KeySpace::records, key, buffer_.append(lane.wait_key));
 }
 
 void WaitingLines::put_line(const Line& line) {
   buffer_.clear();
   put_varint(buffer_, line.number);
-  spool_.put(Shelf::values, Spool::key(line_kind, line.sequence), buffer_.append(line.text));
+  spool_.put(KeySpace::values, Spool::key(line_kind, line.sequence), buffer_.append(line.text));
 }
 
 std::uint64_t WaitingLines::next_after(std::uint64_t sequence) {
-  if (!spool_.get(Shelf::records, Spool::key(link_kind, sequence), buffer_)) buffer_.clear();
+  if (!spool_.get(KeySpace::records, Spool::key(link_kind, sequence), buffer_)) buffer_.clear();
   return ByteReader(buffer_, what).varint();
 }
 
@@ -57,7 +57,7 @@ void WaitingLines::pause(const Item& item, std::string_view handoff) {
     lane.tail = rest->tail;
     buffer_.clear();
     put_varint(buffer_, rest->head);
-    spool_.put(Shelf::records, Spool::key(link_kind, line.sequence), buffer_);
+    spool_.put(KeySpace::records, Spool::key(link_kind, line.sequence), buffer_);
   } else {
     ++lane_count_;
   }
@@ -67,13 +67,13 @@ void WaitingLines::pause(const Item& item, std::string_view handoff) {
   put_u64(lane.wait_key, number(item.event.lsn));
   put_u64(lane.wait_key, line.sequence);
   earliest_wait_ = std::min(earliest_wait_, lane.wait_key);
-  spool_.put(Shelf::records, lane.wait_key, key);
+  spool_.put(KeySpace::records, lane.wait_key, key);
   save(key, lane);
 
   const std::string handoff_key = handoff_kind + std::string(handoff);
-  if (!spool_.get(Shelf::records, handoff_key, buffer_)) buffer_.clear();
+  if (!spool_.get(KeySpace::records, handoff_key, buffer_)) buffer_.clear();
   put_text(buffer_, key);
-  spool_.put(Shelf::records, handoff_key, buffer_);
+  spool_.put(KeySpace::records, handoff_key, buffer_);
 }
 
 // A lane that has since moved on to another wait is merely offered early, and pauses again.
@@ -81,15 +81,15 @@ void WaitingLines::resume(std::string_view handoff) {
   if (empty()) return;
   const std::string handoff_key = handoff_kind + std::string(handoff);
   std::string lanes;
-  if (!spool_.get(Shelf::records, handoff_key, lanes)) return;
-  spool_.erase(Shelf::records, handoff_key);
+  if (!spool_.get(KeySpace::records, handoff_key, lanes)) return;
+  spool_.erase(KeySpace::records, handoff_key);
   for (ByteReader reader(lanes, what); !reader.empty();) release(std::string(reader.text()), false);
 }
 
 void WaitingLines::release(const std::string& key, bool wait_is_over) {
   std::optional<Lane> lane = load(key);
   if (!lane || lane->wait_key.empty()) return;
-  spool_.erase(Shelf::records, std::exchange(lane->wait_key, {}));
+  spool_.erase(KeySpace::records, std::exchange(lane->wait_key, {}));
   lane->wait_is_over = wait_is_over;
   save(key, *lane);
   if (std::ranges::find(released_, key) == released_.end()) released_.push_back(key);
@@ -106,18 +106,18 @@ bool WaitingLines::admit(const Item& item) {
     put_line(line);
     buffer_.clear();
     put_varint(buffer_, line.sequence);
-    spool_.put(Shelf::records, Spool::key(link_kind, std::exchange(lane->tail, line.sequence)), buffer_);
+    spool_.put(KeySpace::records, Spool::key(link_kind, std::exchange(lane->tail, line.sequence)), buffer_);
     save(key, *lane);
     return false;
   }
   if (!lane->wait_key.empty() || lane->head != line.sequence) return false;
-  spool_.erase(Shelf::values, Spool::key(line_kind, line.sequence));
+  spool_.erase(KeySpace::values, Spool::key(line_kind, line.sequence));
   if (lane->head == lane->tail) {
-    spool_.erase(Shelf::records, key);
+    spool_.erase(KeySpace::records, key);
     --lane_count_;
   } else {
     save(key, {next_after(line.sequence), lane->tail});
-    spool_.erase(Shelf::records, Spool::key(link_kind, line.sequence));
+    spool_.erase(KeySpace::records, Spool::key(link_kind, line.sequence));
   }
   return true;
 }
@@ -133,7 +133,7 @@ void WaitingLines::offer(const Receiver& receive) {
     constexpr int max_offered = 16;
     std::uint64_t sequence = lane->head;
     for (int offered = 0; offered < max_offered && sequence < cutoff_; ++offered) {
-      if (!spool_.get(Shelf::values, Spool::key(line_kind, sequence), buffer_)) buffer_.clear();
+      if (!spool_.get(KeySpace::values, Spool::key(line_kind, sequence), buffer_)) buffer_.clear();
       ByteReader reader(buffer_, what);
       const Line line{.sequence = sequence, .number = reader.varint(), .text = reader.rest(), .spooled = true};
       if (!receive(line, lane->wait_is_over && offered == 0)) return;

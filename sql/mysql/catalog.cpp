@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "processor/bytes.h"
-#include "processor/joined.h"
+#include "processor/base/bytes.h"
+#include "processor/base/joined.h"
 #include "sql/mysql/check_constraints.h"
 #include "sql/mysql/mysql_dialect.h"
 
@@ -44,7 +44,7 @@ void set_text_forms(Column& column, const Markers& markers) {
   if (!forms.empty()) {
     column.test_parts = text_test(forms);
   } else if (column.max_length > max_inline_characters) {
-    column.weakness = Weakness::too_short;
+    column.guard_limit = GuardLimit::too_short;
   }
 }
 
@@ -52,7 +52,7 @@ void set_bytes_forms(Column& column, bool is_padded, const Markers& markers) {
   std::string bytes = markers.bytes();
   if (bytes.size() > column.max_length) {
     // A fixed width that short is that of an id or a hash.
-    if (!is_padded) column.weakness = Weakness::too_short;
+    if (!is_padded) column.guard_limit = GuardLimit::too_short;
     return;
   }
   if (is_padded) bytes.resize(column.max_length);
@@ -141,7 +141,7 @@ Table MysqlDialect::describe(const Relation& relation, const Markers& markers) {
     if (row[4] == "1") continue;
     if (kind == "json" || std::ranges::count(checks, "json_valid(" + column.sql + ")") > 0) {
       std::vector<std::string> forms = json_forms(markers);
-      if (forms[0].empty()) column.weakness = Weakness::not_json;
+      if (forms[0].empty()) column.guard_limit = GuardLimit::not_json;
       // A plain UPDATE reaches the guard before MariaDB's check.
       if (forms[0].empty()) forms[0] = markers.text();
       std::erase(forms, "");
@@ -152,13 +152,13 @@ Table MysqlDialect::describe(const Relation& relation, const Markers& markers) {
     if (is_bytes) set_bytes_forms(column, kind == "binary", markers);
     if (kind.ends_with("char") || kind.ends_with("text")) set_text_forms(column, markers);
     if (kind == "geometry" || kind == "vector" || (kind == "decimal" && column.max_length > max_inline_digits)) {
-      column.weakness = Weakness::no_marker;
+      column.guard_limit = GuardLimit::no_marker;
     }
   }
   for (Column& column : table.columns) {
-    if (!column.can_hold_marker() || column.weakness != Weakness::none) continue;
-    column.weakness = try_check_constraints(connection_, table, column, checks,
-                                            column.form == ValueForm::bytes ? markers.bytes() : markers.text());
+    if (!column.can_hold_marker() || column.guard_limit != GuardLimit::none) continue;
+    column.guard_limit = try_check_constraints(connection_, table, column, checks,
+                                               column.form == ValueForm::bytes ? markers.bytes() : markers.text());
   }
   for (const std::string& name : key_of(relation)) {
     const auto column = std::ranges::find(table.columns, name, &Column::name);

@@ -27,12 +27,12 @@ std::optional<bool> refuses(mysql::Connection& connection, const std::string& co
 
 }  // namespace
 
-Weakness try_check_constraints(mysql::Connection& connection, const Table& table, const Column& column,
-                               const std::vector<std::string>& clauses, const std::string& marker) {
+GuardLimit try_check_constraints(mysql::Connection& connection, const Table& table, const Column& column,
+                                 const std::vector<std::string>& clauses, const std::string& marker) {
   // The empty half gives the marker the column's collation.
   const std::string cell = fmt::format("SELECT {0} FROM {1} WHERE FALSE UNION ALL SELECT {2}{3}", column.sql, table.sql,
                                        column.form == ValueForm::bytes ? "_binary" : "", mysql::quote_text(marker));
-  Weakness weakness = Weakness::none;
+  GuardLimit guard_limit = GuardLimit::none;
   for (const std::string& clause : clauses) {
     if (clause.find(column.sql) == std::string::npos) continue;
     std::string others;
@@ -43,10 +43,10 @@ Weakness try_check_constraints(mysql::Connection& connection, const Table& table
     const std::optional<bool> is_refused = refuses(
         connection, connection.is_mariadb() ? clause : unescaped(clause),
         others.empty() ? cell : fmt::format("SELECT m.*{} FROM ({}) m, {} t LIMIT 100", others, cell, table.sql));
-    if (is_refused.value_or(false)) return Weakness::refused;
-    if (!others.empty() || !is_refused) weakness = Weakness::checked;
+    if (is_refused.value_or(false)) return GuardLimit::refused;
+    if (!others.empty() || !is_refused) guard_limit = GuardLimit::checked;
   }
-  return weakness;
+  return guard_limit;
 }
 
 }  // namespace detoast::sql

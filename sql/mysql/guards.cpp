@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "processor/counted.h"
-#include "processor/joined.h"
+#include "processor/base/counted.h"
+#include "processor/base/joined.h"
 #include "sql/mysql/mysql_dialect.h"
 
 namespace detoast::sql {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "connectors/mysql/connection.h"
-#include "sql/dialect.h"
+#include "sql/dialect/dialect.h"
 
 namespace detoast::sql {
 
@@ -30,7 +30,7 @@ class MysqlDialect final : public Dialect {
   // In rows.cpp.
   Rows select(const Table& table, const std::string& sql) override;
   std::string key_text(const Column& column) const override;
-  std::string key_bound(const Table& table, const Key& key, bool after) const override;
+  std::string key_bound(const Table& table, const Key& key, KeyRange range) const override;
   bool replace_markers(const Table& table, const Column& column, std::span<const Replacement> cells) override;
 
  private:

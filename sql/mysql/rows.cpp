@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "processor/bytes.h"
-#include "processor/joined.h"
+#include "processor/base/bytes.h"
+#include "processor/base/joined.h"
 #include "sql/mysql/mysql_dialect.h"
 
 namespace detoast::sql {
@@ -21,13 +21,13 @@ std::string literal(const Column& column, std::string_view text) {
   return is_number && looks_it ? std::string(text) : mysql::quote_text(text);
 }
 
-std::string has_key(const Table& table, const Key& key) {
-  std::string condition;
-  for (std::size_t i = 0; i < key.size(); ++i) {
-    condition += fmt::format("{}{} = {}", i == 0 ? "" : " AND ", table.key[i].sql, literal(table.key[i], key[i]));
-  }
-  return condition;
+std::vector<KeyPart> key_parts(const Table& table, const Key& key) {
+  std::vector<KeyPart> parts;
+  for (const Column& column : table.key) parts.push_back({column.sql, literal(column, key[parts.size()])});
+  return parts;
 }
+
+std::string has_key(const Table& table, const Key& key) { return key_equals(key_parts(table, key)); }
 
 }  // namespace
 
@@ -40,17 +40,8 @@ std::string MysqlDialect::key_text(const Column& column) const {
   return column.cast == "bit" ? column.sql + " + 0" : column.sql;
 }
 
-// MariaDB uses no index for (a, b) > (x, y).
-std::string MysqlDialect::key_bound(const Table& table, const Key& key, bool after) const {
-  std::string condition;
-  for (std::size_t i = key.size(); i-- > 0;) {
-    const std::string& name = table.key[i].sql;
-    const std::string value = literal(table.key[i], key[i]);
-    condition = condition.empty()
-                    ? fmt::format("{} {} {}", name, after ? ">" : "<=", value)
-                    : fmt::format("({0} {1} {2} OR {0} = {2} AND {3})", name, after ? ">" : "<", value, condition);
-  }
-  return condition;
+std::string MysqlDialect::key_bound(const Table& table, const Key& key, KeyRange range) const {
+  return key_in_range(key_parts(table, key), range, RowComparison::not_indexed);
 }
 
 bool MysqlDialect::replace_markers(const Table& table, const Column& column, std::span<const Replacement> cells) {

@@ -66,15 +66,15 @@ Table PostgresDialect::describe(const Relation& relation, const Markers& markers
     try {
       const std::string marker =
           forms_.complete(column, rows.oid(row, 2), static_cast<std::int32_t>(rows.integer(row, 3)), markers);
-      if (rows.flag(row, 6) && column.can_hold_marker() && column.weakness == Weakness::none)
-        column.weakness = try_check_constraints(connection_, table, column, marker);
+      if (rows.flag(row, 6) && column.can_hold_marker() && column.guard_limit == GuardLimit::none)
+        column.guard_limit = try_check_constraints(connection_, table, column, marker);
     } catch (const postgres::ServerError& error) {
       fail_on(relation, "SELECT", error);
     }
     if (rows.flag(row, 5)) {
       // No sink writes a generated column.
       column.test_parts.clear();
-      column.weakness = Weakness::none;
+      column.guard_limit = GuardLimit::none;
     }
     (is_key ? table.key : table.columns).push_back(std::move(column));
   }

@@ -24,8 +24,8 @@ std::optional<bool> refuses(postgres::Connection& connection, std::string_view c
 
 }  // namespace
 
-Weakness try_check_constraints(postgres::Connection& connection, const Table& table, const Column& column,
-                               const std::string& marker) {
+GuardLimit try_check_constraints(postgres::Connection& connection, const Table& table, const Column& column,
+                                 const std::string& marker) {
   const postgres::Result checks = connection.query(R"(
       SELECT pg_get_expr(c.conbin, c.conrelid), c.conrelid::regclass,
              (SELECT string_agg(quote_ident(o.attname), ', ') FROM pg_attribute o
@@ -35,17 +35,17 @@ Weakness try_check_constraints(postgres::Connection& connection, const Table& ta
          AND (c.conrelid = $1 OR c.coninhcount = 0 AND c.conrelid IN (SELECT relid FROM pg_partition_tree($1::oid))))",
                                                    {table.id, column.name});
   const std::string cell = fmt::format("SELECT {}::{} AS {}", postgres_literal(marker), column.type, column.sql);
-  Weakness weakness = Weakness::none;
+  GuardLimit guard_limit = GuardLimit::none;
   for (int i = 0; i < checks.rows(); ++i) {
     // A constraint on further columns is tried with their values in some rows, which can only prove a refusal.
     const bool is_alone = checks.is_null(i, 2);
     const std::optional<bool> is_refused =
         refuses(connection, checks.text(i, 0),
                 is_alone ? cell : fmt::format("{}, {} FROM {} LIMIT 100", cell, checks.text(i, 2), checks.text(i, 1)));
-    if (is_refused.value_or(false)) return Weakness::refused;
-    if (!is_alone || !is_refused) weakness = Weakness::checked;
+    if (is_refused.value_or(false)) return GuardLimit::refused;
+    if (!is_alone || !is_refused) guard_limit = GuardLimit::checked;
   }
-  return weakness;
+  return guard_limit;
 }
 
 }  // namespace detoast::sql

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "connectors/postgres/values/temporal.h"
-#include "processor/bytes.h"
-#include "processor/joined.h"
+#include "processor/base/bytes.h"
+#include "processor/base/joined.h"
 #include "sql/postgres/literals.h"
 
 namespace detoast::sql {
@@ -21,7 +21,7 @@ constexpr std::int32_t max_inline_bits = 128;
 constexpr std::int32_t modifier_offset = 4;
 
 /// What sinks write into a column of some type for an unchanged value.
-struct Arrivals {
+struct MarkerInputs {
   /// The first is the one that Debezium's JDBC sink writes. Empty if the type has no marker.
   std::vector<std::string> inputs;
   /// What to cast the column to, to compare it exactly.
@@ -46,7 +46,7 @@ std::string bytea_text(const Markers& markers) {
   return text;
 }
 
-Arrivals array_arrivals(const postgres::Type& element, std::string_view name, const Markers& markers) {
+MarkerInputs array_arrivals(const postgres::Type& element, std::string_view name, const Markers& markers) {
   using postgres::array_literal;
   if (is_string(name)) return {{array_literal({markers.text()})}, "text[]::text"};
   if (is_json(name)) return {{array_literal({markers.text()}), array_literal({markers.json(MarkerForm::text)})}};
@@ -61,7 +61,7 @@ Arrivals array_arrivals(const postgres::Type& element, std::string_view name, co
   return {{array_literal(elements)}, element.kind == Kind::date ? "date[]" : "text"};
 }
 
-Arrivals scalar_arrivals(const postgres::Type& type, std::string_view name, const Markers& markers) {
+MarkerInputs scalar_arrivals(const postgres::Type& type, std::string_view name, const Markers& markers) {
   // The JDBC sink makes a json column of an hstore.
   if (is_json(name)) return {{markers.text(), markers.json(MarkerForm::text), markers.json(MarkerForm::hstore_map)}};
   if (type.kind == Kind::text) return {{markers.text()}};
@@ -71,7 +71,7 @@ Arrivals scalar_arrivals(const postgres::Type& type, std::string_view name, cons
 }
 
 /// Text compares by its length first. Any other cast would fetch a large value, so its stored size is asked before.
-std::vector<std::string> test_parts(const Arrivals& arrivals, const std::vector<std::string>& forms, bool is_cheap,
+std::vector<std::string> test_parts(const MarkerInputs& arrivals, const std::vector<std::string>& forms, bool is_cheap,
                                     std::size_t max_bytes) {
   const bool as_text = arrivals.compared_as.ends_with("text");
   const std::string list = joined(forms, ", ", postgres_literal);
@@ -107,18 +107,18 @@ const std::optional<std::string>& ColumnForms::cast(const std::string& value, co
 
 std::string ColumnForms::complete(Column& column, postgres::Oid oid, std::int32_t modifier, const Markers& markers) {
   const postgres::Type type = types_.describe(connection_, oid, modifier);
-  const std::string& name = name_of(type.base).bare;
-  column.cast = name_of(type.base).sql;
-  column.is_enum = type.labels.has_value();
+  const std::string& name = name_of(postgres::Oid{type.id}).bare;
+  column.cast = name_of(postgres::Oid{type.id}).sql;
+  column.described_type = type;
   if (type.kind == Kind::bytea) column.form = ValueForm::bytes;
   if (is_string(name) || is_json(name)) column.form = ValueForm::text;
   if (is_never_withheld(type, name)) return {};
 
-  const std::string& element = type.element ? name_of(type.element->base).bare : name;
-  const Arrivals arrivals =
+  const std::string& element = type.element ? name_of(postgres::Oid{type.element->id}).bare : name;
+  const MarkerInputs arrivals =
       type.element ? array_arrivals(*type.element, element, markers) : scalar_arrivals(type, name, markers);
   if (arrivals.inputs.empty()) {
-    column.weakness = Weakness::no_marker;
+    column.guard_limit = GuardLimit::no_marker;
     return {};
   }
   if (is_string(element) && type.modifier >= 0)
@@ -132,9 +132,9 @@ std::string ColumnForms::complete(Column& column, postgres::Oid oid, std::int32_
       if (std::ranges::count(forms, *form) == 0) forms.push_back(*form);
     } else if (&input == arrivals.inputs.data()) {
       const bool is_short = form && column.max_length > 0 && column.max_length < markers.text().size();
-      column.weakness = !form && is_json(element) ? Weakness::not_json
-                        : is_short                ? Weakness::too_short
-                                                  : Weakness::refused;
+      column.guard_limit = !form && is_json(element) ? GuardLimit::not_json
+                           : is_short                ? GuardLimit::too_short
+                                                     : GuardLimit::refused;
     }
   }
   const bool is_cheap = name == "text" || name == "varchar" || name == "citext" || name == "bytea";

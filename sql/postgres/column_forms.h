@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "connectors/postgres/types.h"
-#include "processor/debezium/markers.h"
-#include "sql/table.h"
+#include "connectors/postgres/client/types.h"
+#include "formats/debezium/markers.h"
+#include "sql/dialect/table.h"
 
 namespace detoast::sql {
 

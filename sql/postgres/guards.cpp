@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "processor/joined.h"
+#include "processor/base/joined.h"
 #include "sql/postgres/literals.h"
 #include "sql/postgres/postgres_dialect.h"
 

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "connectors/postgres/connection.h"
-#include "sql/dialect.h"
+#include "connectors/postgres/client/connection.h"
+#include "sql/dialect/dialect.h"
 #include "sql/postgres/column_forms.h"
 
 namespace detoast::sql {
@@ -28,7 +28,7 @@ class PostgresDialect final : public Dialect {
   // In rows.cpp.
   Rows select(const Table& table, const std::string& sql) override;
   std::string key_text(const Column& column) const override { return column.sql; }
-  std::string key_bound(const Table& table, const Key& key, bool after) const override;
+  std::string key_bound(const Table& table, const Key& key, KeyRange range) const override;
   bool replace_markers(const Table& table, const Column& column, std::span<const Replacement> cells) override;
   /// Hands a query's rows to `visit` one at a time.
   void stream(const Table& table, const std::string& sql, const std::vector<std::string>& parameters,

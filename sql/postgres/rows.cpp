@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "processor/joined.h"
-#include "sql/postgres/key_arrays.h"
+#include "processor/base/joined.h"
+#include "sql/postgres/key_match.h"
 #include "sql/postgres/literals.h"
 #include "sql/postgres/postgres_dialect.h"
 
@@ -47,26 +47,26 @@ void PostgresDialect::stream(const Table& table, const std::string& sql, const s
   }
 }
 
-std::string PostgresDialect::key_bound(const Table& table, const Key& key, bool after) const {
-  std::vector<std::string> values;
-  values.reserve(key.size());
-  for (std::size_t i = 0; i < key.size(); ++i) values.push_back(postgres_literal(key[i]) + "::" + table.key[i].cast);
-  return fmt::format("({}) {} ({})", joined(table.key, ", ", [](const Column& column) { return column.comparable(); }),
-                     after ? ">" : "<=", joined(values, ", "));
+std::string PostgresDialect::key_bound(const Table& table, const Key& key, KeyRange range) const {
+  std::vector<KeyPart> parts;
+  for (const Column& column : table.key)
+    parts.push_back(text_key_part(column, "", postgres_literal(key[parts.size()])));
+  return key_in_range(parts, range, RowComparison::indexed);
 }
 
 bool PostgresDialect::replace_markers(const Table& table, const Column& column, std::span<const Replacement> cells) {
   std::vector<Key> keys;
   keys.reserve(cells.size());
   for (const Replacement& cell : cells) keys.push_back(cell.key);
-  KeyArrays arrays(table.key, keys);
+  KeyMatch arrays(table.key, keys);
   arrays.parameters.push_back(values_array(cells));
   try {
     set_lock_timeout(cells.size() == 1 ? lock_timeout_ : batch_lock_timeout);
     connection_.query(
-        fmt::format("UPDATE {} t SET {} = given.v::{} FROM unnest({}, ${}::text[]) given({}, v) WHERE {} AND {}",
-                    table.from_sql, column.sql, column.cast, arrays.arguments, arrays.parameters.size(), arrays.names,
-                    arrays.condition, column.marker_test("t.")),
+        fmt::format("UPDATE {} t SET {} = {}.v::{} FROM unnest({}, ${}::text[]) {}({}, v) WHERE {} AND {}",
+                    table.from_sql, column.sql, KeyMatch::alias, column.cast, arrays.arguments,
+                    arrays.parameters.size(), KeyMatch::alias, arrays.names, arrays.condition,
+                    column.marker_test("t.")),
         arrays.parameters);
     return true;
   } catch (const postgres::ServerError& error) {

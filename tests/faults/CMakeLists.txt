@@ -1,5 +1,5 @@
-# Preloaded into the program by tests/e2e/torture, so that the program itself has no hooks.
-add_library(detoast_faults MODULE hooks.cpp)
-target_include_directories(detoast_faults PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(detoast_faults PRIVATE PkgConfig::rdkafka PkgConfig::rocksdb PostgreSQL::PostgreSQL Threads::Threads
-  ${CMAKE_DL_LIBS})
+# The program with fault hooks, for tests/e2e/torture. Its own definitions hide those of RocksDB and libc.
+add_executable(detoast_faults)
+add_folder_sources(detoast_faults COLD .)
+set_target_properties(detoast_faults PROPERTIES ENABLE_EXPORTS ON DEFINE_SYMBOL "")
+target_link_libraries(detoast_faults PRIVATE detoast_cli PkgConfig::rocksdb ${CMAKE_DL_LIBS})

@@ -6,5 +6,5 @@ foreach(name avro connector_file json_events pgoutput postgres_values stored_rec
   else()
     add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE detoast_connectors nlohmann_json::nlohmann_json)
+  target_link_libraries(fuzz_${name} PRIVATE detoast_kafka detoast_postgres nlohmann_json::nlohmann_json)
 endforeach()

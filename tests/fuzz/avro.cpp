@@ -1,7 +1,7 @@
 // The input is a schema, a zero byte and a body.
 
-#include "processor/avro/json_bridge.h"
-#include "processor/debezium/avro_decoder.h"
+#include "formats/avro/json_bridge.h"
+#include "formats/debezium/decode/avro_decoder.h"
 #include "tests/fuzz/fuzz.h"
 
 void detoast::fuzz(std::string_view input) {

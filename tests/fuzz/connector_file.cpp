@@ -1,6 +1,6 @@
 // The input is a --connector file. It is refused with an Error, or its rules can be asked about any table.
 
-#include "processor/debezium/config/debezium_config.h"
+#include "formats/debezium/config/debezium_config.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace detoast {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "processor/debezium/broken_json.h"
-#include "processor/debezium/json_decoder.h"
-#include "processor/json/json_text.h"
+#include "formats/debezium/decode/broken_json.h"
+#include "formats/debezium/decode/json_decoder.h"
+#include "formats/json/json_text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace detoast {

@@ -2,7 +2,7 @@
 
 #include "connectors/postgres/capture/pgoutput.h"
 
-#include "processor/bytes.h"
+#include "processor/base/bytes.h"
 #include "tests/fuzz/fuzz.h"
 
 void detoast::fuzz(std::string_view input) {

@@ -4,7 +4,8 @@
 
 #include "connectors/postgres/values/debezium_values.h"
 #include "connectors/postgres/values/topic_values.h"
-#include "processor/json/json_index.h"
+#include "connectors/postgres/values/value_reader.h"
+#include "formats/json/json_index.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace detoast {
@@ -32,8 +33,8 @@ void fuzz(std::string_view input) {
   static const std::array types{all_types(-1), all_types(3), all_types((10 << 16) + 2 + 4)};
   if (input.empty()) return;
   const unsigned choice = static_cast<unsigned char>(input[0]);
-  const postgres::ValueModes modes{static_cast<postgres::DecimalMode>(choice % 3),
-                                   static_cast<postgres::BinaryMode>(choice / 3 % 4), choice / 12 % 2 == 1};
+  const ValueModes modes{static_cast<DecimalMode>(choice % 3), static_cast<BinaryMode>(choice / 3 % 4),
+                         choice / 12 % 2 == 1};
   const std::string_view text = input.substr(1);
   Arena arena;
   static JsonIndex index;
@@ -41,8 +42,9 @@ void fuzz(std::string_view input) {
   accepts([&] { key = index.parse(arena.copy(text)); });
   for (const Type& type : types.at(choice / 24 % types.size())) {
     std::string out;
-    accepts([&] { append_debezium_value(out, type, text, modes); });
-    if (key.exists()) accepts([&] { key_text(type, key.raw()); });
+    accepts([&] { postgres::value_reader().read(type, text, arena); });
+    accepts([&] { postgres::append_debezium_value(out, type, text, modes); });
+    if (key.exists()) accepts([&] { postgres::key_text(type, key.raw()); });
   }
 }
 

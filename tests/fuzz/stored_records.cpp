@@ -1,12 +1,12 @@
 // The input is tried as each kind of stored record. What is read must be written so that it reads the same.
 
 #include "connectors/kafka/relay/bookmark.h"
-#include "connectors/postgres/backfill/backfill.h"
+#include "connectors/kit/backfill/backfill.h"
 #include "connectors/postgres/capture/landmark.h"
 #include "connectors/postgres/capture/origin.h"
 #include "connectors/postgres/capture/table_watch.h"
-#include "processor/state/row_record.h"
-#include "processor/state/table_record.h"
+#include "processor/stage/state/row_record.h"
+#include "processor/stage/state/table_record.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace detoast {
@@ -39,7 +39,7 @@ void require_round_trips(std::string_view input) {
 void fuzz(std::string_view input) {
   require_round_trips<RowRecord, TableRecord, ColumnList, postgres::TableNote, postgres::Origin, postgres::Landmark>(
       input);
-  accepts([&] { postgres::Backfill::load({{"backfill t", std::string(input)}}, "t"); });
+  accepts([&] { Backfill::load({{"backfill t", std::string(input)}}, "t"); });
   if (const std::optional<kafka::Bookmark> bookmark = kafka::Bookmark::parse(input)) {
     require(kafka::Bookmark::parse(bookmark->text()).value().text() == bookmark->text());
   }

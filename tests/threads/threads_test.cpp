@@ -8,8 +8,8 @@
 
 #include "cli/admin/monitor.h"
 #include "connectors/postgres/capture/replication_stream.h"
-#include "processor/batch_loop.h"
-#include "processor/log.h"
+#include "processor/base/log.h"
+#include "processor/stage/loop/batch_loop.h"
 #include "statestore/write_behind_store.h"
 #include "tests/unit/gated_store.h"
 #include "tests/unit/scratch_folder.h"
@@ -28,11 +28,11 @@ std::string variable(const char* name) {
 
 /// A write and a marker in each batch, with a task that comes and goes.
 struct EndlessSource final : Source {
-  void rewind(const Resume& /*resume*/) override {}
+  Checkpoint rewind(const Resume& /*resume*/) override { return std::nullopt; }
   bool read(Batch& batch, milliseconds /*wait*/) override {
     if (is_stopped) return false;
     for (const char* row : {"a=A", "a=?"})
-      batch.add().event = events.make(Op::update, "1", row, ++count, Stream::ordered);
+      batch.add().event = events.make(Op::update, "1", row, ++count, SourceTraits{});
     if (count % 100 == 2) task.emplace(TaskState{TaskState::Kind::backfill, "table"});
     task->set(static_cast<std::uint64_t>(count % 100), 100);
     log::warn("a warning from the loop");
@@ -41,6 +41,7 @@ struct EndlessSource final : Source {
   void acknowledge(const Checkpoint& /*checkpoint*/) override {}
   void stop(const Item* /*failed*/) override { is_stopped = true; }
   std::string locate(const Item& /*item*/) const override { return "here"; }
+  void report(SourceGauges& /*gauges*/) const override {}
 
   TestEvents events;
   std::optional<Task> task;
@@ -58,10 +59,11 @@ struct NoSink final : Sink {
 TEST(ThreadsTest, TheMonitorAndItsClientsWatchALoopThatWritesBehind) {
   const ScratchFolder folder;
   const std::string address = "127.0.0.1:" + variable("TEST_PORT");
-  const cli::Command command{.name = "test", .options = cli::with_admin_options({{"state", "DIR", ""}})};
-  const cli::Arguments arguments(command, {"--admin", address, "--state", folder.path}, {});
+  Arguments arguments;
+  arguments.set("admin", {address});
+  arguments.set("state", {folder.path});
   std::atomic<std::uint64_t> probes = 0;
-  cli::Monitor monitor(arguments, {.probe = [&](cli::Probes& out, const StopFlag&) { out.bytes_behind = ++probes; },
+  cli::Monitor monitor(arguments, {.probe = [&](Probes& out, const StopFlag&) { out.bytes_behind = ++probes; },
                                    .takes_backfills = true});
 
   // cpp-httplib sets up its statics at the first request, behind guards that TSan cannot see in a compiled library.

@@ -1,11 +1,11 @@
-#include "processor/batch_loop.h"
+#include "processor/stage/loop/batch_loop.h"
 
 #include <gtest/gtest.h>
 
 #include <functional>
 #include <utility>
 
-#include "processor/state/resume.h"
+#include "processor/stage/state/resume.h"
 #include "statestore/memory_store.h"
 #include "statestore/write_behind_store.h"
 #include "tests/unit/gated_store.h"
@@ -18,11 +18,14 @@ std::uint64_t place(const Checkpoint& checkpoint) { return checkpoint ? checkpoi
 
 /// Updates of one row, all in one batch. The position of the nth is n.
 struct ListSource final : Source {
-  void rewind(const Resume& resume) override { next = place(resume.checkpoint); }
+  Checkpoint rewind(const Resume& resume) override {
+    next = place(resume.checkpoint);
+    return resume.sink.checkpoint;
+  }
   bool read(Batch& batch, std::chrono::milliseconds /*wait*/) override {
     for (; next < rows.size(); ++next) {
       Item& item = batch.add();
-      item.event = events.make(Op::update, "1", rows[next], static_cast<std::int64_t>(next) + 1, Stream::ordered);
+      item.event = events.make(Op::update, "1", rows[next], static_cast<std::int64_t>(next) + 1, SourceTraits{});
       item.position = {next + 1, 0};
       item.within_transaction = is_one_transaction && next + 1 < rows.size();
     }
@@ -32,6 +35,7 @@ struct ListSource final : Source {
   void acknowledge(const Checkpoint& checkpoint) override { on_acknowledge(place(checkpoint)); }
   void stop(const Item* /*failed*/) override { next = rows.size(); }
   std::string locate(const Item& /*item*/) const override { return "here"; }
+  void report(SourceGauges& /*gauges*/) const override {}
 
   TestEvents events;
   std::vector<std::string> rows{"a=A", "a=?", "a=B", "a=?"};

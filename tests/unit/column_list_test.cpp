@@ -40,7 +40,7 @@ TEST_F(ColumnListTest, ValuesSurviveOnlyUnambiguousChanges) {
 TEST_F(ColumnListTest, ANameThatComesBackHasNoValues) {
   insert("1", "a=A n=1 b=B");
   insert("2", "a=A n=1");
-  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 2);
+  EXPECT_EQ(stored(KeySpace::values, KeyKind::row), 2);
   EXPECT_EQ(update("1", "a=? n=1 b=?"), "a=A n=1 b=?");
 }
 
@@ -63,7 +63,7 @@ TEST_F(ColumnListTest, AnOlderEventLeavesTheListAlone) {
 TEST_F(ColumnListTest, EachPartitionHasItsOwnList) {
   insert("1", "a=A b=B");
   Event elsewhere = event(Op::create, "2", "a=C");
-  elsewhere.partition = 1;
+  elsewhere.topic.partition = 1;
   apply(elsewhere);
   sweep();
   EXPECT_EQ(update("1", "a=? b=?"), "a=A b=B");

@@ -12,9 +12,9 @@ namespace detoast {
 /// A store in memory that can be read during a commit. Each commit takes one count of `gate` first.
 class GatedStore final : public Store {
  public:
-  bool get(Shelf shelf, std::string_view key, std::string& value) override {
+  bool get(KeySpace key_space, std::string_view key, std::string& value) override {
     const std::lock_guard lock(mutex_);
-    return memory_.get(shelf, key, value);
+    return memory_.get(key_space, key, value);
   }
   void commit(const Changes& changes) override {
     if (!gate.try_acquire_for(std::chrono::seconds(60))) throw std::logic_error("the gate stayed shut");

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "detoast/error.h"
-#include "processor/debezium/markers.h"
-#include "processor/json/json_index.h"
-#include "processor/json/json_text.h"
+#include "formats/debezium/markers.h"
+#include "formats/json/json_index.h"
+#include "formats/json/json_text.h"
 
 namespace detoast {
 namespace {

@@ -1,4 +1,4 @@
-#include "connectors/postgres/local_settings.h"
+#include "connectors/postgres/client/local_settings.h"
 
 #include <gtest/gtest.h>
 

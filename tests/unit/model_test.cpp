@@ -8,7 +8,7 @@
 #include <map>
 #include <random>
 
-#include "processor/stage.h"
+#include "processor/stage/stage.h"
 #include "statestore/memory_store.h"
 #include "tests/unit/test_events.h"
 
@@ -40,7 +40,7 @@ class History {
     for (std::size_t next = 0, sent = 0, crashes = 0; next < log_.size();) {
       Sent copy = log_[next];
       copy.is_copy = next < sent;
-      partitions[static_cast<std::size_t>(copy.event.partition)].push_back(copy);
+      partitions[static_cast<std::size_t>(copy.event.topic.partition)].push_back(copy);
       sent = std::max(sent, ++next);
       if (chance(20) && ++crashes < 4) next = random_() % next;
     }
@@ -91,8 +91,8 @@ class History {
     const auto row = [&](const Values& values) { return op == Op::remove ? "" : "a=" + values[0] + " b=" + values[1]; };
     Event event = events_.make(op, std::to_string(key), row(shown), lsn);
     event.commit_time_us = time_;
-    event.partition = key % partition_count;
-    event.key_change = key_change;
+    event.topic.partition = key % partition_count;
+    event.topic.key_change = key_change;
     log_.push_back({event, op == Op::remove ? "" : row(table_[key])});
   }
 

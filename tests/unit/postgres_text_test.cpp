@@ -2,9 +2,9 @@
 
 #include "connectors/postgres/capture/pgoutput.h"
 #include "connectors/postgres/capture/table_watch.h"
+#include "connectors/postgres/client/visibility.h"
 #include "connectors/postgres/values/debezium_values.h"
 #include "connectors/postgres/values/topic_values.h"
-#include "connectors/postgres/visibility.h"
 
 namespace detoast::postgres {
 namespace {

@@ -91,8 +91,8 @@ class HeldRecordsTest : public testing::Test {
   HeldRecordsTest() { held_.push_front(item(Op::create, "0", "a=? b=?")); }
 
   Item item(Op op, std::string_view key, std::string_view row = {}) {
-    Item made{.event = events_.make(op, key, row, 1), .detail = &records_.emplace_back()};
-    made.event.key_change = KeyChange::yes;
+    Item made{.event = events_.make(op, key, row, 1), .raw = &records_.emplace_back()};
+    made.event.topic.key_change = KeyChange::yes;
     return made;
   }
   bool can_hand_over(std::string_view key) { return held_.push_back(item(Op::remove, key)); }

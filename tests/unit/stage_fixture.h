@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "processor/stage.h"
+#include "processor/stage/stage.h"
 #include "statestore/memory_store.h"
 #include "tests/unit/test_events.h"
 
@@ -38,19 +38,19 @@ class StageFixture : public testing::Test {
   std::pair<Event, Event> key_change(std::string_view from, std::string_view to, std::string_view row) {
     Event create = event(Op::create, to, row);
     Event remove = events_.make(Op::remove, from, {}, at_);
-    create.key_change = remove.key_change = KeyChange::yes;
+    create.topic.key_change = remove.topic.key_change = KeyChange::yes;
     return {remove, create};
   }
 
   void sweep() {
     do {
       state_.commit();
-    } while (stage_->tidy());
+    } while (stage_->sweep());
   }
 
-  std::ptrdiff_t stored(Shelf shelf, KeyKind kind) {
+  std::ptrdiff_t stored(KeySpace key_space, KeyKind kind) {
     sweep();
-    return std::ranges::count_if(store_.on(shelf),
+    return std::ranges::count_if(store_.on(key_space),
                                  [&](const auto& entry) { return KeyParts(entry.first).kind == kind; });
   }
 

@@ -1,5 +1,5 @@
 #include "detoast/error.h"
-#include "processor/state/expiry.h"
+#include "processor/stage/state/expiry.h"
 #include "tests/unit/stage_fixture.h"
 
 namespace detoast {
@@ -17,7 +17,7 @@ TEST_F(StageTest, NeverFillsNullOrTheValueBeforeIt) {
   insert("1", "a=A");
   update("1", "a=-");
   EXPECT_EQ(update("1", "a=?"), "a=?");
-  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 0);
+  EXPECT_EQ(stored(KeySpace::values, KeyKind::row), 0);
 }
 
 TEST_F(StageTest, WritesNothingForAMarkerOrAResentValue) {
@@ -27,14 +27,14 @@ TEST_F(StageTest, WritesNothingForAMarkerOrAResentValue) {
   update("1", "a=A b=x n=3");
   EXPECT_TRUE(state_.changes().empty());
   update("1", "a=A b=y n=3");
-  EXPECT_EQ(state_.changes().on(Shelf::records).size(), 1U);
-  EXPECT_TRUE(state_.changes().on(Shelf::values).empty());
+  EXPECT_EQ(state_.changes().on(KeySpace::records).size(), 1U);
+  EXPECT_TRUE(state_.changes().on(KeySpace::values).empty());
 }
 
 TEST_F(StageTest, SmallRowsLeaveNoStateUntilTheTableHasAMiss) {
   insert("1", "a=x");
   apply(event(Op::remove, "1"));
-  EXPECT_EQ(stored(Shelf::records, KeyKind::row), 0);
+  EXPECT_EQ(stored(KeySpace::records, KeyKind::row), 0);
   EXPECT_EQ(update("2", "a=?"), "a=?");
   restart();
   insert("3", "a=x");
@@ -66,9 +66,9 @@ TEST_F(StageTest, AnotherEncodingIsAMiss) {
 TEST_F(StageTest, ADamagedValueStopsTheRun) {
   insert("1", "a=A");
   state_.commit();
-  auto [key, bytes] = *store_.on(Shelf::values).begin();
+  auto [key, bytes] = *store_.on(KeySpace::values).begin();
   bytes[2] ^= 1;
-  state_.put(Shelf::values, key, bytes);
+  state_.put(KeySpace::values, key, bytes);
   EXPECT_THROW(update("1", "a=?"), Error);
 }
 
@@ -107,7 +107,7 @@ TEST_F(StageTest, ACreateIsFilledFromTheHandoffAloneWhicheverComesFirst) {
 TEST_F(StageTest, ACreateWhoseWaitIsOverIsAMissAndReplacesTheRow) {
   insert("2", "a=B");
   Event create = key_change("1", "2", "a=?").second;
-  create.wait_is_over = true;
+  create.topic.wait_is_over = true;
   EXPECT_EQ(apply(create), "a=?");
   EXPECT_EQ(update("2", "a=?"), "a=?");
 }
@@ -122,13 +122,13 @@ TEST_F(StageTest, AHandoffLosesWhatARenameMadeAmbiguous) {
 TEST_F(StageTest, HandoffsAndDeletedRowsLastAWeek) {
   insert("1", "a=A");
   apply(key_change("1", "2", "a=?").first);
-  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 0);
+  EXPECT_EQ(stored(KeySpace::values, KeyKind::row), 0);
   now_s_ += retention_s - 100;
-  EXPECT_EQ(stored(Shelf::records, KeyKind::row) + stored(Shelf::values, KeyKind::handoff), 2);
+  EXPECT_EQ(stored(KeySpace::records, KeyKind::row) + stored(KeySpace::values, KeyKind::handoff), 2);
   now_s_ += 100;
   sweep();
-  EXPECT_TRUE(store_.on(Shelf::values).empty());
-  EXPECT_EQ(store_.on(Shelf::records).size(), 1U) << "only the table's record stays";
+  EXPECT_TRUE(store_.on(KeySpace::values).empty());
+  EXPECT_EQ(store_.on(KeySpace::records).size(), 1U) << "only the table's record stays";
 }
 
 TEST_F(StageTest, ASnapshotValueIsFlaggedForOlderChangesOnlyIfItDiffers) {
@@ -136,7 +136,7 @@ TEST_F(StageTest, ASnapshotValueIsFlaggedForOlderChangesOnlyIfItDiffers) {
   Event older = event(Op::update, "1", "a=? b=?");
   apply(event(Op::snapshot, "1", "a=A b=C"));
   EXPECT_EQ(apply(older), "a=A b=C~");
-  older.can_flag = false;
+  older.topic.can_flag = false;
   EXPECT_EQ(apply(older), "a=A b=?");
   EXPECT_EQ(update("1", "a=? b=?"), "a=A b=C");
 }
@@ -152,7 +152,7 @@ TEST_F(StageTest, ALongSnapshotDoesNotFlagTheChangesMadeWhileItRan) {
   Event first = event(Op::snapshot, "1", "a=A");
   const Event meanwhile = event(Op::update, "2", "a=?");
   Event last = event(Op::snapshot, "2", "a=B");
-  first.snapshot_view = last.snapshot_view = "\1cview";
+  first.topic.snapshot_view = last.topic.snapshot_view = "\1cview";
   apply(first);
   restart();
   apply(last);
@@ -167,7 +167,7 @@ TEST_F(StageTest, ATruncateThatComesTwiceFreesOnlyEarlierRows) {
   EXPECT_EQ(update("2", "a=?"), "a=?");
   insert("3", "a=C");
   apply(truncate);
-  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 1);
+  EXPECT_EQ(stored(KeySpace::values, KeyKind::row), 1);
   EXPECT_EQ(update("3", "a=?"), "a=C");
 }
 
@@ -177,9 +177,9 @@ TEST_F(StageTest, AnEarlyHandOverFillsTheCreateAndLeavesTheRowUntilItsDelete) {
   EXPECT_EQ(apply(create), "wait");
   EXPECT_FALSE(stage_->hand_over(remove).empty());
   EXPECT_EQ(apply(create), "a=A");
-  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 2);
+  EXPECT_EQ(stored(KeySpace::values, KeyKind::row), 2);
   apply(remove);
-  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 1);
+  EXPECT_EQ(stored(KeySpace::values, KeyKind::row), 1);
 }
 
 TEST_F(StageTest, ForgettingOneScopeLeavesTheOthers) {
@@ -188,7 +188,7 @@ TEST_F(StageTest, ForgettingOneScopeLeavesTheOthers) {
     return apply(std::move(scoped));
   };
   for (const char* scope : {"x", "y"}) in(scope, event(Op::create, "1", "a=A"));
-  in("x", event(Op::forget, {}));
+  stage_->apply(Control{.kind = Control::Kind::forget, .scope = "x"});
   EXPECT_NE(in("x", event(Op::update, "1", "a=?")), "a=A");
   EXPECT_EQ(in("y", event(Op::update, "1", "a=?")), "a=A");
 }
@@ -200,9 +200,9 @@ TEST_F(StageTest, ForgettingFreesEveryRowOverManySteps) {
   at_ = 0;
   insert("1", "a=B");
   state_.commit();
-  ASSERT_TRUE(stage_->tidy());
+  ASSERT_TRUE(stage_->sweep());
   restart();
-  EXPECT_EQ(stored(Shelf::values, KeyKind::row), 1);
+  EXPECT_EQ(stored(KeySpace::values, KeyKind::row), 1);
   EXPECT_EQ(update("1", "a=?"), "a=B");
 }
 

@@ -13,9 +13,9 @@ namespace {
 
 using Writes = std::initializer_list<std::pair<std::string, std::optional<std::string>>>;
 
-Changes changes(Writes writes, Shelf shelf = Shelf::records) {
+Changes changes(Writes writes, KeySpace key_space = KeySpace::records) {
   Changes made;
-  for (const auto& [key, value] : writes) value ? made.put(shelf, key, *value) : made.erase(shelf, key);
+  for (const auto& [key, value] : writes) value ? made.put(key_space, key, *value) : made.erase(key_space, key);
   return made;
 }
 
@@ -36,9 +36,9 @@ class StoreTest : public testing::TestWithParam<std::string> {
     }
   }
 
-  std::string get(std::string_view key, Shelf shelf = Shelf::records) {
+  std::string get(std::string_view key, KeySpace key_space = KeySpace::records) {
     std::string value = "left over";
-    return store_->get(shelf, key, value) ? value : "absent";
+    return store_->get(key_space, key, value) ? value : "absent";
   }
 
   std::string scan(std::string_view prefix, std::string_view from = {}, int most = 100) {
@@ -64,7 +64,7 @@ TEST(RocksStoreTest, AgreesWithTheStoreInMemoryWhileItsCacheTurnsOver) {
     for (int i = 0; i < 50; ++i) {
       const std::string key = std::to_string(random() % 2000);
       const std::string value(random() % 600, static_cast<char>(round));
-      random() % 5 == 0 ? writes.erase(Shelf::records, key) : writes.put(Shelf::records, key, value);
+      random() % 5 == 0 ? writes.erase(KeySpace::records, key) : writes.put(KeySpace::records, key, value);
     }
     for (Store* store : {rocks.get(), static_cast<Store*>(&memory)}) {
       Changes given = writes;
@@ -80,8 +80,8 @@ TEST(RocksStoreTest, AgreesWithTheStoreInMemoryWhileItsCacheTurnsOver) {
       const std::string key = std::to_string(random() % 2000);
       std::string got;
       std::string wanted;
-      const bool exists = memory.get(Shelf::records, key, wanted);
-      ASSERT_EQ(rocks->get(Shelf::records, key, got), exists) << round;
+      const bool exists = memory.get(KeySpace::records, key, wanted);
+      ASSERT_EQ(rocks->get(KeySpace::records, key, got), exists) << round;
       ASSERT_TRUE(!exists || got == wanted) << round;
     }
   }
@@ -95,7 +95,7 @@ TEST(RocksStoreTest, OverwrittenValuesGiveTheirSpaceBack) {
   std::mt19937 random(1);
   for (std::size_t written = 0; written < 11 * count;) {
     Changes writes;
-    for (int i = 0; i < 50; ++i, ++written) writes.put(Shelf::values, std::to_string(random() % count), value);
+    for (int i = 0; i < 50; ++i, ++written) writes.put(KeySpace::values, std::to_string(random() % count), value);
     store->commit(writes);
   }
   store.reset();
@@ -107,25 +107,25 @@ TEST(RocksStoreTest, OverwrittenValuesGiveTheirSpaceBack) {
 
 TEST_P(StoreTest, ErasesAPrefixOnBothShelvesAndNothingBesideIt) {
   const Writes writes{{"a", "1"}, {"b", "2"}, {"b\xFF", "3"}, {"c", "4"}};
-  for (const Shelf shelf : all_shelves) store_->commit(changes(writes, shelf));
+  for (const KeySpace key_space : all_key_spaces) store_->commit(changes(writes, key_space));
   store_->erase_all("b");
   reopen();
   EXPECT_EQ(scan(""), "14");
-  EXPECT_EQ(get("b\xFF", Shelf::values) + get("c", Shelf::values), "absent4");
+  EXPECT_EQ(get("b\xFF", KeySpace::values) + get("c", KeySpace::values), "absent4");
 }
 
-TEST_P(StoreTest, TellsEmptyFromAbsentAndShelfFromShelf) {
+TEST_P(StoreTest, TellsEmptyFromAbsentAndOneKeySpaceFromTheOther) {
   const std::string binary("\0\xFF", 2);
   store_->commit(changes({{"a", ""}, {binary, binary}}));
-  store_->commit(changes({{"a", std::string(3'000'000, 'v')}}, Shelf::values));
+  store_->commit(changes({{"a", std::string(3'000'000, 'v')}}, KeySpace::values));
   reopen();
   EXPECT_EQ(get("a") + get("b") + get(binary), "absent" + binary);
-  EXPECT_EQ(get("a", Shelf::values), std::string(3'000'000, 'v'));
+  EXPECT_EQ(get("a", KeySpace::values), std::string(3'000'000, 'v'));
 }
 
 TEST_P(StoreTest, ScansInByteOrderWithinThePrefix) {
   store_->commit(changes({{"a", "0"}, {"b", "1"}, {"b\x01", "2"}, {"b\xFF", "3"}, {"b\xFF\xFF", "4"}, {"c", "5"}}));
-  store_->commit(changes({{"b0", "long"}}, Shelf::values));
+  store_->commit(changes({{"b0", "long"}}, KeySpace::values));
   EXPECT_EQ(scan(""), "012345");
   EXPECT_EQ(scan("b"), "1234");
   EXPECT_EQ(scan("b\xFF"), "34");
@@ -139,10 +139,10 @@ TEST_P(StoreTest, SpilledChangesAreReadableUntilRolledBack) {
   for (const bool by_reopening : {false, true}) {
     store_->spill(changes({{"changed", "1"}, {"erased", std::nullopt}, {"empty", "2"}, {"new", "3"}}));
     store_->spill(changes({{"changed", "4"}}));
-    store_->spill(changes({{"new", std::string(5000, 'v')}}, Shelf::values));
+    store_->spill(changes({{"new", std::string(5000, 'v')}}, KeySpace::values));
     EXPECT_EQ(scan(""), "423");
     by_reopening ? reopen() : store_->roll_back();
-    EXPECT_EQ(get("changed") + get("erased") + get("empty") + get("new") + get("new", Shelf::values),
+    EXPECT_EQ(get("changed") + get("erased") + get("empty") + get("new") + get("new", KeySpace::values),
               "oldoldabsentabsent");
   }
 }
@@ -159,14 +159,14 @@ TEST_P(StoreTest, ReclaimingKeepsWhatIsLive) {
   Changes puts;
   Changes erases;
   for (int i = 0; i < 100; ++i) {
-    puts.put(Shelf::values, std::to_string(i), std::string(5000, 'v'));
-    if (i > 0) erases.erase(Shelf::values, std::to_string(i));
+    puts.put(KeySpace::values, std::to_string(i), std::string(5000, 'v'));
+    if (i > 0) erases.erase(KeySpace::values, std::to_string(i));
   }
   store_->commit(puts);
   store_->commit(erases);
   store_->reclaim(true);
   reopen();
-  EXPECT_EQ(get("0", Shelf::values) + get("1", Shelf::values), std::string(5000, 'v') + "absent");
+  EXPECT_EQ(get("0", KeySpace::values) + get("1", KeySpace::values), std::string(5000, 'v') + "absent");
 }
 
 INSTANTIATE_TEST_SUITE_P(Stores, StoreTest, testing::Values("Memory", "Rocks"),

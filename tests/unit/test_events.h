@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "processor/arena.h"
-#include "processor/event.h"
+#include "processor/base/arena.h"
+#include "processor/model/event.h"
 
 namespace detoast {
 
@@ -15,10 +15,11 @@ class TestEvents {
   static constexpr std::size_t long_bytes = 1000;
 
   /// The event's LSN and commit time are both `at`.
-  Event make(Op op, std::string_view key, std::string_view row, std::int64_t at, Stream stream = Stream::debezium) {
+  Event make(Op op, std::string_view key, std::string_view row, std::int64_t at,
+             SourceTraits source = {.redelivers = true}) {
     Event event;
     event.op = op;
-    event.stream = stream;
+    event.source = source;
     event.table = {"docs", "public.docs"};
     event.key = arena_.copy(key);
     event.lsn = Lsn{static_cast<std::uint64_t>(at)};

@@ -1,6 +1,6 @@
 // What the stage makes of compaction, of shared keys and of the source's catalog.
 
-#include "processor/catalog.h"
+#include "processor/model/catalog.h"
 #include "tests/unit/stage_fixture.h"
 
 namespace detoast {
@@ -21,9 +21,8 @@ class FakeReading final : public TableReading {
 class TopicNotesTest : public StageFixture {
  protected:
   void compact(std::int64_t until) {
-    Event hole = event(Op::compacted, {});
-    hole.topic.offset = until;
-    apply(hole);
+    at_ += 10;
+    stage_->apply(Control{.kind = Control::Kind::compacted, .partition_end = until});
   }
 
   std::string update_with(const TopicFacts& topic, std::string_view key, std::string_view row) {
@@ -78,7 +77,7 @@ TEST_F(TopicNotesTest, ACreateThatWasCompactedAwayProvesNoSharedKey) {
 
 TEST_F(TopicNotesTest, ValuesFromBeforeADoubtfulKeyDoNotComeBackAfterIt) {
   insert("1", "a=A");
-  update_with({.key_trust = KeyTrust::doubtful}, "1", "a=B");
+  update_with({.key_trust = KeyTrust::unreliable}, "1", "a=B");
   EXPECT_EQ(update("1", "a=?"), "a=?");
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/kafka/cluster.h"
+#include "connectors/kafka/client/cluster.h"
 #include "connectors/kafka/cutover/search.h"
 #include "connectors/kafka/relay/topic_names.h"
 

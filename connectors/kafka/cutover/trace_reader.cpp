@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
-#include "processor/bytes.h"
-#include "processor/debezium/json_shapes.h"
-#include "processor/flags.h"
-#include "processor/state/row_record.h"
+#include "formats/debezium/decode/json_shapes.h"
+#include "processor/base/bytes.h"
+#include "processor/model/flags.h"
+#include "processor/stage/state/row_record.h"
 
 namespace detoast::kafka {
 namespace {

@@ -3,9 +3,9 @@
 #include <functional>
 #include <string>
 
-#include "connectors/kafka/consumer.h"
+#include "connectors/kafka/client/consumer.h"
 #include "connectors/kafka/cutover/trace.h"
-#include "processor/json/json_index.h"
+#include "formats/json/json_index.h"
 
 namespace detoast::kafka {
 

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "detoast/error.h"
-#include "processor/bytes.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::kafka {
 namespace {

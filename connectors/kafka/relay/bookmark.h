@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "processor/position.h"
+#include "processor/model/position.h"
 
 namespace detoast::kafka {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "processor/bytes.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::kafka {
 namespace {
@@ -46,9 +46,9 @@ void HeldRecords::count(const Entry& entry) {
 bool HeldRecords::push_back(const Item& item) {
   const Event& event = item.event;
   Entry& entry = *entries_.emplace_back(copy(item));
-  const bool can_hand_over =
-      event.op == Op::remove && event.key_change == KeyChange::yes && barriers_ == 0 && !rows_.contains(entry.row);
-  entry.is_barrier = event.op == Op::truncate || event.op == Op::compacted || !item.unreadable.empty();
+  const bool can_hand_over = event.op == Op::remove && event.topic.key_change == KeyChange::yes && barriers_ == 0 &&
+                             !rows_.contains(entry.row);
+  entry.is_barrier = event.op == Op::truncate || item.is(Control::Kind::compacted) || !item.unreadable.empty();
   if (!event.cells.empty()) {
     const std::string before = std::exchange(columns_, columns_of(event));
     entry.is_barrier = before != columns_;

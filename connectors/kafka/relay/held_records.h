@@ -5,7 +5,7 @@
 #include <string>
 
 #include "connectors/kafka/relay/input_record.h"
-#include "processor/store.h"
+#include "processor/model/store.h"
 
 namespace detoast::kafka {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::kafka {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::chrono::seconds reading_patience{3};
 
 }  // namespace
 
-std::optional<std::int64_t> HoleFinder::judge(Lane& lane, const Message& message) {
+std::optional<std::int64_t> HoleFinder::find_hole(Lane& lane, const Message& message) {
   if (!is_compacted(lane.input.topic)) return std::nullopt;
   // An aborted transaction ends in a marker. Among compacted records there are too many of those to read each again.
   if (message.follows_marker && message.offset >= lane.hole_until &&

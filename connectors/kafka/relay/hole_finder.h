@@ -19,7 +19,7 @@ class HoleFinder {
   /// only for a later one.
   std::optional<std::int64_t> find(Lane& lane, const Message& message) {
     const bool is_whole = lane.read_offset >= lane.fetch_start && follows(lane.read_offset, message);
-    return message.is_end || is_whole ? std::nullopt : judge(lane, message);
+    return message.is_end || is_whole ? std::nullopt : find_hole(lane, message);
   }
 
  private:
@@ -29,7 +29,7 @@ class HoleFinder {
   static bool follows(std::int64_t next_offset, const Message& message) {
     return message.offset == next_offset || (message.follows_marker && message.offset == next_offset + 1);
   }
-  std::optional<std::int64_t> judge(Lane& lane, const Message& message);
+  std::optional<std::int64_t> find_hole(Lane& lane, const Message& message);
   bool is_compacted(const std::string& topic);
   bool has_aborted_records(const Partition& partition, std::int64_t from, std::int64_t to);
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "connectors/kafka/consumer.h"
-#include "processor/batch.h"
+#include "connectors/kafka/client/consumer.h"
+#include "processor/model/batch.h"
 
 namespace detoast::registry {
 struct KnownSchema;
@@ -17,7 +17,7 @@ namespace detoast::kafka {
 class Lane;
 
 /// What a relay's item was read from. Its key and value are padded for JsonIndex.
-struct InputRecord {
+struct InputRecord : RawRecord {
   enum class Kind : std::uint8_t {
     record,
     skip,    ///< Stands for offsets up to this one that hold no record, such as a transaction's marker.
@@ -25,7 +25,7 @@ struct InputRecord {
     forget,  ///< Stands for the lane's first order to forget.
   };
 
-  static InputRecord& of(const Item& item) { return *std::any_cast<InputRecord*>(item.detail); }
+  static InputRecord& of(const Item& item) { return *static_cast<InputRecord*>(item.raw); }
 
   /// Copies a message's bytes to the arena, and takes its headers.
   void take(const Message& message, Arena& arena) {

@@ -8,7 +8,7 @@
 #include "connectors/kafka/relay/bookmark.h"
 #include "connectors/kafka/relay/held_records.h"
 #include "connectors/kafka/relay/routes.h"
-#include "processor/source.h"
+#include "processor/model/source.h"
 
 namespace detoast::kafka {
 

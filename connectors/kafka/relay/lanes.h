@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/kafka/producer.h"
+#include "connectors/kafka/client/producer.h"
 #include "connectors/kafka/relay/lane.h"
 
 namespace detoast::kafka {

@@ -5,28 +5,15 @@
 #include <chrono>
 #include <random>
 
-#include "processor/state/keys.h"
+#include "processor/stage/state/keys.h"
 
 namespace detoast::kafka {
 
 std::string scope_of(const Partition& partition) { return fmt::format("{}/{}", partition.topic, partition.number); }
 
-std::vector<std::string> stored_scopes(Store& store) {
-  std::vector<std::string> scopes;
-  for (std::string from = prefix_end(scope_prefix({})); !from.empty();) {
-    const std::size_t known = scopes.size();
-    store.scan({}, from, [&](std::string_view key, std::string_view) {
-      scopes.emplace_back(KeyParts(key).scope);
-      return false;
-    });
-    from = scopes.size() > known ? prefix_end(scope_prefix(scopes.back())) : "";
-  }
-  return scopes;
-}
-
 std::optional<LocalMark> LocalMark::load(Store& store, std::string_view scope) {
   std::string stored;
-  if (!store.get(Shelf::records, make_key(KeyKind::position, scope), stored)) return std::nullopt;
+  if (!store.get(KeySpace::records, make_key(KeyKind::position, scope), stored)) return std::nullopt;
   ByteReader reader(stored, "a partition's position in the state");
   return LocalMark{reader.varint(), reader.signed_varint(), reader.signed_varint()};
 }
@@ -36,17 +23,17 @@ void LocalMark::stage(Changes& changes, std::string_view scope) const {
   put_varint(stored, lineage);
   put_signed_varint(stored, changelog_end);
   put_signed_varint(stored, time_s);
-  changes.put(Shelf::records, make_key(KeyKind::position, scope), stored);
+  changes.put(KeySpace::records, make_key(KeyKind::position, scope), stored);
 }
 
 std::string load_note(Store& store, std::string_view name) {
   std::string bytes;
-  return store.get(Shelf::records, make_key(KeyKind::note, {}, name), bytes) ? bytes : "";
+  return store.get(KeySpace::records, make_key(KeyKind::note, {}, name), bytes) ? bytes : "";
 }
 
 void save_note(Store& store, std::string_view name, std::string_view bytes) {
   Changes changes;
-  changes.put(Shelf::records, make_key(KeyKind::note, {}, name), bytes);
+  changes.put(KeySpace::records, make_key(KeyKind::note, {}, name), bytes);
   store.commit(changes);
 }
 

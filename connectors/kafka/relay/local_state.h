@@ -8,15 +8,13 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/kafka/partition.h"
-#include "processor/store.h"
+#include "connectors/kafka/client/partition.h"
+#include "processor/model/store.h"
 
 namespace detoast::kafka {
 
 /// Each input partition has its own share of the state.
 std::string scope_of(const Partition& partition);
-/// The partitions' scopes that the store has entries of.
-std::vector<std::string> stored_scopes(Store& store);
 
 /// Which part of a partition's changelog the store holds.
 struct LocalMark {

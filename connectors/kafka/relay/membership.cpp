@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
-#include "processor/counted.h"
-#include "processor/log.h"
-#include "processor/state/keys.h"
+#include "processor/base/counted.h"
+#include "processor/base/log.h"
+#include "processor/stage/state/keys.h"
+#include "processor/stage/state/scopes.h"
 
 namespace detoast::kafka {
 namespace {

@@ -3,11 +3,11 @@
 #include <chrono>
 #include <string>
 
-#include "connectors/kafka/properties.h"
+#include "connectors/kafka/client/properties.h"
 #include "connectors/kafka/relay/topic_names.h"
-#include "connectors/registry/registry.h"
-#include "connectors/removal.h"
-#include "processor/debezium/json_decoder.h"
+#include "connectors/kit/record_creation.h"
+#include "formats/debezium/decode/json_decoder.h"
+#include "formats/registry/registry.h"
 
 namespace detoast::kafka {
 
@@ -26,7 +26,7 @@ struct RelayOptions {
   bool exit_at_end = false;
   /// How much a consumer may fetch ahead. Waiting partitions hold about as much again.
   std::size_t queue_bytes = 0;
-  WillMake will_make;
+  RecordCreation record_creation;
   /// Told of each input topic when it is found.
   std::function<void(const std::string&)> found_input = [](const std::string&) {};
 };

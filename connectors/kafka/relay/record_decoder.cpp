@@ -2,11 +2,11 @@
 
 #include "connectors/kafka/relay/lane.h"
 #include "detoast/error.h"
-#include "processor/avro/json_bridge.h"
-#include "processor/debezium/broken_json.h"
-#include "processor/debezium/json_shapes.h"
-#include "processor/flags.h"
-#include "processor/state/row_record.h"
+#include "formats/avro/json_bridge.h"
+#include "formats/debezium/decode/broken_json.h"
+#include "formats/debezium/decode/json_shapes.h"
+#include "processor/model/flags.h"
+#include "processor/stage/state/row_record.h"
 
 namespace detoast::kafka {
 namespace {
@@ -23,10 +23,10 @@ std::uint64_t encoding_of(registry::SchemaId id) {
   return id.number << 4U | (8U + static_cast<unsigned>(id.numbering));
 }
 
-Op op_of(InputRecord::Kind kind) {
-  return kind == InputRecord::Kind::forget ? Op::forget
-         : kind == InputRecord::Kind::hole ? Op::compacted
-                                           : Op::progress;
+Control::Kind control_kind(InputRecord::Kind kind) {
+  return kind == InputRecord::Kind::forget ? Control::Kind::forget
+         : kind == InputRecord::Kind::hole ? Control::Kind::compacted
+                                           : Control::Kind::progress;
 }
 
 /// Puts "the key: " or the like before the errors that are about the record.
@@ -43,18 +43,19 @@ auto naming(const char* part, const Read& read) {
 }  // namespace
 
 Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
-  Item& item = batch.add();
-  item.detail = &record;
+  const bool is_record = record.kind == InputRecord::Kind::record;
+  Item& item =
+      is_record
+          ? batch.add()
+          : batch.add(Control{
+                .kind = control_kind(record.kind), .scope = record.lane->scope, .partition_end = record.partition_end});
+  item.raw = &record;
   JsonRecord json{{.topic = record.lane->input.topic,
                    .partition = record.lane->input.number,
                    .timestamp_ms = std::max<std::int64_t>(record.timestamp_ms, 0),
                    .key_change = KeyChange::no}};
   try {
-    if (record.kind == InputRecord::Kind::record) {
-      decode(record, json, batch.arena(), item.event);
-    } else {
-      item.event.op = op_of(record.kind);
-    }
+    if (is_record) decode(record, json, batch.arena(), item.event);
   } catch (const Error& error) {
     item.is_misuse = error.kind() == ErrorKind::usage;
     if (error.kind() != ErrorKind::input && !item.is_misuse) throw;
@@ -64,7 +65,7 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
     item.unreadable = batch.arena().copy(error.what());
   }
   item.event.scope = record.lane->scope;
-  item.event.topic.offset = record.kind == InputRecord::Kind::hole ? record.partition_end : record.offset;
+  item.event.topic.offset = record.offset;
   item.size_bytes = record.size_bytes();
   batch.account(item, record.headers_bytes);
   return item;
@@ -81,7 +82,7 @@ void RecordDecoder::decode(InputRecord& record, JsonRecord& json, Arena& arena, 
   if (record.key) {
     const std::uint64_t encoding =
         naming("its key cannot be read: ", [&] { return read_key(record, framing, json, arena); });
-    event.key_encoding = {encoding, json.topic};
+    event.topic.key_encoding = {encoding, json.topic};
   }
   read_value(record, framing, json, arena, event);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "connectors/kafka/relay/input_record.h"
-#include "connectors/registry/framing.h"
-#include "processor/debezium/avro_decoder.h"
+#include "formats/debezium/decode/avro_decoder.h"
+#include "formats/registry/framing.h"
 
 namespace detoast::kafka {
 

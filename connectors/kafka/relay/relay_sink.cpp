@@ -5,8 +5,8 @@
 
 #include "connectors/kafka/relay/state_records.h"
 #include "detoast/error.h"
-#include "processor/flags.h"
-#include "processor/state/keys.h"
+#include "processor/model/flags.h"
+#include "processor/stage/state/keys.h"
 
 namespace detoast::kafka {
 namespace {
@@ -36,8 +36,8 @@ std::span<const std::string_view> RelaySink::splice(const InputRecord& record, c
   for (const Cell& cell : event.cells) {
     if (cell.presence != Presence::withheld || !cell.has_value()) continue;
     pieces_.emplace_back(copied, cell.marker.data());
-    if (event.codec != nullptr && cell.marker_form == MarkerForm::none) {
-      pieces_.push_back(event.codec->instead_of_null(static_cast<std::size_t>(&cell - event.cells.data())));
+    if (event.topic.codec != nullptr && cell.marker_form == MarkerForm::none) {
+      pieces_.push_back(event.topic.codec->instead_of_null(static_cast<std::size_t>(&cell - event.cells.data())));
     }
     pieces_.push_back(cell.bytes);
     copied = cell.marker.data() + cell.marker.size();
@@ -101,13 +101,13 @@ void RelaySink::drop(const Item& item) {
 bool RelaySink::commit(const Commit& commit) {
   Session& session = source_.session();
   std::set<Lane*> logged;
-  for (const Shelf shelf : all_shelves) {
-    for (const auto& change : commit.changes.on(shelf)) {
+  for (const KeySpace key_space : all_key_spaces) {
+    for (const auto& change : commit.changes.on(key_space)) {
       const std::string_view scope = KeyParts(change.first).scope;
       if (scope.empty()) continue;
       Lane* const lane = session.lanes.of_scope(scope);
       if (lane == nullptr) throw std::logic_error("the state of a partition changed after it was given up");
-      send_change(session.producer, lane->route->changelog, shelf, change,
+      send_change(session.producer, lane->route->changelog, key_space, change,
                   {.partition = lane->input.number, .end = &lane->bookmark.changelog_end});
       lane->is_dirty = true;
       logged.insert(lane);

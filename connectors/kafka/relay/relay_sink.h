@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "connectors/kafka/relay/relay_source.h"
-#include "processor/sink.h"
+#include "processor/model/sink.h"
 
 namespace detoast::kafka {
 

@@ -5,9 +5,8 @@
 #include <algorithm>
 
 #include "detoast/error.h"
-#include "processor/counted.h"
-#include "processor/gauges.h"
-#include "processor/log.h"
+#include "processor/base/counted.h"
+#include "processor/base/log.h"
 
 namespace detoast::kafka {
 namespace {
@@ -31,7 +30,7 @@ RelaySource::RelaySource(RelayOptions options, Store& store, Requests& requests,
   refuse_above(options_.properties, Consumer::fetch_limits(options_.queue_bytes), "--memory bounds what is fetched");
 }
 
-void RelaySource::rewind(const Resume& /*resume*/) {
+Checkpoint RelaySource::rewind(const Resume& /*resume*/) {
   const bool was_fenced = run_ && (session().producer.is_fenced() || session().consumer.is_fenced());
   records_.clear();
   run_.reset();
@@ -41,7 +40,8 @@ void RelaySource::rewind(const Resume& /*resume*/) {
   requests_seen_at_ = {};
   run_.emplace(options_, store_, stop_, !has_connected_);
   has_connected_ = true;
-  if (options_.exit_at_end && !finish_line_) finish_line_.emplace(session());
+  if (options_.exit_at_end && !end_offsets_) end_offsets_.emplace(session());
+  return std::nullopt;
 }
 
 // One fence can come from a timeout. Many in a row mean that two processes take the id from each other.
@@ -65,10 +65,10 @@ bool RelaySource::read(Batch& batch, milliseconds wait) {
   for (const std::string& handoff : now.shared.read(is_behind ? wait : milliseconds(0))) now.lanes.resume(handoff);
   if (batch.scopes) run_->ordered_end = 0;
   if (add_forgets(batch) || is_behind || batch.scopes) return true;
-  if (finish_line_ && finish_line_->is_reached(now)) return false;
+  if (end_offsets_ && end_offsets_->is_reached(now)) return false;
 
   now.lanes.pace();
-  run_->judge.judge();
+  run_->handoff_timeout.check();
   add_held(batch);
   add_fetched(batch, now.lanes.holding().empty() ? wait : std::min(wait, handoff_interval));
   return true;
@@ -118,7 +118,7 @@ bool RelaySource::add_forgets(Batch& batch) {
   for (auto& [partition, lane] : now.lanes.all()) {
     for (const Lane::Forget& forget : lane.forgets) {
       InputRecord& record = records_.emplace_back(InputRecord{.lane = &lane, .kind = InputRecord::Kind::forget});
-      decoder_.add(batch, record).event.table.label = batch.arena().copy(forget.table);
+      decoder_.add(batch, record).control->table = batch.arena().copy(forget.table);
     }
   }
   return !batch.empty();
@@ -130,7 +130,7 @@ void RelaySource::add_held(Batch& batch) {
     for (std::size_t i = 0, count = lane->next_offer(); i < count; ++i) {
       if (i > 0 && (batch.is_full() || bytes >= Batch::max_bytes)) break;
       Item& item = decoder_.add(batch, lane->held[i]);
-      item.event.wait_is_over = i == 0 && lane->wait_is_over;
+      item.event.topic.wait_is_over = i == 0 && lane->wait_is_over;
       bytes += item.size_bytes;
     }
   }
@@ -144,7 +144,10 @@ void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
     Lane* const lane = now.lanes.find(message->topic, message->partition);
     if (lane == nullptr || message->next_offset() <= lane->read_offset) continue;
     if (const std::optional<std::int64_t> end = run_->holes.find(*lane, *message)) {
-      decoder_.add(batch, records_.emplace_back(InputRecord{lane, InputRecord::Kind::hole, message->offset - 1, *end}));
+      decoder_.add(
+          batch,
+          records_.emplace_back(InputRecord{
+              .lane = lane, .kind = InputRecord::Kind::hole, .offset = message->offset - 1, .partition_end = *end}));
     }
     lane->read_offset = message->next_offset();
     InputRecord& record = records_.emplace_back(InputRecord{.lane = lane, .offset = lane->read_offset - 1});
@@ -157,24 +160,18 @@ void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
   }
 }
 
-bool RelaySource::is_following() const {
-  if (!run_) return false;
-  const Session& now = run_->session;
-  const auto is_at_end = [&](const auto& entry) {
-    const std::int64_t end = now.consumer.known_end(entry.first);
-    return end >= 0 && entry.second.next_offset >= end;
-  };
-  return !now.lanes.all().empty() && std::ranges::all_of(now.lanes.all(), is_at_end);
-}
-
 void RelaySource::report(SourceGauges& gauges) const {
+  gauges.is_following = false;
   if (!run_ || run_->session.lanes.all().empty()) return;
   const Session& now = run_->session;
   std::int64_t handled = 0;
   std::int64_t left = 0;
+  gauges.is_following = true;
   for (const auto& [partition, lane] : now.lanes.all()) {
+    const std::int64_t end = now.consumer.known_end(partition);
+    gauges.is_following &= end >= 0 && lane.next_offset >= end;
     handled += lane.next_offset;
-    left += std::max<std::int64_t>(now.consumer.known_end(partition) - lane.next_offset, 0);
+    left += std::max<std::int64_t>(end - lane.next_offset, 0);
   }
   gauges.position = fmt::format("{} offsets into {}", handled, counted(now.lanes.all().size(), "partition"));
   gauges.records_behind = left;

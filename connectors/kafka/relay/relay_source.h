@@ -4,18 +4,18 @@
 #include <deque>
 #include <optional>
 
-#include "connectors/kafka/relay/finish_line.h"
+#include "connectors/kafka/relay/end_offsets.h"
+#include "connectors/kafka/relay/handoff_timeout.h"
 #include "connectors/kafka/relay/hole_finder.h"
 #include "connectors/kafka/relay/membership.h"
 #include "connectors/kafka/relay/record_decoder.h"
-#include "connectors/kafka/relay/wait_judge.h"
-#include "processor/requests.h"
-#include "processor/source.h"
+#include "processor/model/requests.h"
+#include "processor/model/source.h"
 
 namespace detoast::kafka {
 
 /// Reads this instance's share of a group's input. It goes with a RelaySink, which commits the offsets.
-class RelaySource final : public Source {
+class RelaySource final : public Source, public WaitingItems {
  public:
   /// The store is the loop's. Requests go to the whole group from here, so the loop must not take them.
   RelaySource(RelayOptions options, Store& store, Requests& requests, const StopFlag& stop);
@@ -23,12 +23,11 @@ class RelaySource final : public Source {
   /// There is one from the first rewind() on, unless that has thrown.
   Session& session() { return run_->session; }
 
-  void rewind(const Resume& resume) override;
+  Checkpoint rewind(const Resume& resume) override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
   void acknowledge(const Checkpoint& /*checkpoint*/) override {}
   void stop(const Item* /*failed*/) override { stopped_ = true; }
   std::string locate(const Item& item) const override;
-  bool is_following() const override;
   void report(SourceGauges& gauges) const override;
 
   void pause(const Item& item, std::string_view handoff) override { session().lanes.wait(item, handoff); }
@@ -45,7 +44,7 @@ class RelaySource final : public Source {
 
     Session session;
     Membership membership{session};
-    WaitJudge judge{session};
+    HandoffTimeout handoff_timeout{session};
     HoleFinder holes{session};
     /// The lanes have been given the forget requests before this offset.
     std::int64_t ordered_end = 0;
@@ -65,7 +64,7 @@ class RelaySource final : public Source {
   const StopFlag& stop_;
   RecordDecoder decoder_;
   std::optional<Run> run_;
-  std::optional<FinishLine> finish_line_;
+  std::optional<EndOffsets> end_offsets_;
   std::deque<InputRecord> records_;
   std::deque<Clock::time_point> fenced_at_;
   Clock::time_point requests_seen_at_;

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "connectors/kafka/relay/state_records.h"
-#include "processor/counted.h"
-#include "processor/log.h"
+#include "processor/base/counted.h"
+#include "processor/base/log.h"
 
 namespace detoast::kafka {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <string>
 
-#include "connectors/kafka/consumer.h"
+#include "connectors/kafka/client/consumer.h"
 #include "connectors/kafka/relay/local_state.h"
-#include "processor/task.h"
+#include "processor/base/task.h"
 
 namespace detoast::kafka {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "detoast/error.h"
-#include "processor/log.h"
-#include "processor/state/expiry.h"
+#include "processor/base/log.h"
+#include "processor/stage/state/expiry.h"
 
 namespace detoast::kafka {
 namespace {

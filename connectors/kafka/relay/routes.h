@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
+#include "connectors/kafka/client/topics.h"
 #include "connectors/kafka/relay/options.h"
-#include "connectors/kafka/topics.h"
 
 namespace detoast::kafka {
 

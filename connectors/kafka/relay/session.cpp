@@ -22,7 +22,7 @@ std::size_t open_topics(Session& session, bool is_first) {
 Session::Session(const RelayOptions& relay, Store& state, const StopFlag& stop, bool is_first)
     : options(relay),
       store(state),
-      access{options.properties, stop, options.will_make},
+      access{options.properties, stop, options.record_creation},
       id(instance_id(store)),
       cluster(access, options.names.group()),
       routes(cluster, options),

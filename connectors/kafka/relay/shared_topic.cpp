@@ -4,7 +4,7 @@
 
 #include "connectors/kafka/relay/local_state.h"
 #include "connectors/kafka/relay/state_records.h"
-#include "processor/state/keys.h"
+#include "processor/stage/state/keys.h"
 
 namespace detoast::kafka {
 namespace {
@@ -67,7 +67,7 @@ std::vector<std::string> SharedTopic::read(std::chrono::milliseconds wait) {
     if (kind == RecordKind::forget) {
       std::string key = make_key(KeyKind::note, {}, forget_note);
       put_u64(key, static_cast<std::uint64_t>(message->offset));
-      changes.put(Shelf::records, key, message->value.value_or(""));
+      changes.put(KeySpace::records, key, message->value.value_or(""));
       note_forget(message->offset, message->value.value_or(""));
     } else if (std::string key = stage_change(*message, {}, changes);
                kind == RecordKind::record && KeyParts(key).kind == KeyKind::handoff) {
@@ -77,7 +77,7 @@ std::vector<std::string> SharedTopic::read(std::chrono::milliseconds wait) {
   if (position == position_) return handoffs;
   std::string stored;
   put_signed_varint(stored, position);
-  changes.put(Shelf::records, make_key(KeyKind::note, {}, position_note), stored);
+  changes.put(KeySpace::records, make_key(KeyKind::note, {}, position_note), stored);
   store_.commit(changes);
   position_ = position;
   return handoffs;
@@ -88,15 +88,15 @@ std::vector<std::string> SharedTopic::read(std::chrono::milliseconds wait) {
 bool SharedTopic::send_handoffs(Producer& producer, const Changes& changes) {
   bool any = false;
   const std::string prefix = scope_prefix({});
-  for (const auto& [shelf, kind] : {std::pair(Shelf::values, KeyKind::handoff),
-                                    {Shelf::records, KeyKind::key_encodings},
-                                    {Shelf::records, KeyKind::expiry},
-                                    {Shelf::records, KeyKind::handoff}}) {
-    for (const auto& change : changes.on(shelf)) {
+  for (const auto& [key_space, kind] : {std::pair(KeySpace::values, KeyKind::handoff),
+                                        {KeySpace::records, KeyKind::key_encodings},
+                                        {KeySpace::records, KeyKind::expiry},
+                                        {KeySpace::records, KeyKind::handoff}}) {
+    for (const auto& change : changes.on(key_space)) {
       if (!change.second || !change.first.starts_with(prefix) || KeyParts(change.first).kind != kind) continue;
       Headers headers;
       headers.add(writer_header, writer_);
-      send_change(producer, topic_, shelf, change, {.partition = 0, .headers = &headers, .end = &sent_end_});
+      send_change(producer, topic_, key_space, change, {.partition = 0, .headers = &headers, .end = &sent_end_});
       any = true;
     }
   }

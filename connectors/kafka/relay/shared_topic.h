@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "connectors/kafka/cluster.h"
-#include "connectors/kafka/producer.h"
-#include "processor/requests.h"
-#include "processor/store.h"
+#include "connectors/kafka/client/cluster.h"
+#include "connectors/kafka/client/producer.h"
+#include "processor/model/requests.h"
+#include "processor/model/store.h"
 
 namespace detoast::kafka {
 

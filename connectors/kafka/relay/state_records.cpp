@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
-#include "processor/state/keys.h"
+#include "processor/stage/state/keys.h"
 
 namespace detoast::kafka {
 namespace {
@@ -25,9 +25,9 @@ StateKey StateKey::of(const Message& message) {
 
 std::string StateKey::bytes() const { return std::string{version, static_cast<char>(kind)}.append(local); }
 
-void send_change(Producer& producer, const Destination& topic, Shelf shelf, const Changes::Entries::value_type& change,
-                 Outgoing record) {
-  const RecordKind kind = shelf == Shelf::records ? RecordKind::record : RecordKind::value;
+void send_change(Producer& producer, const Destination& topic, KeySpace key_space,
+                 const Changes::Entries::value_type& change, Outgoing record) {
+  const RecordKind kind = key_space == KeySpace::records ? RecordKind::record : RecordKind::value;
   const std::string key = StateKey{kind, KeyParts(change.first).local}.bytes();
   const std::string_view value = change.second ? std::string_view(*change.second) : "";
   record.key = key;
@@ -43,12 +43,12 @@ void send_change(Producer& producer, const Destination& topic, Shelf shelf, cons
 
 std::string stage_change(const Message& message, std::string_view scope, Changes& changes) {
   const StateKey state_key = StateKey::of(message);
-  const Shelf shelf = state_key.kind == RecordKind::value ? Shelf::values : Shelf::records;
+  const KeySpace key_space = state_key.kind == RecordKind::value ? KeySpace::values : KeySpace::records;
   std::string key = scope_prefix(scope).append(state_key.local);
   if (message.value) {
-    changes.put(shelf, key, *message.value);
+    changes.put(key_space, key, *message.value);
   } else {
-    changes.erase(shelf, key);
+    changes.erase(key_space, key);
   }
   return key;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/kafka/producer.h"
-#include "processor/store.h"
+#include "connectors/kafka/client/producer.h"
+#include "processor/model/store.h"
 
 namespace detoast::kafka {
 
@@ -26,8 +26,8 @@ struct StateKey {
 };
 
 /// Sends one change to the store. `record` gives the partition, and whatever else is not the change itself.
-void send_change(Producer& producer, const Destination& topic, Shelf shelf, const Changes::Entries::value_type& change,
-                 Outgoing record);
+void send_change(Producer& producer, const Destination& topic, KeySpace key_space,
+                 const Changes::Entries::value_type& change, Outgoing record);
 /// Adds the change that a record holds to `changes`, and returns its key.
 std::string stage_change(const Message& message, std::string_view scope, Changes& changes);
 

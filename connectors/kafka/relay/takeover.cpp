@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
-#include "processor/log.h"
-#include "processor/state/keys.h"
+#include "processor/base/log.h"
+#include "processor/stage/state/keys.h"
 
 namespace detoast::kafka {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <regex>
 
-#include "connectors/kafka/topics.h"
+#include "connectors/kafka/client/topics.h"
 #include "detoast/error.h"
-#include "processor/state/row_record.h"
+#include "processor/stage/state/row_record.h"
 
 namespace detoast::kafka {
 namespace {

@@ -5,14 +5,14 @@
 #include <thread>
 #include <utility>
 
-#include "connectors/postgres/backfill/backfill_requests.h"
+#include "connectors/postgres/capture/backfill_requests.h"
 #include "connectors/postgres/capture/change_reader.h"
+#include "connectors/postgres/capture/postgres_chunks.h"
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/start.h"
 #include "connectors/postgres/capture/table_names.h"
-#include "processor/gauges.h"
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -35,12 +35,15 @@ struct CaptureSource::Session {
   Session(Connection connection, Connection replication, const CaptureSource& source, const Resume& resume,
           const Continuity& continuity)
       : sql(std::move(connection)),
-        start(start_capture({sql, replication, source.options_, resume, source.stop_}, continuity, source.plan_.tables,
+        start(start_capture({sql, replication, source.options_, resume, source.stop_}, continuity, source.found_,
                             tables)),
         relations(sql, source.options_.publication, tables, source.stop_),
-        backfiller(source.options_, sql, tables, source.stop_),
+        chunks(source.options_, sql, source.stop_),
+        backfiller(chunks, {source.options_.chunk_bytes, source.options_.exit_at_end}),
         changes(relations, backfiller, start.position, start.landmark),
-        stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major}) {}
+        stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major}) {
+    for (CapturedTable& table : tables) backfiller.reconsider(table);
+  }
 
   enum class Phase : std::uint8_t { opening, pause, snapshot, following };
 
@@ -48,17 +51,16 @@ struct CaptureSource::Session {
   CapturedTables tables;
   CaptureStart start;
   Relations relations;
+  PostgresChunks chunks;
   Backfiller backfiller;
   ChangeReader changes;
   ReplicationStream stream;
   Phase phase = Phase::opening;
-  /// Those of the current batch.
-  std::deque<RowChange> details;
   Arena request_notes;
   std::string landmark_note;
   /// Why the stream cannot go on; empty while it can.
   std::string gap;
-  std::chrono::steady_clock::time_point looked_around_at = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point publication_checked_at = std::chrono::steady_clock::now();
   std::size_t watched = 0;
   /// The last read took all that had come.
   bool ran_dry = false;
@@ -88,14 +90,14 @@ void CaptureSource::claim() {
   }
   Connection& replication = replication_.emplace(options_.dsn, Connection::Mode::replication, stop_);
   claim_slot(replication, options_.slot, options_.is_standby, stop_);
-  plan_ = {Origin::identify(replication).system_id, options_.slot, replication.process()};
+  plan_ = {Origin::identify(replication).system_id + '.' + options_.slot, options_.slot, replication.process()};
+  found_ = resolve_tables(sql, options_);
   Types types;
-  for (CatalogTable& table : resolve_tables(sql, options_))
-    plan_.add(sql, types, std::move(table), options_.publication);
-  if (!options_.sink_kind.empty()) options_.will_make(options_.sink_kind + ' ' + plan_.pipeline());
+  for (const CatalogTable& table : found_) plan_.tables.push_back(plan_table(sql, types, table, options_.publication));
+  options_.on_claim(plan_);
 }
 
-void CaptureSource::rewind(const Resume& resume) {
+Checkpoint CaptureSource::rewind(const Resume& resume) {
   const Continuity continuity =
       check_continuity(sql_.value(), replication_.value(), options_, resume, skips_backlog_, stop_);
   session_ = std::make_unique<Session>(std::move(*sql_), std::move(*replication_), *this, resume, continuity);
@@ -108,9 +110,8 @@ void CaptureSource::rewind(const Resume& resume) {
   // A standby may take over during an outage, and this process is then its standby.
   options_.is_standby = true;
   if (options_.exit_at_end && !end_) end_ = end_of_log(session_->sql);
+  return session_->start.honours_sink_position ? resume.sink.checkpoint : std::nullopt;
 }
-
-bool CaptureSource::honours_sink_position() const { return session_->start.honours_sink_position; }
 
 bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   using Phase = Session::Phase;
@@ -118,7 +119,6 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   if (!session.gap.empty() && !has_failed_) stop_at_gap(session.gap);
   // A chunk that has begun to go out is finished, or it would be sent twice.
   if (has_failed_ || (has_ended_ && session.backfiller.can_be_changed())) return false;
-  session.details.clear();
   session.relations.release();
   if (session.phase == Phase::opening) {
     session.start.add_opening(session.tables, batch);
@@ -131,7 +131,7 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
     return true;
   }
   if (session.phase == Phase::snapshot) {
-    if (session.start.snapshot && session.start.snapshot->read(batch, session.details)) return true;
+    if (session.start.snapshot && session.start.snapshot->read(batch)) return true;
     session.start.snapshot.reset();
     session.phase = Phase::following;
     log::info(
@@ -139,8 +139,8 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
     // The loop first passes on the requests that are waiting.
     return true;
   }
-  look_around();
-  if (session.backfiller.takes_turn(batch, session.details, session.changes.is_in_transaction(), wait)) return true;
+  check_publication();
+  if (session.backfiller.takes_turn(batch, session.changes.is_in_transaction(), wait)) return true;
   try {
     follow(batch, session.backfiller.patience(wait));
   } catch (const MissingPublication& error) {
@@ -157,18 +157,18 @@ void CaptureSource::stop_at_gap(const std::string& cause) {
 }
 
 // It checks one table at a time, so that the cost does not grow with their number.
-void CaptureSource::look_around() {
+void CaptureSource::check_publication() {
   Session& session = *session_;
   const auto now = std::chrono::steady_clock::now();
-  if (now - session.looked_around_at < std::chrono::seconds(5)) return;
-  session.looked_around_at = now;
-  session.backfiller.streamed().prune();
+  if (now - session.publication_checked_at < std::chrono::seconds(5)) return;
+  session.publication_checked_at = now;
+  session.chunks.streamed().prune();
   const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
   try {
     warn_unless_published(session.sql, options_.publication, table.schema, table.name);
   } catch (const ServerError& error) {
     // The publication was dropped during the query. The stream reports that as a gap, after the changes before it.
-    if (!error.is("42704")) throw;
+    if (!error.is(serialization_failure)) throw;
   }
 }
 
@@ -197,7 +197,7 @@ void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
       if ((watermark || (end_ && session.backfiller.is_idle())) && batch.empty()) session.stream.ping();
       break;
     }
-    changes.add(*frame, batch, session.details);
+    changes.add(*frame, batch);
     // An empty batch would have the loop commit, just before the watermark comes.
     if (!watermark || !batch.empty()) wait = {};
   }
@@ -223,21 +223,17 @@ void CaptureSource::stop(const Item* failed) {
 }
 
 std::string CaptureSource::locate(const Item& item) const {
-  const RowChange& change = RowChange::of(item);
   return fmt::format("{} at LSN {}", item.event.op == Op::snapshot ? "a row that was read" : "the change",
-                     to_string(change.lsn));
-}
-
-bool CaptureSource::is_following() const {
-  return session_ && session_->phase == Session::Phase::following && !session_->changes.is_in_transaction() &&
-         !session_->stream.is_silent();
+                     to_string(item.event.capture.lsn));
 }
 
 void CaptureSource::report(SourceGauges& gauges) const {
+  gauges.is_following = session_ && session_->phase == Session::Phase::following &&
+                        !session_->changes.is_in_transaction() && !session_->stream.is_silent();
   if (acknowledged_) gauges.position = to_string(Lsn{acknowledged_->major});
 }
 
-bool CaptureSource::takes_backfills() const {
+bool CaptureSource::takes_backfills_now() const {
   return !has_ended_ && session_->phase == Session::Phase::following && session_->backfiller.can_be_changed();
 }
 

@@ -5,14 +5,14 @@
 
 #include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/plan.h"
-#include "processor/source.h"
-#include "processor/stop_flag.h"
+#include "processor/base/stop_flag.h"
+#include "processor/model/source.h"
 
 namespace detoast::postgres {
 
-/// Reads tables from Postgres: first the rows that they have, then their changes, by logical replication. The detail
-/// of each emitted item is a RowChange, and its values are Postgres's text.
-class CaptureSource final : public Source {
+/// Reads tables from Postgres: first the rows that they have, then their changes, by logical replication. Each event
+/// has a schema, and its cells hold Postgres's text.
+class CaptureSource final : public Source, public BackfillSource {
  public:
   CaptureSource(CaptureOptions options, const StopFlag& stop);
   ~CaptureSource() override;
@@ -23,16 +23,14 @@ class CaptureSource final : public Source {
   const CapturePlan& plan() const { return plan_; }
 
   void claim() override;
-  void rewind(const Resume& resume) override;
-  bool honours_sink_position() const override;
+  Checkpoint rewind(const Resume& resume) override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
   std::optional<Note> mark(Position checkpoint) override;
   void acknowledge(const Checkpoint& checkpoint) override;
   void stop(const Item* failed) override;
   std::string locate(const Item& item) const override;
-  bool is_following() const override;
   void report(SourceGauges& gauges) const override;
-  bool takes_backfills() const override;
+  bool takes_backfills_now() const override;
   std::vector<Note> backfill(const BackfillRequest& request) override;
 
  private:
@@ -40,12 +38,14 @@ class CaptureSource final : public Source {
   struct Session;
 
   [[noreturn]] void stop_at_gap(const std::string& cause);
-  void look_around();
+  void check_publication();
   void follow(Batch& batch, std::chrono::milliseconds wait);
 
   CaptureOptions options_;
   const StopFlag& stop_;
   CapturePlan plan_;
+  /// The tables of the plan, as the catalog had them.
+  std::vector<CatalogTable> found_;
   /// From claim() until rewind().
   std::optional<Connection> sql_;
   std::optional<Connection> replication_;

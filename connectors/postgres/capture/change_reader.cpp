@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::int64_t late_us = 500'000;
 
 }  // namespace
 
-void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch, std::deque<RowChange>& details) {
+void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch) {
   if (frame.message.empty()) {
     if (transaction_) return;
     position_ = std::max(position_, {number(frame.lsn), 0});
@@ -26,15 +26,14 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch, std:
     if (!count_change()) return;
     const Relations::Resolved& resolved = relations_.resolve(change->relation, change->new_tuple, *transaction_, batch);
     if (resolved.table == nullptr) return;
-    Item& item = add_item(resolved, change->op, frame.lsn, batch, details);
+    Item& item = add_item(resolved, change->op, frame.lsn, batch);
     item.size_bytes = frame.message.size();
     item.position = reported_ = position_;
-    details.back().old_tuple = change->old_tuple;
-    details.back().old_is_whole = change->old_is_row && resolved.layout->old_rows_are_whole;
+    item.event.capture.old_row_is_whole = change->old_is_row && resolved.layout->old_rows_are_whole;
     add_change(*change, *resolved.layout, item, batch.arena());
     batch.account(item);
     is_late_ = frame.sent_at_us - late_us > transaction_->commit_time_us;
-    backfiller_.see(*resolved.table, details.back(), batch);
+    backfiller_.see(*resolved.table, batch);
   } else if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) {
     transaction_ = *begin;
     trail_.add(*begin);
@@ -47,7 +46,7 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch, std:
   } else if (auto* relation = std::get_if<pgoutput::Relation>(&message)) {
     relations_.announce(std::move(*relation));
   } else if (const auto* truncate = std::get_if<pgoutput::Truncate>(&message)) {
-    if (count_change()) add_truncate(*truncate, frame.lsn, batch, details);
+    if (count_change()) add_truncate(*truncate, frame.lsn, batch);
   }
 }
 
@@ -65,22 +64,18 @@ void ChangeReader::report_progress(Batch& batch, bool urgent) {
   const auto now = std::chrono::steady_clock::now();
   if (!urgent && now - reported_at_ < std::chrono::seconds(1)) return;
   reported_at_ = now;
-  Item& item = batch.add();
-  item.event.op = Op::progress;
-  item.position = reported_ = position_;
+  batch.add(Control{}).position = reported_ = position_;
 }
 
-Item& ChangeReader::add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch,
-                             std::deque<RowChange>& details) {
+Item& ChangeReader::add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch) {
   const TableLayout& layout = *resolved.layout;
   has_items_ = true;
   Item& item = batch.add();
   item.within_transaction = true;
-  item.detail = static_cast<const RowChange*>(&details.emplace_back(
-      RowChange{.layout = &layout, .lsn = lsn, .previous_end = previous_end_, .xid = transaction_->xid}));
   Event& event = item.event;
   layout.describe(event);
   event.op = op;
+  event.capture = {.lsn = lsn, .previous_end = previous_end_, .xid = transaction_->xid};
   event.lsn = transaction_->commit_lsn;
   event.commit_time_us = transaction_->commit_time_us;
   event.xid = transaction_->xid;
@@ -92,9 +87,12 @@ void ChangeReader::add_change(const pgoutput::Change& change, const TableLayout&
   Event& event = item.event;
   pgoutput::read_tuple(change.old_tuple, layout.columns.size(), old_values_);
   pgoutput::read_tuple(change.new_tuple, layout.columns.size(), new_values_);
+  if (!change.old_tuple.empty()) {
+    for (const pgoutput::TupleValue& value : old_values_) layout.add_cell(event.old_cells, value.presence, value.text);
+  }
   const auto is_in_old = [&](std::size_t column) { return old_values_[column].presence == Presence::present; };
   for (std::size_t i = 0; i < layout.columns.size() && change.op != Op::remove; ++i) {
-    Cell& cell = layout.add_cell(event, new_values_[i].presence, new_values_[i].text);
+    Cell& cell = layout.add_cell(event.cells, new_values_[i].presence, new_values_[i].text);
     if (cell.presence != Presence::withheld || !is_in_old(i)) continue;
     cell.bytes = old_values_[i].text;
     cell.fill = Fill::exact;
@@ -102,7 +100,7 @@ void ChangeReader::add_change(const pgoutput::Change& change, const TableLayout&
   if (layout.key.empty()) return;
 
   if (std::ranges::all_of(layout.key, is_in_old)) {
-    event.key = make_row_key(layout, arena, [&](std::size_t column) { return old_values_[column].text; });
+    event.key = layout.make_key(arena, [&](std::size_t column) { return old_values_[column].text; });
   }
   if (change.op == Op::remove) return;
   // Only a row that enters a row filter can lack a toasted key, and that one has no record to go stale.
@@ -110,14 +108,12 @@ void ChangeReader::add_change(const pgoutput::Change& change, const TableLayout&
     event.key.reset();
     return;
   }
-  const std::string_view key =
-      make_row_key(layout, arena, [&](std::size_t column) { return event.cells[column].bytes; });
+  const std::string_view key = layout.make_key(arena, [&](std::size_t column) { return event.cells[column].bytes; });
   if (event.key && *event.key != key) event.old_key = event.key;
   event.key = key;
 }
 
-void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch,
-                                std::deque<RowChange>& details) {
+void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch) {
   std::vector<Relations::Resolved> tables;
   for (const Oid relation : truncate.relations) {
     const Relations::Resolved& resolved = relations_.resolve(relation, {}, *transaction_, batch);
@@ -133,10 +129,10 @@ void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Bat
           fmt::format("a partition of {} was truncated, which no event can express", resolved.table->identity.label));
       continue;
     }
-    last = &add_item(resolved, Op::truncate, lsn, batch, details);
+    last = &add_item(resolved, Op::truncate, lsn, batch);
     last->position = reported_ = position_;
     last->shares_position = true;
-    backfiller_.see_truncate(*resolved.table, transaction_->xid);
+    backfiller_.see_truncate(*resolved.table, last->event);
   }
   // The message counts as one change, which is done only when all of its tables are.
   if (last != nullptr) last->shares_position = false;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <deque>
 #include <optional>
 #include <utility>
 
-#include "connectors/postgres/backfill/backfiller.h"
+#include "connectors/kit/backfill/backfiller.h"
+#include "connectors/postgres/capture/captured_table.h"
 #include "connectors/postgres/capture/landmark.h"
 #include "connectors/postgres/capture/relations.h"
 #include "connectors/postgres/capture/replication_stream.h"
@@ -19,7 +19,7 @@ class ChangeReader {
   ChangeReader(Relations& relations, Backfiller& backfiller, Position start, const Landmark& landmark)
       : relations_(relations), backfiller_(backfiller), trail_(landmark), position_(start), reported_(start) {}
 
-  void add(const ReplicationStream::Frame& frame, Batch& batch, std::deque<RowChange>& details);
+  void add(const ReplicationStream::Frame& frame, Batch& batch);
 
   /// While only other tables change, the position moves with no item to carry it. This adds one, at most once a
   /// second unless it is `urgent`, since each costs a synced write.
@@ -38,9 +38,9 @@ class ChangeReader {
 
  private:
   bool count_change();
-  Item& add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch, std::deque<RowChange>& details);
+  Item& add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch);
   void add_change(const pgoutput::Change& change, const TableLayout& layout, Item& item, Arena& arena);
-  void add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch, std::deque<RowChange>& details);
+  void add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch);
 
   Relations& relations_;
   Backfiller& backfiller_;

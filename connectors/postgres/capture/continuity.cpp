@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "connectors/postgres/capture/replication_stream.h"
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {

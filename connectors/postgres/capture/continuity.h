@@ -7,7 +7,7 @@
 #include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/origin.h"
 #include "connectors/postgres/capture/slot.h"
-#include "processor/source.h"
+#include "processor/model/source.h"
 
 namespace detoast::postgres {
 

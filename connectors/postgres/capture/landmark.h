@@ -7,7 +7,7 @@
 
 #include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/pgoutput.h"
-#include "processor/batch.h"
+#include "processor/model/batch.h"
 
 namespace detoast::postgres {
 

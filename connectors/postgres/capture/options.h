@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/removal.h"
+#include "connectors/kit/capture_plan.h"
+#include "connectors/kit/record_creation.h"
 
 namespace detoast::postgres {
 
@@ -15,7 +16,6 @@ struct CaptureOptions {
   std::vector<std::string> excluded_tables;
   std::string slot = "detoast";
   std::string publication = "detoast";
-  std::string topic_prefix = "detoast";
   /// Read the rows that each table already has when it is first captured.
   bool snapshot = true;
   /// False if neither snapshots nor lookups need the right to select from the tables.
@@ -30,9 +30,10 @@ struct CaptureOptions {
   bool needs_rows_in_order = false;
   /// How much of a table a backfill reads at once. Two such chunks can be in memory.
   std::size_t chunk_bytes = std::size_t{4} << 20U;
-  /// For the slot, the publication, and the position in a sink of `sink_kind`.
-  WillMake will_make = [](const std::string&) {};
-  std::string sink_kind;
+  /// For the slot and the publication.
+  RecordCreation record_creation = [](const std::string&) {};
+  /// Called by each claim() with the plan, before the sink is recovered.
+  std::function<void(const CapturePlan&)> on_claim = [](const CapturePlan&) {};
 };
 
 }  // namespace detoast::postgres

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "connectors/postgres/values/text_cursor.h"
-#include "processor/bytes.h"
+#include "connectors/postgres/client/text_cursor.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {

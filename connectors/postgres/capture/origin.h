@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/postgres/connection.h"
-#include "processor/position.h"
+#include "connectors/postgres/client/connection.h"
+#include "processor/model/position.h"
 
 namespace detoast::postgres {
 

@@ -17,9 +17,10 @@
 #include <variant>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
-#include "processor/bytes.h"
-#include "processor/event.h"
+#include "connectors/kit/backfill/read_rows.h"
+#include "connectors/postgres/client/connection.h"
+#include "processor/base/bytes.h"
+#include "processor/model/event.h"
 
 namespace detoast::postgres::pgoutput {
 
@@ -74,10 +75,7 @@ using Message = std::variant<Ignored, Begin, Commit, Relation, Change, Truncate>
 /// A Change's tuples point into `bytes`.
 Message parse(std::string_view bytes);
 
-struct TupleValue {
-  Presence presence = Presence::null;
-  std::string_view text;
-};
+using TupleValue = RawValue;
 
 /// Replaces `values` with those of a tuple, which must have `count` of them unless it is absent.
 void read_tuple(std::string_view tuple, std::size_t count, std::vector<TupleValue>& values);

@@ -1,15 +1,20 @@
 #include "connectors/postgres/capture/plan.h"
 
+#include "connectors/postgres/capture/table_layout.h"
+
 namespace detoast::postgres {
 
-void CapturePlan::add(Connection& connection, Types& types, CatalogTable table, const std::string& publication) {
-  std::vector<SourceColumn>& streamed = columns.emplace_back();
+PlannedTable plan_table(Connection& connection, Types& types, const CatalogTable& table,
+                        const std::string& publication) {
+  PlannedTable planned{.identity = identify_table(connection.database(), table.schema, table.name),
+                       .key = table.row_key()};
+  planned.is_key_deferrable = table.has_deferrable_key && planned.key == table.primary_key;
   for (const std::string& name : read_membership(connection, table, publication).columns) {
     const CatalogColumn& column = *table.column(name);
-    Type type = types.describe(connection, column.type, column.modifier);
-    streamed.push_back({name, column.full_type_sql, std::move(type), !column.default_sql.empty()});
+    planned.columns.push_back(
+        describe_column(name, column.type, types.describe(connection, column.type, column.modifier), &column));
   }
-  tables.push_back(std::move(table));
+  return planned;
 }
 
 }  // namespace detoast::postgres

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/client/catalog.h"
 
 namespace detoast::postgres {
 

@@ -7,8 +7,8 @@
 
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/write_safety.h"
-#include "processor/joined.h"
-#include "processor/log.h"
+#include "processor/base/joined.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/postgres/visibility.h"
-#include "processor/log.h"
+#include "connectors/postgres/client/visibility.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 
@@ -24,15 +24,23 @@ const Relations::Resolved& Relations::resolve(Oid relation, std::string_view new
   Entry& entry = found->second;
   // A change to an enum or a composite sends no Relation message, so each value that may hide one stands for that.
   const bool may_hide_change = entry.is_checked && withholds_changeable_type(entry, new_tuple);
-  if (!entry.is_checked || (may_hide_change && transaction.commit_lsn >= entry.checked_at))
-    check(entry, transaction, batch);
+  if (!entry.is_checked || (may_hide_change && transaction.commit_lsn >= entry.checked_at)) {
+    try {
+      check(entry, transaction, batch);
+    } catch (const ServerError& error) {
+      // A new snapshot lacks the dropped publication. The stream reports that as a gap, after the changes before it.
+      if (!error.is(serialization_failure)) throw;
+      catalog_.query("ROLLBACK");
+      check(entry, transaction, batch);
+    }
+  }
 
   CapturedTable* table = entry.resolved.table;
   if (table == nullptr || table->note.suspect.empty()) return entry.resolved;
   if (transaction.commit_lsn >= table->note.suspect_until) {
     // No message came since the last invalidation, so nothing changed since. That says nothing of other partitions.
-    Invalid last{std::exchange(table->note.suspect, {}), table->note.suspect_until};
-    if (table->note.fingerprint.leaves.contains(table->note.oid) && !entry.resolved.layout->has_changeable_types)
+    StaleValues last{std::exchange(table->note.suspect, {}), table->note.suspect_until};
+    if (table->note.fingerprint.leaves.contains(table->note.oid) && entry.resolved.layout->changeable_types.empty())
       last = {};
     table->add_note(batch, last, true);
   } else if (may_hide_change) {
@@ -43,12 +51,10 @@ const Relations::Resolved& Relations::resolve(Oid relation, std::string_view new
 
 bool Relations::withholds_changeable_type(const Entry& entry, std::string_view new_tuple) {
   const TableLayout* layout = entry.resolved.layout.get();
-  if (layout == nullptr || !layout->has_changeable_types) return false;
+  if (layout == nullptr || layout->changeable_types.empty()) return false;
   pgoutput::read_tuple(new_tuple, layout->columns.size(), values_);
-  for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (values_[i].presence == Presence::withheld && layout->columns[i].has_changeable_type) return true;
-  }
-  return false;
+  return std::ranges::any_of(layout->changeable_types,
+                             [&](std::size_t i) { return values_[i].presence == Presence::withheld; });
 }
 
 Relations::Resolved Relations::find_table(const pgoutput::Relation& message, Batch& batch) {
@@ -115,8 +121,8 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
     types_.forget_enums();
 
     TableLayout layout = make_layout(message, table, entry.resolved.is_leaf);
-    layout.table = &captured->identity;
-    for (TableLayout::Column& column : layout.columns) column.has_drifted = note.drifted.contains(column.name);
+    layout.identity = &captured->identity;
+    for (ColumnSchema& column : layout.columns) column.has_drifted = note.drifted.contains(column.name);
     entry.resolved.layout = std::make_shared<const TableLayout>(std::move(layout));
   }
   catalog_.query("COMMIT");

@@ -14,7 +14,6 @@ using std::chrono::milliseconds;
 using Clock = std::chrono::steady_clock;
 using CopyData = std::unique_ptr<char, decltype(&PQfreemem)>;
 
-constexpr std::string_view undefined_object = "42704";
 constexpr std::string_view not_in_prerequisite_state = "55000";
 
 /// Returns the size of the next message, zero if there is none yet, or a negative number at the end of the stream.

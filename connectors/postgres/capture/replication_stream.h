@@ -7,9 +7,9 @@
 #include <string>
 #include <thread>
 
-#include "connectors/postgres/connection.h"
-#include "processor/arena.h"
-#include "processor/position.h"
+#include "connectors/postgres/client/connection.h"
+#include "processor/base/arena.h"
+#include "processor/model/position.h"
 
 namespace detoast::postgres {
 

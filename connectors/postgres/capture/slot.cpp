@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "processor/log.h"
-#include "processor/task.h"
+#include "processor/base/log.h"
+#include "processor/base/task.h"
 
 namespace detoast::postgres {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "connectors/postgres/connection.h"
-#include "processor/position.h"
+#include "connectors/postgres/client/connection.h"
+#include "processor/model/position.h"
 
 namespace detoast::postgres {
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 
@@ -55,14 +55,14 @@ void SnapshotReader::lock_tables() {
   is_locked_ = true;
 }
 
-std::string_view SnapshotReader::place_of_row(const Part& part) const {
-  if (!next_row_ && part.is_last) return "last";
-  if (!has_rows_) return "first";
-  if (!next_row_) return "last_in_data_collection";
-  return part.rows == 0 ? "first_in_data_collection" : "true";
+SnapshotPlace SnapshotReader::place_of_row(const Part& part) const {
+  if (!next_row_ && part.is_last) return SnapshotPlace::last;
+  if (!has_rows_) return SnapshotPlace::first;
+  if (!next_row_) return SnapshotPlace::last_of_table;
+  return part.rows == 0 ? SnapshotPlace::first_of_table : SnapshotPlace::middle;
 }
 
-bool SnapshotReader::read(Batch& batch, std::deque<RowChange>& details) {
+bool SnapshotReader::read(Batch& batch) {
   if (next_part_ == parts_.size()) return false;
   if (!is_locked_) lock_tables();
   Part& part = parts_[next_part_];
@@ -78,8 +78,9 @@ bool SnapshotReader::read(Batch& batch, std::deque<RowChange>& details) {
     copy_row(*next_row_, batch.arena(), values_);
     next_row_.reset();
     next_row_ = connection_.next_row();
-    details.push_back({.layout = &scan.layout, .lsn = lsn_, .xid = xid_, .snapshot = place_of_row(part)});
-    Event& event = scan.add_row(values_, details.back(), batch).event;
+    Event& event =
+        add_read_row(scan.layout, values_, {.lsn = lsn_, .xid = xid_, .snapshot = place_of_row(part)}, batch);
+    event.small_means_inline = scan.small_means_inline();
     event.commit_time_us = time_us_;
     event.read_at = exact_from_;
   }

@@ -25,7 +25,7 @@ class SnapshotReader {
   void add(CapturedTable& table);
 
   /// Adds rows and notes. Returns false, adding nothing, when all tables are done.
-  bool read(Batch& batch, std::deque<RowChange>& details);
+  bool read(Batch& batch);
 
  private:
   struct Part {
@@ -38,13 +38,13 @@ class SnapshotReader {
 
   CatalogTable table_as_of_snapshot(Oid oid);
   void lock_tables();
-  std::string_view place_of_row(const Part& part) const;
+  SnapshotPlace place_of_row(const Part& part) const;
 
   Connection connection_;
   std::string publication_;
   Types types_;
   Lsn lsn_;
-  Horizon exact_from_;
+  ReadPoint exact_from_;
   std::int64_t time_us_ = 0;
   std::uint32_t xid_ = 0;
   std::deque<Part> parts_;

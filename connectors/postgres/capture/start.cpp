@@ -4,9 +4,9 @@
 
 #include <set>
 
+#include "connectors/postgres/capture/ledger_entry.h"
 #include "connectors/postgres/capture/publication.h"
-#include "connectors/postgres/removals.h"
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -49,7 +49,7 @@ class Starter : StartParts {
     if (!past_.slot) check_room_for_slot(sql, options.slot);
     warn_of_failing_writes(sql, options.publication, found);
     if (!publication_exists(sql, options.publication))
-      options.will_make(ledger_entry("publication", start_.origin.system_id, sql, options.publication));
+      options.record_creation(ledger_entry("publication", start_.origin.system_id, sql, options.publication));
     start_.origin.publication = prepare_publication(sql, options.publication, found, options.reads_tables);
   }
 
@@ -57,7 +57,7 @@ class Starter : StartParts {
     if (past_.slot && past_.slot->is_lost) sql.query("SELECT pg_drop_replication_slot($1)", {options.slot});
     if (!past_.slot || past_.slot->is_lost) {
       log::info(fmt::format("creating the slot {}, which waits for open transactions", options.slot));
-      options.will_make(ledger_entry("slot", start_.origin.system_id, sql, options.slot));
+      options.record_creation(ledger_entry("slot", start_.origin.system_id, sql, options.slot));
       const NewSlot slot = create_slot(replication, options.slot, false);
       start_.position = {number(slot.start), 0};
       open_view(slot);
@@ -69,7 +69,7 @@ class Starter : StartParts {
   }
 
   void add_table(const CatalogTable& found, CapturedTables& tables) {
-    CapturedTable& table = tables.emplace_back(CapturedTable{identity_of(found)});
+    CapturedTable& table = tables.emplace_back(identity_of(found));
     const std::string& id = table.identity.id;
     TableNote& note = table.note;
     const std::optional<std::string> stored = find_note(resume.notes, table_note_prefix, id);
@@ -78,7 +78,14 @@ class Starter : StartParts {
     table.estimated_rows = found.estimated_rows();
     table.backfill = Backfill::load(resume.notes, id);
     table.told_to_sink = find_note(resume.sink.notes, read_note_prefix, id).value_or("");
+    const bool was_read = note.snapshot_is_done && options.snapshot;
     plan_reading(table, !found.row_key().empty());
+    if (was_read && options.needs_rows_in_order && table.told_to_sink.empty() && !table.backfill.scan &&
+        note.snapshot_is_done) {
+      log::warn_once(
+          fmt::format("the rows of {} were read before this sink was in use; to copy them to it, run detoast backfill",
+                      table.identity.label));
+    }
 
     const bool is_new = !stored || start_.forgets_values;
     if (is_new || !note.snapshot_is_done) note.oid = found.oid;
@@ -97,6 +104,10 @@ class Starter : StartParts {
       const std::optional<std::string_view> backfilled = Backfill::table_of(name);
       if (backfilled ? !ids.contains(*backfilled) : is_stale(name, table_note_prefix))
         start_.stale_notes.push_back(name);
+      if (!is_stale(name, table_note_prefix)) continue;
+      log::warn_once(fmt::format(
+          "{} is no longer captured. The sink gets none of its changes from now on, even if it is captured again later",
+          name.substr(table_note_prefix.size())));
     }
     for (const auto& [name, bytes] : resume.sink.notes) {
       if (is_stale(name, read_note_prefix)) start_.stale_sink_notes.push_back(name);
@@ -110,7 +121,7 @@ class Starter : StartParts {
 
  private:
   TableIdentity identity_of(const CatalogTable& table) const {
-    return {start_.origin.database, table.schema, table.name, options.topic_prefix};
+    return identify_table(start_.origin.database, table.schema, table.name);
   }
 
   /// Leaves `snapshot_is_done` unset if the rows are to come from a snapshot, and not from a backfill or not at all.
@@ -181,23 +192,21 @@ void CaptureStart::add_opening(CapturedTables& tables, Batch& batch) const {
     table.add_backfill_notes(batch, false);
     if (!has_restarted || forgets_values) continue;
     // A restore or a failover may have undone what a lookup or a snapshot read beyond the position.
-    Event& event = batch.add().event;
-    event.op = Op::invalidate;
-    event.table = table.identity.table_name();
-    event.invalidation = {Lsn{position.major}, true};
+    batch.add(Control{.kind = Control::Kind::invalidate,
+                      .table = table.identity.id,
+                      .invalidation = {.spare_read_from = Lsn{position.major}, .takes_later_reads = true}});
   }
-  add_note_item(batch, {server_start_note, arena.copy(server_start)}, false);
+  batch.add({server_start_note, arena.copy(server_start)}, false);
   for (const std::string& name : stale_notes) {
-    Event& event = add_note_item(batch, {name}, false).event;
+    Control& control = *batch.add({name}, false).control;
     if (!name.starts_with(table_note_prefix)) continue;
-    event.op = Op::invalidate;
-    event.table.id = std::string_view(name).substr(table_note_prefix.size());
+    control = {.kind = Control::Kind::invalidate, .table = std::string_view(name).substr(table_note_prefix.size())};
   }
-  for (const std::string& name : stale_sink_notes) add_note_item(batch, {name, {}, true}, false);
+  for (const std::string& name : stale_sink_notes) batch.add({name, {}, true}, false);
   const std::string_view bytes = arena.copy(origin.serialize());
-  add_note_item(batch, {Origin::note_name, bytes, true}, false);
+  batch.add({Origin::note_name, bytes, true}, false);
   for (Item& item : batch.items()) item.shares_position = true;
-  add_note_item(batch, {Origin::note_name, bytes}, false).position = position;
+  batch.add({Origin::note_name, bytes}, false).position = position;
 }
 
 CaptureStart start_capture(const StartParts& parts, const Continuity& continuity,

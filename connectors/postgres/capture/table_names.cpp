@@ -7,36 +7,36 @@
 
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/write_safety.h"
-#include "connectors/postgres/values/text_cursor.h"
-#include "processor/log.h"
-#include "processor/name_pattern.h"
+#include "connectors/postgres/client/table_search.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
 
-/// A pattern is no SQL name, but its parts may be quoted like one.
-Names split_pattern(std::string_view text) {
-  Names parts(1);
-  bool is_quoted = false;
-  for (const char c : text) {
-    is_quoted ^= c == '"';
-    if (c == '.' && !is_quoted && parts.size() == 1) {
-      parts.emplace_back();
-    } else if (c != '"') {
-      parts.back() += c;
+struct UserTables {
+  UserTables() = default;
+  // A partition goes out with its root. The schema detoast holds a sink's position.
+  explicit UserTables(Connection& connection) {
+    const Result rows = connection.query(R"(
+        SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+         WHERE relkind IN ('r', 'p') AND NOT relispartition AND relpersistence <> 't' AND c.oid >= 16384
+               AND nspname NOT IN ('information_schema', 'detoast')
+         ORDER BY nspname, relname)");
+    for (int i = 0; i < rows.rows(); ++i) {
+      oids.push_back(rows.oid(i, 0));
+      names.push_back({rows.string(i, 1), rows.string(i, 2)});
     }
   }
-  return parts;
-}
 
-// A partition goes out with its root. The schema detoast holds a sink's position.
-Result list_user_tables(Connection& connection) {
-  return connection.query(R"(
-      SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-       WHERE relkind IN ('r', 'p') AND NOT relispartition AND relpersistence <> 't' AND c.oid >= 16384
-             AND nspname NOT IN ('information_schema', 'detoast')
-       ORDER BY nspname, relname)");
-}
+  std::vector<Oid> select(const std::string& pattern) const {
+    std::vector<Oid> selected;
+    for (const std::size_t i : TablePattern(pattern).select(names, home_schema)) selected.push_back(oids[i]);
+    return selected;
+  }
+
+  std::vector<Oid> oids;
+  std::vector<QualifiedName> names;
+};
 
 bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const std::string& publication,
                     std::optional<Error>& why_not) {
@@ -54,64 +54,10 @@ bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const std
 
 }  // namespace
 
-TablePattern::TablePattern(Connection& connection, const std::string& text) {
-  try {
-    readings_.push_back(parse_text_array(connection.query("SELECT parse_ident($1)", {text}).text(0, 0)));
-  } catch (const ServerError& error) {
-    if (!error.is("22")) throw;
-    readings_.push_back(split_pattern(text));
-  }
-  const std::size_t dot = text.find('.');
-  readings_.push_back(dot == std::string::npos ? Names{text} : Names{text.substr(0, dot), text.substr(dot + 1)});
-  for (Names& parts : readings_) {
-    if (parts.size() == 1) parts.insert(parts.begin(), "public");
-  }
-  std::erase_if(readings_, [](const Names& parts) { return parts.size() != 2; });
-
-  // A pattern is no SQL name, so parse_ident() has not folded it.
-  const Names folded = split_pattern(folded_name(text));
-  if (text.find('*') == std::string::npos || folded == split_pattern(text)) return;
-  const Result all = list_user_tables(connection);
-  for (int i = 0; i < all.rows(); ++i) {
-    if (matches(all.text(i, 1), all.text(i, 2))) return;
-  }
-  readings_.push_back(folded.size() == 2 ? folded : Names{"public", folded[0]});
-}
-
-std::optional<Oid> TablePattern::find(Connection& connection) const {
-  for (const Names& parts : readings_) {
-    if (const std::optional<Oid> oid = find_relation(connection, parts[0], parts[1])) return oid;
-  }
-  return std::nullopt;
-}
-
-bool TablePattern::matches(std::string_view schema, std::string_view name) const {
-  return std::ranges::any_of(
-      readings_, [&](const Names& parts) { return fits_pattern(parts[0], schema) && fits_pattern(parts[1], name); });
-}
-
-std::pair<std::string, std::string> split_mapping(const std::string& mapping) {
-  std::size_t at = 0;
-  for (bool quoted = false; at < mapping.size() && (quoted || mapping[at] != '='); ++at) quoted ^= mapping[at] == '"';
-  if (at == 0 || at + 1 >= mapping.size()) {
-    throw Error(ErrorKind::usage, "--map must be SOURCE_TABLE=SINK_TABLE",
-                "Write it like public.orders=shop.orders_copy");
-  }
-  return {mapping.substr(0, at), mapping.substr(at + 1)};
-}
-
 Matches match_tables(Connection& connection, const std::string& text, const Names& excluded) {
-  const TablePattern pattern(connection, text);
-  std::vector<Oid> oids;
-  const std::optional<Oid> named = pattern.find(connection);
-  if (named) {
-    oids.push_back(*named);
-  } else {
-    const Result all = list_user_tables(connection);
-    for (int i = 0; i < all.rows(); ++i) {
-      if (pattern.matches(all.text(i, 1), all.text(i, 2))) oids.push_back(all.oid(i, 0));
-    }
-  }
+  const std::optional<Oid> named = find_named(connection, TablePattern(text));
+  const UserTables all = named && excluded.empty() ? UserTables() : UserTables(connection);
+  const std::vector<Oid> oids = named ? std::vector{*named} : all.select(text);
   if (oids.empty()) {
     const bool is_pattern = text.find('*') != std::string::npos;
     throw Error(ErrorKind::usage,
@@ -125,8 +71,8 @@ Matches match_tables(Connection& connection, const std::string& text, const Name
   }
   const std::vector<CatalogTable> matched = excluded.empty() ? std::vector<CatalogTable>() : matches.tables;
   for (const std::string& other : excluded) {
-    const TablePattern exclusion(connection, other);
-    const auto is_excluded = [&](const CatalogTable& table) { return exclusion.matches(table.schema, table.name); };
+    const std::vector<Oid> left_out = all.select(other);
+    const auto is_excluded = [&](const CatalogTable& table) { return std::ranges::count(left_out, table.oid) > 0; };
     if (std::ranges::any_of(matched, is_excluded)) matches.used_exclusions.insert(other);
     std::erase_if(matches.tables, is_excluded);
   }

@@ -7,29 +7,9 @@
 #include <vector>
 
 #include "connectors/postgres/capture/options.h"
-#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/client/catalog.h"
 
 namespace detoast::postgres {
-
-/// [SCHEMA.]TABLE, read as SQL does or else exactly as it is written. A * stands for any text; such a pattern is read
-/// as SQL does only if it matches no table as it is written.
-class TablePattern {
- public:
-  TablePattern(Connection& connection, const std::string& text);
-
-  /// The relation that has exactly this name.
-  std::optional<Oid> find(Connection& connection) const;
-  bool matches(std::string_view schema, std::string_view name) const;
-  /// The schema and the name for a table that is yet to be made.
-  const Names& parts() const { return readings_.front(); }
-
- private:
-  /// Each is a schema and a name.
-  std::vector<Names> readings_;
-};
-
-/// The two sides of SOURCE_TABLE=SINK_TABLE, as --map takes it.
-std::pair<std::string, std::string> split_mapping(const std::string& mapping);
 
 struct Matches {
   std::vector<CatalogTable> tables;

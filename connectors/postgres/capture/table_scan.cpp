@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "processor/joined.h"
+#include "processor/base/joined.h"
 
 namespace detoast::postgres {
 
@@ -13,7 +13,7 @@ TableScan::TableScan(Connection& connection, Types& types, CatalogTable found, c
     const CatalogColumn* column = table.column(name);
     layout.add_column(name, column->type, types.describe(connection, column->type, column->modifier), column);
   }
-  layout.table = &identity;
+  layout.identity = &identity;
   layout.set_key(table.row_key());
   layout.hides_columns = membership.columns.size() < table.columns.size();
 }
@@ -62,24 +62,6 @@ bool TableScan::lock(Connection& connection) {
        array_literal(membership.columns)});
   has_nothing_out_of_line = row.flag(0, 1);
   return row.flag(0, 0);
-}
-
-Item& TableScan::add_row(std::span<const pgoutput::TupleValue> row, const RowChange& detail, Batch& batch) const {
-  Item& item = batch.add();
-  item.detail = &detail;
-  Event& event = item.event;
-  layout.describe(event);
-  event.op = Op::snapshot;
-  event.small_means_inline = has_nothing_out_of_line && !layout.hides_columns;
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    layout.add_cell(event, row[i].presence, row[i].text);
-    item.size_bytes += row[i].text.size() + layout.columns[i].name.size();
-  }
-  if (!layout.key.empty()) {
-    event.key = make_row_key(layout, batch.arena(), [&](std::size_t column) { return row[column].text; });
-  }
-  batch.account(item);
-  return item;
 }
 
 std::string key_signature(const CatalogTable& table) {

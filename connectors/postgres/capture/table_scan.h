@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <span>
 #include <string>
 
@@ -25,8 +24,8 @@ struct TableScan {
   /// The key's columns of a row of select().
   Names key_of(std::span<const pgoutput::TupleValue> row) const;
 
-  /// Adds the item of a row, whose values must live as long as the batch.
-  Item& add_row(std::span<const pgoutput::TupleValue> row, const RowChange& detail, Batch& batch) const;
+  /// True if a small row is known to hold nothing out of line.
+  bool small_means_inline() const { return has_nothing_out_of_line && !layout.hides_columns; }
 
   CatalogTable table;
   Membership membership;

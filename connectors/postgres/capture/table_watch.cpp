@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "processor/bytes.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {
@@ -106,8 +106,8 @@ ColumnSet compare(const Fingerprint& before, const Fingerprint& now, bool names_
   return changed;
 }
 
-Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Names& columns, bool in_any_order,
-                       Lsn commit_lsn) {
+StaleValues judge_relation(TableNote& note, const CatalogReading& reading, const Names& columns, bool in_any_order,
+                           Lsn commit_lsn) {
   const bool names_are_current = in_any_order ? std::ranges::is_permutation(columns, reading.published_columns)
                                               : columns == reading.published_columns;
   ColumnSet changed{.all = true};
@@ -128,7 +128,7 @@ Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Nam
     note.suspect_until = reading.lsn;
     note.drifted.add(changed);
   }
-  Invalid invalid{note.suspect, note.suspect_until, std::move(renames), !changed.empty()};
+  StaleValues invalid{note.suspect, note.suspect_until, std::move(renames), !changed.empty()};
   if (commit_lsn >= note.suspect_until) note.suspect = {};
   return invalid;
 }

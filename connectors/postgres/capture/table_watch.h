@@ -9,9 +9,9 @@
 #include <set>
 #include <string>
 
-#include "connectors/postgres/catalog.h"
-#include "processor/column_set.h"
-#include "processor/position.h"
+#include "connectors/postgres/client/catalog.h"
+#include "processor/model/column_set.h"
+#include "processor/model/position.h"
 
 namespace detoast::postgres {
 
@@ -82,19 +82,19 @@ struct CatalogReading {
 /// New names by old ones.
 using Renames = std::map<std::string, std::string>;
 
-struct Invalid {
+struct StaleValues {
   ColumnSet columns;
   /// Values read from the table at or after this LSN are unaffected.
   Lsn spare_read_from{};
   /// Columns that keep their values under another name. `columns` has the new names.
   Renames renames;
   /// The catalog showed something new.
-  bool is_news = false;
+  bool is_newly_found = false;
 };
 
 /// Decides which stored values a Relation message takes away, and brings the note up to date. `columns` are the
 /// message's, and `commit_lsn` is that of its transaction. A partition's columns may be `in_any_order`.
-Invalid judge_relation(TableNote& note, const CatalogReading& reading, const Names& columns, bool in_any_order,
-                       Lsn commit_lsn);
+StaleValues judge_relation(TableNote& note, const CatalogReading& reading, const Names& columns, bool in_any_order,
+                           Lsn commit_lsn);
 
 }  // namespace detoast::postgres

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {

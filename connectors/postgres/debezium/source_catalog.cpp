@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "connectors/postgres/client/visibility.h"
 #include "connectors/postgres/debezium/unmarked_types.h"
-#include "connectors/postgres/source_lookup.h"
-#include "connectors/postgres/visibility.h"
-#include "processor/bytes.h"
-#include "processor/log.h"
+#include "connectors/postgres/lookup/source_lookup.h"
+#include "processor/base/bytes.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -31,12 +31,13 @@ constexpr const char* digest_sql = R"(
 
 bool is_row_change(const Event& event) {
   // A tombstone has no table, and neither takes nor hands over a value.
-  return event.stream == Stream::debezium && (!event.cells.empty() || (event.op == Op::remove && event.lsn != Lsn{})) &&
+  return event.source.redelivers && (!event.cells.empty() || (event.op == Op::remove && event.lsn != Lsn{})) &&
          event.key;
 }
 
 bool needs_stored_values(const Event& event) {
-  return event.op == Op::remove ? event.key_change != KeyChange::no : std::ranges::any_of(event.cells, &Cell::is_open);
+  return event.op == Op::remove ? event.topic.key_change != KeyChange::no
+                                : std::ranges::any_of(event.cells, &Cell::is_open);
 }
 
 bool digest_tells_all(const CatalogTable& table) {
@@ -112,7 +113,7 @@ void SourceCatalog::seek(Entry& entry, const Event& event) {
   entry.sought_at = Clock::now();
   if (found.size() == 1) entry.table = found[0];
   if (found.size() < 2 || event.topic.key_names_table) return;
-  entry.doubt = fmt::format(
+  entry.key_problem = fmt::format(
       "its records do not say whether they are of {} or of {}. Add schema and table to the transform's add.fields",
       found[0].label(), found[1].label());
 }
@@ -175,9 +176,9 @@ void SourceCatalog::read(Entry& entry, Oid oid, const std::string& membership) {
 
 void SourceCatalog::annotate(Entry& entry, Event& event) {
   TopicFacts& topic = event.topic;
-  if (!entry.doubt.empty() && entry.table.name.empty()) {
-    topic.key_trust = KeyTrust::doubtful;
-    topic.key_doubt = entry.doubt;
+  if (!entry.key_problem.empty() && entry.table.name.empty()) {
+    topic.key_trust = KeyTrust::unreliable;
+    topic.key_problem = entry.key_problem;
     return;
   }
   const bool is_from_elsewhere = needs_stored_values(event) && event.lsn > entry.confirmed_at;
@@ -207,7 +208,7 @@ void SourceCatalog::annotate(Entry& entry, Event& event) {
   }
   if (known->second.first == KeyTrust::assumed) return;
   topic.key_trust = known->second.first;
-  topic.key_doubt = known->second.second;
+  topic.key_problem = known->second.second;
 }
 
 void SourceCatalog::warn_of_topic(const std::string& topic) {

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/debezium/message_key.h"
+#include "connectors/postgres/client/primary_connection.h"
+#include "connectors/postgres/client/types.h"
 #include "connectors/postgres/debezium/table_finder.h"
 #include "connectors/postgres/debezium/table_reading.h"
-#include "connectors/postgres/primary_connection.h"
-#include "connectors/postgres/types.h"
-#include "processor/debezium/table_rules.h"
+#include "connectors/postgres/lookup/message_key.h"
+#include "formats/debezium/decode/table_rules.h"
 
 namespace detoast::postgres {
 
@@ -38,9 +38,9 @@ class SourceCatalog final : public Catalog {
     /// True if a schema change before the event would have shown in the reading.
     bool covers(const Event& event) const;
 
-    /// Empty if it cannot be told which table it is; `doubt` is set if there are several.
+    /// Empty if it cannot be told which table it is; `key_problem` is set if there are several.
     TableFinder::Table table;
-    std::string doubt;
+    std::string key_problem;
     std::optional<Clock::time_point> sought_at;
     /// Null if there is no such table.
     std::unique_ptr<DebeziumTableReading> reading;

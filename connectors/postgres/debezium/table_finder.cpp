@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "connectors/postgres/values/text_cursor.h"
+#include "connectors/postgres/client/text_cursor.h"
 
 namespace detoast::postgres {
 namespace {

@@ -3,9 +3,9 @@
 #include <chrono>
 #include <vector>
 
-#include "connectors/postgres/catalog.h"
-#include "processor/column_rules.h"
-#include "processor/debezium/config/debezium_config.h"
+#include "connectors/postgres/client/catalog.h"
+#include "formats/debezium/config/debezium_config.h"
+#include "processor/model/column_rules.h"
 
 namespace detoast::postgres {
 

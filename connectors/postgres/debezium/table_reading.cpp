@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "connectors/postgres/debezium/message_key.h"
-#include "processor/bytes.h"
+#include "connectors/postgres/lookup/message_key.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {

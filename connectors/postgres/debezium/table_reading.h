@@ -4,7 +4,7 @@
 #include <string>
 
 #include "connectors/postgres/capture/table_watch.h"
-#include "processor/catalog.h"
+#include "processor/model/catalog.h"
 
 namespace detoast::postgres {
 

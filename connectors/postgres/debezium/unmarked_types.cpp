@@ -15,7 +15,7 @@ using Kind = Type::Kind;
 bool can_be_withheld(const Type& type) {
   if (!type.is_variable_length || type.name == "inet" || type.name == "cidr") return false;
   if (type.name.ends_with("range") && type.name != "numrange" && !type.name.ends_with("multirange") &&
-      type.home == "pg_catalog")
+      type.schema == "pg_catalog")
     return false;
   if (type.modifier < 0) return true;
   if (type.kind == Kind::numeric) return (type.modifier - 4) >> 16 > 36;
@@ -52,7 +52,7 @@ std::vector<Caveat> unmarked_columns(Connection& connection, Types& types, const
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     const CatalogColumn& column = table.columns[i];
     const Type type = types.describe(connection, column.type, column.modifier);
-    if (column.is_generated || !can_be_withheld(type) || !lacks_marker(type, column.type != type.base, connector) ||
+    if (column.is_generated || !can_be_withheld(type) || !lacks_marker(type, column.type != Oid{type.id}, connector) ||
         (connector != nullptr && !connector->sends(name, column.name))) {
       continue;
     }

@@ -3,9 +3,9 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/postgres/catalog.h"
-#include "connectors/postgres/types.h"
-#include "processor/debezium/table_rules.h"
+#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/types.h"
+#include "formats/debezium/decode/table_rules.h"
 
 namespace detoast::postgres {
 

@@ -3,86 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
-#include "connectors/postgres/values/numbers.h"
+#include "connectors/kit/tables/type_fit.h"
+#include "connectors/postgres/client/types.h"
 
 namespace detoast::postgres {
 namespace {
 
-using Kind = Type::Kind;
-
-/// How many digits after the point a number or a time can have.
-int scale_of(const Type& type) {
-  constexpr int any = std::numeric_limits<int>::max();
-  constexpr int microseconds = 6;
-  switch (type.kind) {
-    case Kind::integer:
-      return 0;
-    case Kind::money:
-      return 2;
-    case Kind::floating:
-      return any;
-    case Kind::numeric:
-      return fixed_scale(type.modifier).value_or(any);
-    default:
-      return type.modifier < 0 ? microseconds : type.modifier;
-  }
-}
-
-bool is_one_of(const Type& type, std::initializer_list<Kind> kinds) { return std::ranges::count(kinds, type.kind) > 0; }
-
-bool loses_detail(const Type& from, const Type& to) {
-  if (from.element && to.element) return loses_detail(*from.element, *to.element);
-  const bool is_number = is_one_of(from, {Kind::integer, Kind::floating, Kind::numeric, Kind::money});
-  const bool is_moment = is_one_of(from, {Kind::timestamp, Kind::timestamptz});
-  switch (to.kind) {
-    case Kind::floating:
-      return is_number && from.name != to.name && from.name != "int2" &&
-             !(to.name == "float8" && (from.name == "int4" || from.name == "float4"));
-    case Kind::integer:
-    case Kind::money:
-    case Kind::numeric:
-      return is_number && scale_of(from) > scale_of(to);
-    case Kind::date:
-      return is_moment;
-    case Kind::time:
-    case Kind::timetz:
-      return is_moment || (from.kind == Kind::timetz && to.kind == Kind::time) ||
-             (is_one_of(from, {Kind::time, Kind::timetz}) && scale_of(from) > scale_of(to));
-    case Kind::timestamp:
-    case Kind::timestamptz:
-      return is_moment && scale_of(from) > scale_of(to);
-    case Kind::interval:
-      return from.kind == Kind::interval && to.modifier >= 0 && to.modifier != from.modifier;
-    case Kind::vector:
-      return from.name == "vector" && to.name == "halfvec";
-    default:
-      return false;
-  }
-}
-
-std::string fix_for_missing(const CatalogTable& table, const std::vector<SourceColumn>& columns, std::size_t missing) {
-  const SourceColumn& column = columns[missing];
+std::string fix_for_missing(const CatalogTable& table, const std::vector<ColumnSchema>& columns, std::size_t missing) {
+  const ColumnSchema& column = columns[missing];
   const std::string add = fmt::format("ALTER TABLE {} ADD COLUMN {} {}", table.sql(), quote_name(column.name),
                                       column.type_sql.empty() ? "text" : column.type_sql);
   const std::string backfill = "then detoast backfill, since older rows have values in it";
   if (missing < table.columns.size() &&
-      std::ranges::count(columns, table.columns[missing].name, &SourceColumn::name) == 0) {
+      std::ranges::count(columns, table.columns[missing].name, &ColumnSchema::name) == 0) {
     return fmt::format("If the source renamed it, run ALTER TABLE {} RENAME {} TO {}. If not, run {}, {}", table.sql(),
                        quote_name(table.columns[missing].name), quote_name(column.name), add, backfill);
   }
   return fmt::format("Run {}, {}", add,
-                     column.has_default ? backfill : "then detoast backfill if older rows have values in it");
+                     !column.default_sql.empty() ? backfill : "then detoast backfill if older rows have values in it");
 }
 
 }  // namespace
 
 std::optional<Error> find_misfit(Connection& sink, const CatalogTable& table, const std::string& source_label,
-                                 const std::vector<SourceColumn>& columns) {
+                                 const std::vector<ColumnSchema>& columns) {
   Types types;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    const SourceColumn& column = columns[i];
+    const ColumnSchema& column = columns[i];
     const CatalogColumn* const own = table.column(column.name);
     if (own == nullptr) {
       return Error(ErrorKind::usage,

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/connection.h"
+#include "connectors/postgres/client/connection.h"
 
 namespace detoast::postgres {
 

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "connectors/postgres/sink/change_applier.h"
+#include "connectors/kit/tables/change_applier.h"
+#include "connectors/postgres/sink/sink_dialect.h"
 
 namespace detoast::postgres {
 namespace {
@@ -36,17 +37,12 @@ std::string fix_for(const ServerError& error, const Connection& connection, cons
 struct PostgresSink::Session {
   Session(const SinkOptions& options, const CapturePlan& plan, Sink* dead_letters, const StopFlag& stop)
       : connection(connect(options, stop)),
-        table(connection, plan),
-        lock(connection, table, plan.pipeline(), stop),
-        writer(connection, lock, stop),
-        transactions(writer, table, dead_letters),
-        applier(connection, prepare_targets(connection, plan, options, transactions.stored().notes), writer,
-                transactions) {}
+        dialect(connection, options, plan, stop),
+        transactions(dialect, dead_letters),
+        applier(dialect, transactions) {}
 
   Connection connection;
-  ProgressTable table;
-  WriterLock lock;
-  RowWriter writer;
+  SinkDialect dialect;
   SinkTransactions transactions;
   ChangeApplier applier;
 };
@@ -86,13 +82,13 @@ void PostgresSink::write(const Item& item) {
   explained([&] { session_->applier.apply(item); });
 }
 
-void PostgresSink::keep(const Note& note) { session_->transactions.keep(note); }
+void PostgresSink::save_note(const Note& note) { session_->transactions.save_note(note); }
 
 void PostgresSink::end_transaction(Position position) {
   explained([&] { session_->transactions.end_transaction(position); });
 }
 
-std::size_t PostgresSink::held_bytes() const { return session_->writer.held_bytes(); }
+std::size_t PostgresSink::held_bytes() const { return session_->dialect.held_bytes(); }
 
 bool PostgresSink::commit(const Commit& commit) {
   return explained([&] { return session_->transactions.commit(commit); });

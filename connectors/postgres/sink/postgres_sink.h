@@ -2,13 +2,14 @@
 
 #include <memory>
 
-#include "connectors/postgres/capture/plan.h"
+#include "connectors/kit/capture_plan.h"
 #include "connectors/postgres/sink/options.h"
-#include "processor/sink.h"
+#include "processor/base/stop_flag.h"
+#include "processor/model/sink.h"
 
 namespace detoast::postgres {
 
-/// Applies the items of a CaptureSource to tables, by key. Each of its transactions holds whole source transactions and
+/// Applies events to tables, by key. Each of its transactions holds whole source transactions and
 /// their position.
 class PostgresSink final : public Sink {
  public:
@@ -16,13 +17,11 @@ class PostgresSink final : public Sink {
   PostgresSink(SinkOptions options, const CapturePlan& plan, Sink* dead_letters, const StopFlag& stop);
   ~PostgresSink() override;
 
-  /// Throws if the database cannot be reached. It disturbs no other writer.
-  void check() const;
-
+  void check() const override;
   Progress recover() override;
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override { dead_letters_->dead_letter(item, reason); }
-  void keep(const Note& note) override;
+  void save_note(const Note& note) override;
   void end_transaction(Position position) override;
   std::size_t held_bytes() const override;
   bool commit(const Commit& commit) override;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "processor/bytes.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {
@@ -29,7 +29,7 @@ std::string bytes_of(std::string_view bytea) {
 }  // namespace
 
 ProgressTable::ProgressTable(Connection& connection, const CapturePlan& plan)
-    : connection_(connection), pipeline_(fmt::format("'{}'", plan.pipeline())) {
+    : connection_(connection), pipeline_(fmt::format("'{}'", plan.pipeline)) {
   create();
 }
 

@@ -2,8 +2,9 @@
 
 #include <string>
 
-#include "connectors/postgres/capture/plan.h"
-#include "processor/batch.h"
+#include "connectors/kit/capture_plan.h"
+#include "connectors/postgres/client/catalog.h"
+#include "processor/model/batch.h"
 
 namespace detoast::postgres {
 

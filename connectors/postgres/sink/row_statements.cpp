@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "processor/joined.h"
+#include "connectors/postgres/client/key_sql.h"
+#include "processor/base/joined.h"
 
 namespace detoast::postgres {
 namespace {
@@ -60,26 +61,26 @@ std::string RowStatements::parameter(RowStatement& statement, std::size_t value)
   const auto index = static_cast<std::size_t>(std::ranges::find(statement.values, value) - statement.values.begin());
   if (index == statement.values.size()) {
     statement.values.push_back(value);
-    statement.types.push_back(statement.takes_arrays ? text_array_oid : type.base);
+    statement.types.push_back(statement.takes_arrays ? text_array_oid : Oid{type.id});
   }
-  return statement.takes_arrays ? type.cast(array_column(index)) : fmt::format("${}", index + 1);
+  return statement.takes_arrays ? cast_to(type, array_column(index)) : fmt::format("${}", index + 1);
 }
 
 std::string RowStatements::match_sql(RowStatement& statement) const {
-  Names parts;
-  for (std::size_t i = 0; i < key_.size(); ++i) {
-    const std::string& name = columns_[key_[i]];
-    const Type& type = target_->types.at(name);
-    parts.push_back(fmt::format("{} OPERATOR({}.=) {}", type.comparable(quote_name(name)), quote_name(type.schema),
-                                parameter(statement, columns_.size() + i)));
+  std::vector<KeyPart> parts;
+  for (const std::size_t column : key_) {
+    const std::string& name = columns_[column];
+    parts.push_back(
+        key_part(target_->types.at(name), quote_name(name), parameter(statement, columns_.size() + parts.size())));
   }
-  return joined(parts, " AND ");
+  return key_equals(parts);
 }
 
-std::string RowStatements::update_sql(RowStatement& statement, const Mask& mask) const {
+std::string RowStatements::update_sql(RowStatement& statement, const ColumnChoice& mask) const {
   Names changes;
   for (const std::size_t i : writable_) {
-    if (mask[i] == written) changes.push_back(fmt::format("{} = {}", quote_name(columns_[i]), parameter(statement, i)));
+    if (mask[i] == column_written)
+      changes.push_back(fmt::format("{} = {}", quote_name(columns_[i]), parameter(statement, i)));
   }
   // A column that is set to itself keeps its value where it lies.
   if (changes.empty()) changes.push_back(fmt::format("{0} = {0}", quote_name(columns_[writable_.back()])));
@@ -119,14 +120,14 @@ RowStatement& RowStatements::probe() {
   });
 }
 
-RowStatement& RowStatements::update(const Mask& mask) {
-  return find(mask, mask[key_[0]] == left_out, [&](RowStatement& statement) {
+RowStatement& RowStatements::update(const ColumnChoice& mask) {
+  return find(mask, mask[key_[0]] == column_left_out, [&](RowStatement& statement) {
     statement.needs_rows = true;
     return update_sql(statement, mask);
   });
 }
 
-RowStatement& RowStatements::update_or_insert(const Mask& mask) {
+RowStatement& RowStatements::update_or_insert(const ColumnChoice& mask) {
   return find('+' + mask, false, [&](RowStatement& statement) {
     const std::string update = update_sql(statement, mask);
     return fmt::format("WITH updated AS ({} RETURNING 1) {}", update,

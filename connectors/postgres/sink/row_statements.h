@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/kit/tables/table_dialect.h"
 #include "connectors/postgres/sink/pipeline.h"
 #include "connectors/postgres/sink/targets.h"
 
@@ -25,11 +26,6 @@ struct RowStatement : Statement {
 /// The statements that write rows with these columns to a target, each made when it is first needed.
 class RowStatements {
  public:
-  /// What an update writes: a character for each column.
-  using Mask = std::string;
-  static constexpr char written = '1';
-  static constexpr char left_out = '0';
-
   /// The target must have been checked for them, and must outlive this.
   RowStatements(const Target& target, Names columns, std::vector<std::size_t> key);
 
@@ -38,9 +34,9 @@ class RowStatements {
   /// It returns a row if the key is there.
   RowStatement& probe();
   /// It is wrong if the row is not there.
-  RowStatement& update(const Mask& mask);
+  RowStatement& update(const ColumnChoice& mask);
   /// It inserts the whole row if that is not there.
-  RowStatement& update_or_insert(const Mask& mask);
+  RowStatement& update_or_insert(const ColumnChoice& mask);
 
   std::size_t size() const { return statements_.size(); }
   /// None of them may be in use.
@@ -51,7 +47,7 @@ class RowStatements {
   RowStatement& find(const std::string& name, bool keeps_its_key, const Make& make);
   std::string parameter(RowStatement& statement, std::size_t value) const;
   std::string match_sql(RowStatement& statement) const;
-  std::string update_sql(RowStatement& statement, const Mask& mask) const;
+  std::string update_sql(RowStatement& statement, const ColumnChoice& mask) const;
   std::string insert_sql(RowStatement& statement, std::string_view condition) const;
 
   const Target* target_;

@@ -22,7 +22,7 @@ void RowWriter::transmit(RowStatement& statement, std::size_t first_value) {
 }
 
 void RowWriter::transmit(const Queued& write) {
-  transmit(wary_rounds_ > 0 && write.fallback != nullptr ? *write.fallback : *write.statement, write.first_value);
+  transmit(fallback_rounds_ > 0 && write.fallback != nullptr ? *write.fallback : *write.statement, write.first_value);
 }
 
 void RowWriter::begin() {
@@ -52,10 +52,10 @@ bool RowWriter::finish() {
 
 void RowWriter::await_sent() {
   if (finish()) {
-    wary_rounds_ = std::max(wary_rounds_ - 1, 0);
+    fallback_rounds_ = std::max(fallback_rounds_ - 1, 0);
   } else {
     constexpr int rounds_after_a_miss = 32;
-    wary_rounds_ = rounds_after_a_miss;
+    fallback_rounds_ = rounds_after_a_miss;
     connection_.query("ROLLBACK TO writes");
     for (std::size_t i = settled_; i < sent_; ++i) transmit(writes_[i]);
     if (!finish()) {

@@ -4,7 +4,7 @@
 
 #include "connectors/postgres/sink/write_groups.h"
 #include "connectors/postgres/sink/writer_lock.h"
-#include "processor/arena.h"
+#include "processor/base/arena.h"
 
 namespace detoast::postgres {
 
@@ -70,7 +70,7 @@ class RowWriter {
   std::vector<const char*> parameters_;
   bool is_in_transaction_ = false;
   /// How many more times writes are sent in their other form from the start, since rows were missing.
-  int wary_rounds_ = 0;
+  int fallback_rounds_ = 0;
 };
 
 }  // namespace detoast::postgres

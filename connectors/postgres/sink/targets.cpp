@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
-#include "connectors/postgres/capture/captured_table.h"
+#include "connectors/kit/table_notes.h"
 #include "connectors/postgres/capture/slot.h"
-#include "connectors/postgres/capture/table_names.h"
-#include "processor/joined.h"
-#include "processor/log.h"
+#include "connectors/postgres/client/table_search.h"
+#include "processor/base/joined.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -88,13 +89,12 @@ void plan_for_keys(Connection& connection, Targets& targets) {
   for (auto& [id, target] : targets) target.is_planned_for = true;
 }
 
-std::string creation_sql(const CatalogRelation& target, const CatalogTable& source,
-                         const std::vector<SourceColumn>& columns) {
-  const auto define = [](const SourceColumn& column) {
+std::string creation_sql(const CatalogRelation& target, const PlannedTable& source) {
+  const auto define = [](const ColumnSchema& column) {
     return fmt::format("{} {}", quote_name(column.name), column.type_sql);
   };
-  return fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({}))", target.sql(), joined(columns, ", ", define),
-                     joined(source.row_key(), ", ", quote_name));
+  return fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({}))", target.sql(), joined(source.columns, ", ", define),
+                     joined(source.key, ", ", quote_name));
 }
 
 void create(Connection& connection, const CatalogRelation& target, const std::string& sql) {
@@ -111,7 +111,7 @@ void create(Connection& connection, const CatalogRelation& target, const std::st
 }
 
 void check_apart(Connection& connection, const CapturePlan& plan, const std::vector<CatalogRelation>& names) {
-  const bool is_source = sees_claim(connection, plan.slot, plan.process);
+  const bool is_source = sees_claim(connection, plan.claim, plan.claim_process);
   std::set<std::string> taken;
   for (const CatalogRelation& name : names) {
     if (!taken.insert(name.sql()).second) {
@@ -120,17 +120,17 @@ void check_apart(Connection& connection, const CapturePlan& plan, const std::vec
           "Give each its own with --map");
     }
   }
-  for (const CatalogTable& table : plan.tables) {
-    if (!is_source || !taken.contains(table.sql())) continue;
+  for (const PlannedTable& table : plan.tables) {
+    if (!is_source || !taken.contains(table.identity.id)) continue;
     refuse(fmt::format("the sink is the source's own database, so {} would be copied onto a captured table",
-                       table.label()),
+                       table.identity.label),
            "Give --sink another database, or --map another table");
   }
 }
 
 }  // namespace
 
-void Target::check(Connection& connection, const std::vector<SourceColumn>& columns, const Names& key) {
+void Target::check(Connection& connection, const std::vector<ColumnSchema>& columns, const Names& key) {
   const std::optional<Oid> oid = find_relation(connection, table.schema, table.name);
   std::optional<CatalogTable> found = oid ? read_table(connection, *oid) : std::nullopt;
   if (!found || (found->kind != 'r' && found->kind != 'p')) {
@@ -148,55 +148,53 @@ void Target::check(Connection& connection, const std::vector<SourceColumn>& colu
 
 std::vector<CatalogRelation> name_targets(Connection& connection, const CapturePlan& plan, const Names& mappings) {
   std::vector<CatalogRelation> names;
-  names.reserve(plan.tables.size());
-  for (const CatalogTable& table : plan.tables) names.push_back({.schema = table.schema, .name = table.name});
+  std::vector<QualifiedName> sources;
+  for (const PlannedTable& table : plan.tables) {
+    names.push_back({.schema = table.identity.schema, .name = table.identity.name});
+    sources.push_back({table.identity.schema, table.identity.name});
+  }
   std::vector<bool> is_mapped(names.size());
   for (const std::string& mapping : mappings) {
     const auto [from_text, to_text] = split_mapping(mapping);
-    const TablePattern from(connection, from_text);
-    const TablePattern to(connection, to_text);
-    const std::optional<Oid> oid = to.find(connection);
+    const TablePattern to(to_text);
+    const std::optional<Oid> oid = find_named(connection, to);
     const std::optional<CatalogTable> found = oid ? read_table(connection, *oid) : std::nullopt;
-    const Names parts = found ? Names{found->schema, found->name} : to.parts();
-    bool has_match = false;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (!from.matches(plan.tables[i].schema, plan.tables[i].name)) continue;
-      has_match = true;
+    const QualifiedName target = found ? QualifiedName{found->schema, found->name} : to.readings(home_schema).front();
+    const std::vector<std::size_t> matches = TablePattern(from_text).select(sources, home_schema);
+    for (const std::size_t i : matches) {
       if (is_mapped[i]) continue;
       is_mapped[i] = true;
-      if (parts[0] != "*") names[i].schema = parts[0];
-      if (parts[1] != "*") names[i].name = parts[1];
+      if (target.schema != "*") names[i].schema = target.schema;
+      if (target.name != "*") names[i].name = target.name;
     }
-    if (!has_match) refuse(fmt::format("--map names {}, which is not captured", from_text), "Check it against --table");
+    if (matches.empty())
+      refuse(fmt::format("--map names {}, which is not captured", from_text), "Check it against --table");
   }
   return names;
 }
 
-bool has_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
+bool has_target(Connection& connection, const PlannedTable& source, const CatalogRelation& name,
                 const SinkOptions& options) {
-  const CatalogTable& source = plan.tables[table];
-  if (source.row_key().empty()) {
-    refuse(fmt::format("{} has no key, which a Postgres sink needs to find its rows", source.label()),
+  if (source.key.empty()) {
+    refuse(fmt::format("{} has no key, which a Postgres sink needs to find its rows", source.identity.label),
            "Give it a primary key, or leave it out with --exclude-table");
   }
-  if (source.has_deferrable_key && source.row_key() == source.primary_key) {
+  if (source.is_key_deferrable) {
     refuse(fmt::format("the primary key of {} is deferrable, so two rows can share a key for a while, which a Postgres "
                        "sink cannot follow",
-                       source.label()),
+                       source.identity.label),
            "Make the key NOT DEFERRABLE, or leave the table out with --exclude-table");
   }
   const bool exists = find_relation(connection, name.schema, name.name).has_value();
   if (exists || options.creates_tables) return exists;
   refuse(fmt::format("the sink has no table {}", name.label()),
-         "Use --create-tables, name another with --map, or run " + creation_sql(name, source, plan.columns[table]));
+         "Use --create-tables, name another with --map, or run " + creation_sql(name, source));
 }
 
-Target open_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
-                   bool is_known) {
-  const CatalogTable& source = plan.tables[table];
-  const std::vector<SourceColumn>& columns = plan.columns[table];
-  Target target{.source_label = source.label(), .table = {name}};
-  target.check(connection, is_known ? std::vector<SourceColumn>() : columns, is_known ? Names() : source.row_key());
+Target open_target(Connection& connection, const PlannedTable& source, const CatalogRelation& name, bool is_known) {
+  const std::vector<ColumnSchema>& columns = source.columns;
+  Target target{.source_label = source.identity.label, .table = {name}};
+  target.check(connection, is_known ? std::vector<ColumnSchema>() : columns, is_known ? Names() : source.key);
   if (const std::optional<Error> error = find_misfit(connection, target.table, target.source_label, columns))
     log::warn_once(error->what());
   return target;
@@ -208,15 +206,15 @@ Targets prepare_targets(Connection& connection, const CapturePlan& plan, const S
   check_apart(connection, plan, names);
   Targets targets;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const CatalogTable& source = plan.tables[i];
-    const bool is_known = known.contains(std::string(read_note_prefix) + source.sql());
-    if (!has_target(connection, plan, i, names[i], options)) {
-      create(connection, names[i], creation_sql(names[i], source, plan.columns[i]));
+    const PlannedTable& source = plan.tables[i];
+    const bool is_known = known.contains(std::string(read_note_prefix) + source.identity.id);
+    if (!has_target(connection, source, names[i], options)) {
+      create(connection, names[i], creation_sql(names[i], source));
       if (is_known)
         log::warn(fmt::format("the rows of {} were read earlier; to fill its new table, run detoast backfill",
-                              source.label()));
+                              source.identity.label));
     }
-    targets[source.sql()] = open_target(connection, plan, i, names[i], is_known);
+    targets[source.identity.id] = open_target(connection, source, names[i], is_known);
   }
   plan_for_keys(connection, targets);
   return targets;

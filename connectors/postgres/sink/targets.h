@@ -3,18 +3,19 @@
 #include <map>
 #include <string>
 
-#include "connectors/postgres/capture/plan.h"
+#include "connectors/kit/capture_plan.h"
+#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/types.h"
 #include "connectors/postgres/sink/column_fit.h"
 #include "connectors/postgres/sink/options.h"
-#include "connectors/postgres/types.h"
-#include "processor/batch.h"
+#include "processor/model/batch.h"
 
 namespace detoast::postgres {
 
 /// The sink's table for one of the source's.
 struct Target {
   /// Reads it from the catalog. Throws ErrorKind::usage, with the fix, unless such rows can be written to it.
-  void check(Connection& connection, const std::vector<SourceColumn>& columns, const Names& key);
+  void check(Connection& connection, const std::vector<ColumnSchema>& columns, const Names& key);
 
   std::string source_label;
   /// No table of the sink has a trigger or a rule, so the session plans for our statements alone.
@@ -31,12 +32,11 @@ using Targets = std::map<std::string, Target, std::less<>>;
 
 /// For each of the plan's tables, the schema and the name of its target.
 std::vector<CatalogRelation> name_targets(Connection& connection, const CapturePlan& plan, const Names& mappings);
-/// For the plan's table of this index. Throws if it can have none, or has none and none may be created.
-bool has_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
+/// Throws if the table can have no target, or has none and none may be created.
+bool has_target(Connection& connection, const PlannedTable& source, const CatalogRelation& name,
                 const SinkOptions& options);
 /// Checks it. One that `is_known` from earlier runs may lack columns: the events that need them may be far ahead.
-Target open_target(Connection& connection, const CapturePlan& plan, std::size_t table, const CatalogRelation& name,
-                   bool is_known);
+Target open_target(Connection& connection, const PlannedTable& source, const CatalogRelation& name, bool is_known);
 
 /// All of that for each table, and creates the missing ones. `known` are the sink's notes.
 Targets prepare_targets(Connection& connection, const CapturePlan& plan, const SinkOptions& options,

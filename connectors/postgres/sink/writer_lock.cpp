@@ -5,7 +5,7 @@
 #include <random>
 #include <utility>
 
-#include "processor/log.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {

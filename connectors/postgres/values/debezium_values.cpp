@@ -3,20 +3,17 @@
 #include <algorithm>
 #include <charconv>
 
+#include "connectors/postgres/client/text_cursor.h"
 #include "connectors/postgres/values/geometry.h"
 #include "connectors/postgres/values/numbers.h"
 #include "connectors/postgres/values/temporal.h"
-#include "connectors/postgres/values/text_cursor.h"
-#include "processor/bytes.h"
-#include "processor/json/json_text.h"
+#include "formats/json/json_text.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {
 
 using Kind = Type::Kind;
-
-constexpr Oid smallint_oid{21};
-constexpr Oid oid_oid{26};
 
 bool is_decimal(const Type& type) { return type.kind == Kind::numeric || type.kind == Kind::money; }
 
@@ -169,7 +166,7 @@ MarkerForm marker_form(const Type& type, const ValueModes& modes) {
   }
   if (!is_array) return type.kind == Kind::hstore ? MarkerForm::hstore_text : MarkerForm::none;
   if (item.kind == Kind::uuid) return MarkerForm::uuid_array;
-  const bool is_int = item.kind == Kind::integer && item.base != smallint_oid && item.base != oid_oid;
+  const bool is_int = item.kind == Kind::integer && item.name != "int2" && item.name != "oid";
   return is_int || item.kind == Kind::date ? MarkerForm::number_array : MarkerForm::none;
 }
 

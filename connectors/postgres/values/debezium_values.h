@@ -3,21 +3,11 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/postgres/types.h"
-#include "processor/event.h"
+#include "connectors/postgres/client/types.h"
+#include "formats/debezium/value_modes.h"
+#include "processor/model/event.h"
 
 namespace detoast::postgres {
-
-/// Debezium's `decimal.handling.mode` and `binary.handling.mode`.
-enum class DecimalMode : std::uint8_t { precise, floating, string };
-enum class BinaryMode : std::uint8_t { bytes, base64, base64_url, hex };
-
-struct ValueModes {
-  DecimalMode decimal = DecimalMode::precise;
-  BinaryMode binary = BinaryMode::bytes;
-  /// Values must fit their type's schema. One that does not throws ErrorKind::input, which says what kind it is.
-  bool has_schemas = false;
-};
 
 /// Appends a value, given as Postgres's text, as Debezium's JSON. A type with no mapping keeps its text.
 void append_debezium_value(std::string& out, const Type& type, std::string_view text, const ValueModes& modes = {});

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "connectors/postgres/client/text_cursor.h"
 #include "connectors/postgres/values/numbers.h"
-#include "connectors/postgres/values/text_cursor.h"
-#include "processor/bytes.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {

@@ -9,9 +9,10 @@
 #include <cmath>
 #include <memory>
 
-#include "connectors/postgres/values/text_cursor.h"
-#include "processor/bytes.h"
-#include "processor/json/json_text.h"
+#include "connectors/postgres/client/text_cursor.h"
+#include "connectors/postgres/client/types.h"
+#include "formats/json/json_text.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {
@@ -62,12 +63,6 @@ void append_floating(std::string& out, std::string_view text) {
   out += cursor.skip("e+") ? "E" : "E-";
   cursor.skip("e-");
   out += std::to_string(cursor.digits());
-}
-
-std::optional<int> fixed_scale(std::int32_t modifier) {
-  if (modifier < 4) return std::nullopt;
-  // Eleven bits, signed.
-  return (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
 }
 
 void append_numeric(std::string& out, std::string_view text, std::int32_t modifier) {

@@ -28,8 +28,6 @@ void append_bits(std::string& out, std::string_view text, std::int32_t modifier)
 
 /// An amount of money as a numeric's text.
 std::string money_text(std::string_view text);
-/// The scale that a numeric's modifier fixes, if any.
-std::optional<int> fixed_scale(std::int32_t modifier);
 /// The text of the number whose unscaled value is these big-endian two's complement bytes.
 std::string numeric_text(std::string_view unscaled, std::int64_t scale);
 

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <limits>
 
-#include "connectors/postgres/values/text_cursor.h"
-#include "processor/json/json_text.h"
+#include "connectors/postgres/client/text_cursor.h"
+#include "formats/json/json_text.h"
 
 namespace detoast::postgres {
 namespace {
@@ -75,17 +75,40 @@ void append_count(std::string& out, Wide count) { fmt::format_to(std::back_inser
 
 bool is_infinite(std::string_view text) { return text.ends_with("infinity"); }
 
+Wide micros_since_1970(std::string_view text) {
+  TextCursor cursor(text);
+  const Wide days = days_of(read_date(cursor, text));
+  cursor.expect(" ");
+  return days * day_us + read_clock_us(cursor);
+}
+
 }  // namespace
 
-void append_date(std::string& out, std::string_view text) {
-  if (is_infinite(text)) return append_count(out, text[0] == '-' ? -2'147'472'691 : 2'146'033'979);
+std::optional<std::int32_t> parse_date(std::string_view text) {
+  if (is_infinite(text)) return std::nullopt;
   TextCursor cursor(text);
-  append_count(out, days_of(read_date(cursor, text)));
+  return static_cast<std::int32_t>(days_of(read_date(cursor, text)));
+}
+
+std::int64_t parse_time(std::string_view text) {
+  TextCursor cursor(text);
+  return read_clock_us(cursor);
+}
+
+std::optional<std::int64_t> parse_timestamp(std::string_view text) {
+  if (is_infinite(text)) return std::nullopt;
+  const Wide micros = micros_since_1970(text);
+  const auto narrowed = static_cast<std::int64_t>(micros);
+  return narrowed == micros ? std::optional(narrowed) : std::nullopt;
+}
+
+void append_date(std::string& out, std::string_view text) {
+  const std::optional<std::int32_t> days = parse_date(text);
+  append_count(out, days ? *days : text[0] == '-' ? -2'147'472'691 : 2'146'033'979);
 }
 
 void append_time(std::string& out, std::string_view text, std::int32_t precision) {
-  TextCursor cursor(text);
-  append_count(out, read_clock_us(cursor) / unit_us(precision));
+  append_count(out, parse_time(text) / unit_us(precision));
 }
 
 void append_timetz(std::string& out, std::string_view text) {
@@ -106,10 +129,7 @@ void append_timestamp(std::string& out, std::string_view text, std::int32_t prec
     if (unit_us(precision) == 1) return append_count(out, text[0] == '-' ? Limits::min() : Limits::max());
     return append_count(out, text[0] == '-' ? -9'223'372'036'832'400'000 : 9'223'372'036'825'200'000);
   }
-  TextCursor cursor(text);
-  const Wide days = days_of(read_date(cursor, text));
-  cursor.expect(" ");
-  append_count(out, (days * day_us + read_clock_us(cursor)) / unit_us(precision));
+  append_count(out, micros_since_1970(text) / unit_us(precision));
 }
 
 void append_timestamptz(std::string& out, std::string_view text, std::int32_t precision) {

@@ -3,6 +3,7 @@
 // Dates and times: from Postgres's text, under Connection's settings, to Debezium's default JSON, and back for keys.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,12 @@ void append_timetz(std::string& out, std::string_view text);
 void append_timestamp(std::string& out, std::string_view text, std::int32_t precision);
 void append_timestamptz(std::string& out, std::string_view text, std::int32_t precision);
 void append_interval(std::string& out, std::string_view text);
+
+// Days or microseconds since 1970 or midnight. Nothing for what is infinite, or too far away for 64 bits.
+std::optional<std::int32_t> parse_date(std::string_view text);
+std::int64_t parse_time(std::string_view text);
+/// A time zone, if there is one, is UTC.
+std::optional<std::int64_t> parse_timestamp(std::string_view text);
 
 /// Debezium counts times of up to three fractional digits in milliseconds, and others in microseconds.
 inline std::int64_t unit_us(std::int32_t precision) { return precision >= 0 && precision <= 3 ? 1000 : 1; }

@@ -3,21 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/postgres/client/text_cursor.h"
 #include "connectors/postgres/values/debezium_values.h"
 #include "connectors/postgres/values/numbers.h"
 #include "connectors/postgres/values/temporal.h"
-#include "processor/bytes.h"
-#include "processor/json/json_index.h"
-#include "processor/json/json_text.h"
+#include "formats/json/json_index.h"
+#include "formats/json/json_text.h"
+#include "processor/base/bytes.h"
 
 namespace detoast::postgres {
 namespace {
 
 using Kind = Type::Kind;
-
-bool has_only(std::string_view text, std::string_view characters) {
-  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
-}
 
 // decimal.handling.mode makes it base64, a struct, decimal text or a double.
 std::optional<std::string> numeric_key(const Type& type, JsonValue value, Arena& arena) {

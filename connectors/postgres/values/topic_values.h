@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "connectors/postgres/types.h"
-#include "processor/event.h"
+#include "connectors/postgres/client/types.h"
+#include "processor/model/event.h"
 
 namespace detoast::postgres {
 

@@ -8,7 +8,7 @@ import subprocess
 
 from harness.program import ROOT, Process
 
-HOOKS = ROOT / "build/tests/faults/libdetoast_faults.so"
+PROGRAM_WITH_HOOKS = ROOT / "build/tests/faults/detoast_faults"
 # The errors that may follow each kind of fault.
 OUTAGE = "cannot connect|is in use|cannot reach|terminating connection|closed the connection|Kafka|cannot .*last error"
 FULL_DISK = "No space"
@@ -19,7 +19,7 @@ DAMAGE = "remove it to start|is damaged"
 class Service:
     def __init__(self, folder, state, arguments, seed, sink=""):
         self.folder, self.state, self.arguments = folder, state, [*arguments, "--memory", "64MiB"]
-        self.variables = {**os.environ, "LD_PRELOAD": str(HOOKS), "FAULTS_SEED": str(seed), "FAULTS_SINK": str(sink)}
+        self.variables = {**os.environ, "FAULTS_SEED": str(seed), "FAULTS_SINK": str(sink)}
         self.excuses = set()
         self.accepts_gap = False
         self.process = None
@@ -36,10 +36,12 @@ class Service:
             self.process.__exit__()
         self.accepts_gap = accepts_gap
         arguments = self.arguments + ["--accept-gap"] * accepts_gap
-        self.process = Process(self.folder, *arguments, env=self.variables, stdin=subprocess.PIPE, bufsize=0)
+        self.process = Process(
+            self.folder, *arguments, executable=PROGRAM_WITH_HOOKS, env=self.variables, stdin=subprocess.PIPE, bufsize=0
+        )
 
     def order(self, line):
-        """See tests/faults/hooks.cpp."""
+        """See tests/faults/orders.h."""
         self.process.child.stdin.write(line.encode() + b"\n")
 
     def signal(self, number):

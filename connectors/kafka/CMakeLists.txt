@@ -1,0 +1,1 @@
+add_connector(kafka COLD "^(check/|cutover/|[^/]*$)" LIBRARIES PkgConfig::rdkafka)

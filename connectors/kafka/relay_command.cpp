@@ -1,0 +1,83 @@
+#include "connectors/kafka/relay_command.h"
+
+#include "connectors/kafka/client/kafka_options.h"
+#include "connectors/kafka/relay/relay_sink.h"
+#include "connectors/kit/debezium_input.h"
+#include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/pipeline_settings.h"
+#include "connectors/kit/options/registry_options.h"
+#include "statestore/ledger.h"
+#include "statestore/request_folder.h"
+#include "statestore/state_folder.h"
+
+namespace detoast::kafka {
+namespace {
+
+int run_relay(const Program& program, const Arguments& arguments) {
+  PipelineSettings settings(arguments);
+  settings.loop.stage.drop_superseded = true;
+  // It must fit a changelog record, with its key.
+  settings.loop.stage.max_value_bytes = max_record_bytes - mebibyte;
+  settings.fit_to_timed_transactions();
+  const DecoderOptions decoder = decoder_options(arguments, read_connector(arguments));
+  check_topic_options(arguments, decoder);
+  const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
+  RelayOptions options{.properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers),
+                       .names = TopicNames(arguments.texts("topic"), arguments.text("group"), arguments.text("suffix"),
+                                           settings.dead_letter),
+                       .decoder = decoder,
+                       .grace = arguments.duration("grace"),
+                       .release_after = arguments.duration("release-after"),
+                       .accept_gap = arguments.has("accept-gap"),
+                       .exit_at_end = arguments.has("exit-at-end"),
+                       .queue_bytes = settings.loop.batch_bytes};
+  const StopFlag& stop = stop_on_signals();
+  const std::unique_ptr<registry::Registry> schemas = open_registry(arguments, stop);
+  options.schemas = schemas.get();
+
+  DebeziumInput input(program.connectors, arguments, options.decoder, settings.loop, stop);
+  if (input.database() != nullptr)
+    options.found_input = [&](const std::string& topic) { input.database()->warn_of_topic(topic); };
+
+  // librdkafka's queues take a part of the cache's share, and the changelog makes up for what a power cut loses.
+  StateFolder folder(arguments.text("state"), std::string(relay_pipeline) + options.names.group(),
+                     {settings.cache_bytes * 2 / 3, Durability::unsynced});
+  RequestFolder requests(arguments.text("state"));
+  Ledger ledger(arguments.text("state"));
+  options.record_creation = [&](const std::string& entry) { ledger.add(entry); };
+  RelaySource source(std::move(options), folder.store(), requests, stop);
+  RelaySink sink(source);
+  return program.run_pipeline(
+      {source, sink, folder.store(), stop, input.lookup(), nullptr, input.catalog(), nullptr, &source}, settings.loop,
+      arguments, {});
+}
+
+}  // namespace
+
+Command relay_command(const Program& program) {
+  using Count = Option::Count;
+  return {"relay",
+          "Copy Debezium topics to TOPIC.enriched with whole rows, exactly once.",
+          "--brokers LIST --topic NAME|^REGEX... --state DIR [OPTION...]",
+          "detoast relay --brokers localhost:9092 --topic '^shop\\.public\\.' --state ./state",
+          with_pipeline_options(with_admin_options(with_registry_options({
+              {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
+              {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
+              {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
+              {"group", "ID", "instances in one group share the partitions", "detoast"},
+              {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
+              kafka_property_option,
+              kafka_config_option,
+              connector_option,
+              row_key_option,
+              null_is_unchanged_option,
+              {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
+              {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
+              {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
+              lookup_source_option,
+          }))),
+          nullptr,
+          [&program](const Arguments& arguments) { return run_relay(program, arguments); }};
+}
+
+}  // namespace detoast::kafka

@@ -1,0 +1,142 @@
+#include "connectors/kafka/sink/record_sink.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connectors/kafka/sink/progress_topic.h"
+#include "detoast/error.h"
+#include "processor/model/flags.h"
+
+namespace detoast::kafka {
+namespace {
+
+// What librdkafka needs for a queued record besides its bytes.
+constexpr std::size_t unsent_overhead_bytes = 200;
+constexpr std::string_view whole_batch_reason = "every topic must take a whole batch";
+constexpr const char* unused_group = "detoast-capture";
+
+Outgoing outgoing(const Record& record, Headers& headers) {
+  return {.key = record.key,
+          .value = {record.value ? &*record.value : nullptr, record.value ? 1U : 0U},
+          .headers = &headers};
+}
+
+}  // namespace
+
+struct RecordSink::Session {
+  Session(const RecordSinkOptions& options, const StopFlag& stop, bool is_first)
+      : access{options.properties, stop, options.record_creation}, cluster(access, unused_group) {
+    cluster.connect(is_first);
+    const SinkTopics wanted = options.topics();
+    const std::map<std::string, TopicShape> existing = cluster.topics();
+    std::size_t batch_bytes = progress.emplace(cluster, existing, wanted.pipeline).topic().batch_bytes();
+    const auto open = [&](const std::string& topic, std::int32_t partitions, Properties settings) {
+      const OpenedTopic opened = open_topic(cluster, existing, topic, {partitions}, std::move(settings));
+      batch_bytes = std::min(batch_bytes, opened.batch_bytes());
+      return opened.destination;
+    };
+    for (const std::string& topic : wanted.topics) {
+      if (topic == options.dead_letter_topic) {
+        throw Error(ErrorKind::usage, "--dead-letter is the topic of a table", "Give it another name");
+      }
+      destinations.emplace(topic, open(topic, -1, {}));
+    }
+    if (!options.dead_letter_topic.empty()) {
+      dead_letters = open(options.dead_letter_topic, 1, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}});
+    }
+    refuse_above(options.properties, {{"batch.size", std::to_string(batch_bytes)}}, whole_batch_reason);
+    producer.emplace(access, "detoast-" + wanted.pipeline, batch_bytes);
+    producer->prepare(progress->topic().destination);
+    for (const auto& [topic, destination] : destinations) producer->prepare(destination);
+  }
+
+  const Destination& destination_of(std::string_view topic) const {
+    if (const auto found = destinations.find(topic); found != destinations.end()) return found->second;
+    throw Error(ErrorKind::failed, fmt::format("an event is for the topic {}, which no table had at the start", topic),
+                "Start again, which opens the topics of the tables as they are now; nothing is lost");
+  }
+
+  Access access;
+  Cluster cluster;
+  std::optional<ProgressTopic> progress;
+  StringMap<Destination> destinations;
+  Destination dead_letters;
+  std::optional<Producer> producer;
+};
+
+void check_sink_properties(const Properties& properties) {
+  if (const auto given = properties.find("partitioner");
+      given != properties.end() && given->second != "murmur2_random") {
+    throw Error(ErrorKind::usage,
+                "-X or -F sets partitioner, which detoast sets itself: keys must keep Debezium's partitions",
+                "Leave it out");
+  }
+  refuse_above(properties, {{"batch.size", std::to_string(max_batch_bytes)}}, whole_batch_reason);
+}
+
+RecordSink::RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop)
+    : options_(std::move(options)), encoder_(encoder), fallback_(fallback), stop_(stop) {
+  check_topic_name(options_.dead_letter_topic, "--dead-letter", "With a Kafka sink it names a topic");
+}
+
+RecordSink::~RecordSink() = default;
+
+void RecordSink::check() const { Cluster({options_.properties, stop_}, unused_group).connect(true); }
+
+Progress RecordSink::recover() {
+  session_.reset();
+  held_bytes_ = 0;
+  session_ = std::make_unique<Session>(options_, stop_, !has_connected_);
+  has_connected_ = true;
+  return stored_ = session_->progress->read(session_->access, session_->cluster);
+}
+
+void RecordSink::send(std::span<const Record> records, std::optional<std::string_view> reason) {
+  if (records.empty()) return;
+  const Destination& destination = reason ? session_->dead_letters : session_->destination_of(records[0].topic);
+  std::vector<Headers> headers(records.size());
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    for (const Record::Header& header : records[i].headers) headers[i].add(header.name, header.value);
+    if (reason) {
+      headers[i].add(reason_header, *reason);
+      headers[i].add("detoast.topic", records[i].topic);
+    }
+    held_bytes_ += Producer::check_record(destination, outgoing(records[i], headers[i])) + unsent_overhead_bytes;
+  }
+  for (std::size_t i = 0; i < records.size(); ++i)
+    session_->producer->send(destination, outgoing(records[i], headers[i]));
+}
+
+void RecordSink::write(const Item& item) { send(encoder_.encode(item), std::nullopt); }
+
+void RecordSink::dead_letter(const Item& item, std::string_view reason) {
+  Item letter = item;
+  for (const bool is_last_try : {false, true}) {
+    try {
+      return send(fallback_.encode(letter), reason);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input) throw;
+      if (is_last_try)
+        throw Error(ErrorKind::failed,
+                    fmt::format("an event of {} cannot be dead-lettered: {}", item.event.table.label, error.what()));
+      letter.event.unfill();
+    }
+  }
+}
+
+void RecordSink::save_note(const Note& note) {
+  if (stored_.change(note)) session_->progress->send(*session_->producer, note);
+}
+
+bool RecordSink::commit(const Commit& commit) {
+  Producer& producer = *session_->producer;
+  if (commit.checkpoint && commit.checkpoint != stored_.checkpoint)
+    session_->progress->send(producer, *commit.checkpoint);
+  if (producer.is_in_transaction()) producer.commit();
+  stored_.checkpoint = commit.checkpoint;
+  held_bytes_ = 0;
+  return true;
+}
+
+}  // namespace detoast::kafka

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "connectors/kafka/client/properties.h"
+#include "connectors/kit/record_creation.h"
+#include "processor/base/stop_flag.h"
+#include "processor/model/record.h"
+#include "processor/model/sink.h"
+
+namespace detoast::kafka {
+
+struct SinkTopics {
+  /// Names the transactional id and the topic of the position. It must be fit for a topic's name.
+  std::string pipeline;
+  std::vector<std::string> topics;
+};
+
+struct RecordSinkOptions {
+  /// The user's settings, with bootstrap.servers. They must have passed check_sink_properties().
+  Properties properties;
+  /// Empty if there will be no dead letters.
+  std::string dead_letter_topic;
+  /// Asked at each recover().
+  std::function<SinkTopics()> topics;
+  RecordCreation record_creation;
+};
+
+/// Throws ErrorKind::usage for a setting that a RecordSink refuses on any cluster.
+void check_sink_properties(const Properties& properties);
+
+/// Writes items as records, in transactions that also hold the source's position.
+class RecordSink final : public Sink {
+ public:
+  /// `fallback` encodes dead letters, and must take any item. Throws ErrorKind::usage for unfit options.
+  RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop);
+  ~RecordSink() override;
+
+  void check() const override;
+  /// Fences the pipeline's earlier producer.
+  Progress recover() override;
+  void write(const Item& item) override;
+  void dead_letter(const Item& item, std::string_view reason) override;
+  void save_note(const Note& note) override;
+  std::size_t held_bytes() const override { return held_bytes_; }
+  bool commit(const Commit& commit) override;
+
+ private:
+  /// All that a recovery replaces.
+  struct Session;
+
+  /// To their own topics, or with a `reason` to that of dead letters. It sends all or none.
+  void send(std::span<const Record> records, std::optional<std::string_view> reason);
+
+  RecordSinkOptions options_;
+  RecordEncoder& encoder_;
+  RecordEncoder& fallback_;
+  const StopFlag& stop_;
+  std::unique_ptr<Session> session_;
+  Progress stored_;
+  std::size_t held_bytes_ = 0;
+  bool has_connected_ = false;
+};
+
+}  // namespace detoast::kafka

@@ -1,0 +1,25 @@
+#include "connectors/kit/backfill/backfilled_table.h"
+
+namespace detoast {
+
+std::vector<Note> BackfilledTable::take_backfill_notes(Arena& arena) {
+  std::vector<Note> notes = backfill.take_notes(identity.id, arena);
+  const std::string_view news = is_snapshot_done() && !backfill.scan ? rows_are_read : rows_are_due;
+  if (news != told_to_sink) notes.push_back({arena.copy(std::string(read_note_prefix) + identity.id), news, true});
+  told_to_sink = news;
+
+  const TaskState::Kind kind = is_snapshot_done() ? TaskState::Kind::backfill : TaskState::Kind::snapshot;
+  const bool is_reading = !is_snapshot_done() || backfill.is_pending();
+  if (!is_reading || (task && task->kind() != kind)) task.reset();
+  if (is_reading && !task) task = std::make_unique<Task>(TaskState{kind, identity.label, backfill.rows_read});
+  if (task)
+    task->set(backfill.rows_read,
+              news == rows_are_due ? estimated_rows : backfill.rows_read + backfill.wanted().size());
+  return notes;
+}
+
+void BackfilledTable::add_backfill_notes(Batch& batch, bool within_transaction) {
+  for (const Note& saved : take_backfill_notes(batch.arena())) batch.add(saved, within_transaction);
+}
+
+}  // namespace detoast

@@ -1,0 +1,234 @@
+#include "connectors/kit/backfill/backfiller.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "detoast/error.h"
+#include "processor/base/counted.h"
+#include "processor/base/log.h"
+
+namespace detoast {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr std::size_t first_rows = 256;
+constexpr std::size_t most_rows = 32'768;
+constexpr std::size_t max_wanted_bytes = std::size_t{4} << 20U;
+// An empty batch has the loop commit. That is not worth it for a chunk or a watermark that is about to come.
+constexpr milliseconds short_wait{20};
+constexpr milliseconds max_pause{1000};
+constexpr std::chrono::seconds pause_after_failure{30};
+
+bool withholds(const Event& event) { return std::ranges::count(event.cells, Presence::withheld, &Cell::presence) > 0; }
+
+void start_over(BackfilledTable& table, std::string_view why) {
+  log::warn(fmt::format("{}, so the backfill of {} reads all of its rows", why, table.identity.label));
+  table.backfill.start_scan(table.backfill.scan && table.backfill.scan->is_initial);
+}
+
+}  // namespace
+
+Backfiller::Backfiller(ChunkSource& source, BackfillOptions options)
+    : source_(source), options_(options), max_rows_(first_rows) {}
+
+void Backfiller::reconsider(BackfilledTable& table) {
+  if (being_read_ == &table) {
+    answer_ = {};
+    being_read_ = nullptr;
+  }
+  if (window_.table == &table) window_ = {};
+  if (std::ranges::count(active_, &table) == 0 && table.backfill.is_pending()) active_.push_back(&table);
+  not_before_ = {};
+}
+
+bool Backfiller::takes_turn(Batch& batch, bool within_transaction, milliseconds wait) {
+  release();
+  if (leaving_.chunk) {
+    add_rows(batch);
+    return true;
+  }
+  if (!window_.chunk && being_read_ == nullptr) start_reading();
+  if (being_read_ == nullptr) return false;
+  if (answer_.wait_for(std::max(wait, short_wait)) != std::future_status::ready) return true;
+  BackfilledTable& table = *std::exchange(being_read_, nullptr);
+  take_answer(table);
+  table.add_backfill_notes(batch, within_transaction);
+  return !batch.empty();
+}
+
+milliseconds Backfiller::patience(milliseconds wait) const {
+  if (window_.chunk) return std::max(wait, short_wait);
+  const auto left = std::chrono::ceil<milliseconds>(not_before_ - Clock::now());
+  return active_.empty() || left.count() <= 0 ? wait : std::min(wait, left);
+}
+
+// Keys and ranges take turns, so that neither starves the other.
+void Backfiller::start_reading() {
+  std::erase_if(active_, [](const BackfilledTable* table) { return !table->backfill.is_pending(); });
+  const Clock::time_point now = Clock::now();
+  if (active_.empty() || now < not_before_) return;
+  const auto find = [&](bool by_key) {
+    return std::ranges::find_if(active_, [&](const BackfilledTable* table) {
+      const Backfill& backfill = table->backfill;
+      return now >= backfill.not_before && (by_key ? !backfill.wanted().empty() : backfill.scan.has_value());
+    });
+  };
+  if (find(!has_read_keys_) != active_.end()) has_read_keys_ = !has_read_keys_;
+  if (find(has_read_keys_) == active_.end()) return;
+  being_read_ = *find(has_read_keys_);
+
+  const Backfill& backfill = being_read_->backfill;
+  ChunkOrder order{backfill.signature};
+  order.scan = backfill.scan.value_or(Backfill::Scan{});
+  order.max_rows =
+      backfill.rows_per_s == 0 ? max_rows_ : std::clamp<std::size_t>(backfill.rows_per_s / 10, 1, max_rows_);
+  for (auto key = backfill.wanted().begin();
+       has_read_keys_ && key != backfill.wanted().end() && order.keys.size() < order.max_rows; ++key) {
+    order.keys.insert(*key);
+  }
+  answer_ = std::async(std::launch::async, source_.prepare_read(*being_read_, std::move(order)));
+}
+
+void Backfiller::take_answer(BackfilledTable& table) {
+  ChunkAnswer answer{};
+  try {
+    answer = answer_.get();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::failed) throw;
+    const std::string cause = fmt::format("the backfill cannot read {}: {}", table.identity.label, error.what());
+    if (options_.fails_if_unreadable)
+      throw Error(ErrorKind::failed, cause, "Mend that, or run detoast backfill --cancel");
+    log::warn(fmt::format("{}; trying again in {} s", cause, pause_after_failure.count()));
+    table.backfill.not_before = Clock::now() + pause_after_failure;
+    return;
+  }
+  if (answer.chunk) {
+    const std::size_t row_bytes = answer.chunk->size_bytes() / std::max<std::size_t>(answer.chunk->rows(), 1);
+    max_rows_ =
+        std::clamp<std::size_t>(options_.chunk_bytes * 3 / 4 / (row_bytes + 1), 1, std::min(most_rows, max_rows_ * 8));
+  }
+  if (answer.kind == ChunkAnswer::Kind::read) return accept(table, std::move(answer.chunk));
+  if (answer.kind == ChunkAnswer::Kind::too_large) return;
+  if (answer.kind == ChunkAnswer::Kind::unseen || answer.kind == ChunkAnswer::Kind::busy) {
+    pause();
+    if (pause_ < max_pause) return;
+    return log::warn_once(
+        fmt::format("the backfill of {} is waiting for {}", table.identity.label,
+                    answer.kind == ChunkAnswer::Kind::busy
+                        ? "a lock on it"
+                        : "a commit that is not visible yet, as while a synchronous standby is away"));
+  }
+  if (answer.kind == ChunkAnswer::Kind::rekeyed) {
+    start_over(table, "its key was altered");
+  } else {
+    log::warn(fmt::format("{} is gone or has no key, so its backfill ends", table.identity.label));
+    table.backfill.cancel();
+  }
+}
+
+void Backfiller::pause() {
+  pause_ = std::clamp(pause_ * 2, milliseconds(2), max_pause);
+  not_before_ = Clock::now() + pause_;
+}
+
+void Backfiller::accept(BackfilledTable& table, std::unique_ptr<Chunk> chunk) {
+  source_.open_window(table);
+  if (const std::uint64_t rate = table.backfill.rows_per_s; rate > 0) {
+    not_before_ = Clock::now() + std::chrono::microseconds(chunk->rows() * 1'000'000 / rate);
+  }
+  window_ = {&table, std::move(chunk)};
+}
+
+void Backfiller::see(BackfilledTable& table, Batch& batch) {
+  Item& item = batch.items().back();
+  Event& event = item.event;
+  source_.see(event);
+  Backfill& backfill = table.backfill;
+  if (!backfill.is_pending() && window_.table != &table) return;
+  const bool is_unseen = window_.table == &table && !window_.chunk->has_seen(event);
+  const bool is_spoilt = is_unseen && (!window_.chunk->fits(event) || !source_.is_current(table, *window_.chunk) ||
+                                       window_.chunk->size_bytes() > 2 * (options_.chunk_bytes + item.size_bytes));
+  if (is_spoilt) {
+    window_ = {};
+    pause();
+  }
+  const bool is_in_chunk = is_unseen && !is_spoilt && window_.chunk->apply(event, batch.arena());
+  if (event.key && (event.old_key || event.op == Op::create))
+    follow_move(table, event, is_unseen && !is_spoilt, is_in_chunk);
+  event.capture.is_in_backfill = backfill.scan || (event.key && backfill.wanted().contains(*event.key));
+  if (!event.old_key && event.op != Op::create) return;
+
+  const Checkpoint position = item.position;
+  for (const Note& note : table.take_backfill_notes(batch.arena())) {
+    batch.items().back().shares_position = true;
+    batch.add(note, true).position = position;
+  }
+}
+
+// An insert that withholds a value is a row that enters a row filter. What moved before a scan's first snapshot is
+// found by the scan, and an event that withholds nothing delivers its row itself.
+void Backfiller::follow_move(BackfilledTable& table, const Event& event, bool is_unseen, bool is_in_chunk) {
+  Backfill& backfill = table.backfill;
+  const bool may_escape = (backfill.scan && (backfill.scan->has_begun() || is_unseen)) ||
+                          (event.old_key && backfill.wanted().contains(*event.old_key));
+  if (event.old_key) backfill.settle(*event.old_key);
+  if (!may_escape || !withholds(event)) return;
+  backfill.want(*event.key);
+  if (is_in_chunk) {
+    window_.chunk->keys.emplace(*event.key);
+  } else if (window_.table == &table) {
+    window_.chunk->keys.erase(std::string(*event.key));
+  }
+  if (backfill.wanted_bytes() <= max_wanted_bytes) return;
+  start_over(table, "too many keys changed at once");
+  if (window_.table == &table) window_ = {};
+}
+
+void Backfiller::see_truncate(const BackfilledTable& table, const Event& event) {
+  source_.see(event);
+  if (window_.table == &table && !window_.chunk->has_seen(event)) window_.chunk->truncate();
+}
+
+std::optional<Lsn> Backfiller::high_watermark() const {
+  return window_.chunk ? std::optional(window_.chunk->high_watermark) : std::nullopt;
+}
+
+void Backfiller::close_window(Batch& batch, Lsn previous_end) {
+  Step step = std::exchange(window_, {});
+  if (!source_.is_current(*step.table, *step.chunk)) return pause();
+  pause_ = {};
+  BackfilledTable& table = *step.table;
+  Chunk& chunk = *step.chunk;
+  source_.close_window(table, chunk, batch);
+
+  Backfill& backfill = table.backfill;
+  backfill.signature = chunk.signature;
+  backfill.rows_read += chunk.rows();
+  table.estimated_rows = chunk.estimated_rows;
+  for (const std::string& key : chunk.keys) backfill.settle(key);
+  if (chunk.is_range) chunk.ends_scan ? backfill.end_scan() : backfill.advance(chunk.last_key, chunk.until);
+  leaving_facts_ = {.lsn = chunk.high_watermark, .previous_end = previous_end, .snapshot = SnapshotPlace::backfill};
+  step.ends_backfill = !backfill.is_pending();
+  leaving_ = std::move(step);
+  start_reading();
+}
+
+void Backfiller::add_rows(Batch& batch) {
+  if (!leaving_.chunk->add_rows(leaving_facts_, batch)) return;
+  leaving_.table->add_backfill_notes(batch, false);
+  left_ = std::exchange(leaving_, {});
+}
+
+// Only now has the sink taken the chunk's rows.
+void Backfiller::release() {
+  const Step step = std::exchange(left_, {});
+  if (!step.chunk || step.table->backfill.is_pending() || !step.ends_backfill) return;
+  log::info(fmt::format("the backfill of {} is done: {}", step.table->identity.label,
+                        counted(step.table->backfill.rows_read, "row")));
+  step.table->backfill.cancel();
+}
+
+}  // namespace detoast

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "connectors/kit/backfill/backfilled_table.h"
+#include "connectors/kit/backfill/chunk.h"
+
+namespace detoast {
+
+/// Which rows to read: `keys` or, if there are none, the next of `scan`.
+struct ChunkOrder {
+  /// The keys hold only under this; empty if there are none yet.
+  std::string signature;
+  Backfill::Scan scan;
+  Backfill::Keys keys;
+  std::size_t max_rows = 0;
+};
+
+struct ChunkAnswer {
+  enum class Kind : std::uint8_t {
+    read,
+    unseen,      ///< A streamed transaction is not visible yet.
+    busy,        ///< The table is locked, or was altered just now.
+    too_large,   ///< Ask for fewer keys.
+    rekeyed,     ///< The order's keys no longer hold.
+    unreadable,  ///< The table is gone, or has no key.
+  };
+
+  Kind kind;
+  /// Set for `read` and `too_large`.
+  std::unique_ptr<Chunk> chunk;
+};
+
+/// What a database gives the Backfiller. The tables and the chunks that it gets back are its own.
+class ChunkSource {
+ public:
+  virtual ~ChunkSource() = default;
+
+  /// Told of every change that the stream passes.
+  virtual void see(const Event& event) = 0;
+  /// Returns the reading itself, which runs on another thread while the stream stands still. It reads from a snapshot
+  /// that sees every change so far, and then puts the high watermark into the log.
+  virtual std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order) = 0;
+
+  /// A chunk of the table has been read, and the stream goes on.
+  virtual void open_window(const BackfilledTable& table) = 0;
+  /// False if the stream has found the table altered since the chunk was read.
+  virtual bool is_current(const BackfilledTable& table, const Chunk& chunk) = 0;
+  /// The stream is at the high watermark. It may add items that must precede the rows.
+  virtual void close_window(BackfilledTable& table, const Chunk& chunk, Batch& batch) = 0;
+};
+
+}  // namespace detoast

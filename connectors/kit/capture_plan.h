@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "processor/model/table_schema.h"
+
+namespace detoast {
+
+/// A table as the source has it today.
+struct PlannedTable {
+  TableIdentity identity;
+  /// Those that its events have.
+  std::vector<ColumnSchema> columns;
+  /// The columns that identify a row in every change; empty if there are none.
+  std::vector<std::string> key;
+  /// Two rows can share a key within a transaction.
+  bool is_key_deferrable = false;
+};
+
+/// What a capture is about to read, for a sink to prepare itself. It is known once the source is claimed.
+struct CapturePlan {
+  /// Tells this capture's position from that of others in one sink. It holds no quote, and is fit for a topic's name.
+  std::string pipeline;
+  /// The name that the source has claimed on its server, and the process there that holds it. By these a sink can tell
+  /// that it is the source's own database.
+  std::string claim;
+  std::int64_t claim_process = 0;
+  std::vector<PlannedTable> tables;
+};
+
+}  // namespace detoast

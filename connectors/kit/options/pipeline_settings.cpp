@@ -1,0 +1,58 @@
+#include "connectors/kit/options/pipeline_settings.h"
+
+#include <malloc.h>
+
+namespace detoast {
+namespace {
+
+// Code, stacks, the input batch and the allocator's slack.
+constexpr std::size_t fixed_bytes = 40 * mebibyte;
+
+}  // namespace
+
+std::vector<Option> with_pipeline_options(std::vector<Option> own) {
+  own.insert(own.end(),
+             {{"no-lookup", nullptr, "never query the source for a value that is not stored"},
+              {"on-miss", "keep|stop|dead-letter", "what happens to an event that cannot be filled", "keep"},
+              {"dead-letter", "PATH|TOPIC", "where --on-miss dead-letter writes: a file or, with Kafka, a topic"},
+              marker_option,
+              {"columns", "[TABLE:]COL,...", "remember only these columns", nullptr, Option::Count::repeated},
+              {"keep-small-rows", nullptr, "remember even rows too small to hold anything out of line"},
+              {"memory", "SIZE", "bound on resident memory", "256MiB"},
+              {"accept-gap", nullptr, "after lost input, forget the stored values and go on"}});
+  return own;
+}
+
+std::vector<Option> with_admin_options(std::vector<Option> own) {
+  own.insert(own.end(), {{"admin", "HOST:PORT", "serve health, status and metrics over HTTP"},
+                         {"admin-token", "TOKEN", "what its routes that change anything ask for"}});
+  return own;
+}
+
+PipelineSettings::PipelineSettings(const Arguments& arguments)
+    : markers(arguments.text("marker")), dead_letter(arguments.text("dead-letter")) {
+  loop.on_miss = static_cast<OnMiss>(arguments.choice("on-miss", {"keep", "stop", "dead-letter"}));
+  if ((loop.on_miss == OnMiss::dead_letter) == dead_letter.empty() || dead_letter == "-") {
+    throw Error(ErrorKind::usage,
+                "--on-miss dead-letter and --dead-letter PATH|TOPIC go together, and that cannot be -",
+                "Give both or neither");
+  }
+  loop.stage.columns = ColumnRules("--columns", arguments.texts("columns"));
+  loop.unchecked_rules.push_back(loop.stage.columns);
+  loop.stage.keep_small_rows = arguments.has("keep-small-rows");
+
+  const std::size_t spare_bytes = arguments.size_bytes("memory", 64 * mebibyte, mebibyte << 20U) - fixed_bytes;
+  cache_bytes = spare_bytes / 2;
+  // A batch is held as staged state and again as RocksDB's write, beside the next one, and lookups may hold as much.
+  loop.batch_bytes = std::min(spare_bytes / 24, 64 * mebibyte);
+#ifdef __GLIBC__
+  // Each thread's own arena would keep its own high-water mark.
+  mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
+std::optional<LineOutput> PipelineSettings::open_dead_letters() const {
+  return dead_letter.empty() ? std::nullopt : std::optional(LineOutput::open(dead_letter, stop_on_signals()));
+}
+
+}  // namespace detoast

@@ -1,0 +1,48 @@
+#pragma once
+
+// What the commands that run a pipeline share.
+
+#include <optional>
+#include <vector>
+
+#include "connectors/kit/lines/line_output.h"
+#include "connectors/kit/options/arguments.h"
+#include "formats/debezium/markers.h"
+#include "processor/base/signals.h"
+#include "processor/stage/loop/loop_parts.h"
+
+namespace detoast {
+
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+inline constexpr Option marker_option{"marker", "TEXT", "Debezium's placeholder, as text or hex:BYTES",
+                                      default_placeholder.data()};
+
+inline constexpr Option lookup_source_option{
+    "source", "DSN", "the Postgres database, to check keys and schemas and to look up unknown values"};
+
+/// `own`, followed by the options that every pipeline has.
+std::vector<Option> with_pipeline_options(std::vector<Option> own);
+/// `own`, followed by --admin and --admin-token.
+std::vector<Option> with_admin_options(std::vector<Option> own);
+
+struct PipelineSettings {
+  explicit PipelineSettings(const Arguments& arguments);
+
+  /// Opens the --dead-letter file, if there is one.
+  std::optional<LineOutput> open_dead_letters() const;
+
+  /// For a sink whose transactions time out, and each have a cost.
+  void fit_to_timed_transactions() {
+    loop.commit_before_lookups = true;
+    loop.output_discount = 3;
+  }
+
+  LoopOptions loop;
+  Markers markers;
+  std::string dead_letter;
+  /// The share of --memory for the stores' caches and write buffers.
+  std::size_t cache_bytes = 0;
+};
+
+}  // namespace detoast

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "connectors/kit/capture_plan.h"
+#include "connectors/kit/findings.h"
+#include "connectors/kit/record_creation.h"
+#include "connectors/kit/teardown.h"
+#include "processor/model/record.h"
+#include "processor/model/sink.h"
+
+namespace detoast {
+
+/// What the rest of the program needs to know of a kind of sink.
+struct SinkTraits {
+  /// It commits the source's position with the events, so nothing comes twice, and a standby can take over from it.
+  bool stores_position = false;
+  /// It applies changes to rows, so a row that is read must not be followed by older changes.
+  bool applies_to_rows = false;
+  /// It sends Debezium's records, as SinkSetup::encoder makes them, and may take those as Avro too.
+  bool takes_records = false;
+  bool takes_avro = false;
+  /// Its transactions time out, so it wants a commit before each lookup.
+  bool has_timed_transactions = false;
+};
+
+/// What a sink is made from. All that it refers to outlives the sink.
+struct SinkSetup {
+  const Arguments& arguments;
+  const StopFlag& stop;
+  /// It is filled before each Sink::recover().
+  const CapturePlan& plan;
+  RecordEncoder& encoder;
+  /// Writes JSON that can hold any value.
+  RecordEncoder& dead_letter_encoder;
+  /// For a sink with no place of its own for dead letters: opens the --dead-letter file. Null without that option.
+  std::function<Sink*()> open_dead_letter_file;
+  RecordCreation record_creation;
+};
+
+/// A kind of --sink for capture.
+struct SinkType {
+  /// As a state's ledger has it, such as "kafka", and as messages do, such as "Kafka".
+  const char* name;
+  const char* title;
+  /// The schemes of its URLs. The one type that has none takes every address that is no URL.
+  std::vector<std::string> schemes;
+  /// For help and errors, such as "kafka://LIST".
+  const char* address_form;
+  SinkTraits traits;
+  /// Its own options: those that reach its server, which teardown takes too, and the others.
+  std::vector<Option> access_options;
+  std::vector<Option> options;
+
+  std::unique_ptr<Sink> (*open)(const SinkSetup& setup);
+  /// For `detoast check`. It changes nothing. The plan is null if there is no source, or that cannot be reached.
+  void (*check)(const Arguments& arguments, const CapturePlan* plan, const StopFlag& stop, Findings& findings);
+  /// Only for a sink that stores the position. `pipeline` is that of the plan.
+  void (*find_removals)(const std::string& pipeline, Teardown& teardown) = nullptr;
+};
+
+}  // namespace detoast

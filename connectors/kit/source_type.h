@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "connectors/kit/monitoring.h"
+#include "connectors/kit/sink_type.h"
+#include "formats/debezium/decode/table_rules.h"
+#include "formats/debezium/encode/debezium_mapping.h"
+#include "processor/model/catalog.h"
+#include "processor/model/lookup.h"
+#include "processor/model/source.h"
+
+namespace detoast {
+
+/// What a capture's source is made from.
+struct CaptureSetup {
+  const Arguments& arguments;
+  const StopFlag& stop;
+  SinkTraits sink;
+  /// How much of a table a backfill may read at once.
+  std::size_t chunk_bytes = 0;
+  RecordCreation record_creation;
+  /// Called by each Source::claim(), once the plan is known.
+  std::function<void(const CapturePlan&)> on_claim;
+};
+
+/// The source's side of a capture. Making it checks the options, and does not connect.
+class Capture {
+ public:
+  virtual ~Capture() = default;
+
+  /// What its state folder belongs to. It starts with the prefix of the connector's PipelineType.
+  virtual std::string pipeline() const = 0;
+  virtual const CapturePlan& plan() const = 0;
+  virtual const DebeziumMapping& debezium_mapping() const = 0;
+  /// Throws if the server or a table is unfit. It disturbs no other reader.
+  virtual void check() const = 0;
+
+  virtual Source& source() = 0;
+  virtual BackfillSource& backfills() = 0;
+  virtual Lookup& lookup() = 0;
+  /// As MonitorOptions::probe.
+  virtual void probe(Probes& probes, const StopFlag& stop) = 0;
+};
+
+/// The database that Debezium reads, as relay and enrich use it.
+class SourceDatabase {
+ public:
+  virtual ~SourceDatabase() = default;
+
+  virtual Catalog& catalog() = 0;
+  virtual Lookup& lookup() = 0;
+  /// All tables, under every name that an option may give them.
+  virtual std::vector<KnownTable> known_tables() = 0;
+  /// Warns of the columns without a marker in the tables of this topic.
+  virtual void warn_of_topic(const std::string& topic) = 0;
+};
+
+/// What `detoast check` has found in a source, for the checks of the topics and the sink.
+class CheckedSource {
+ public:
+  virtual ~CheckedSource() = default;
+
+  /// The tables that are fit to be captured.
+  virtual const CapturePlan& plan() const = 0;
+  /// Fails a message key under which relay would fill nothing. `table` is "schema.table" or a topic, and `is_declared`
+  /// says that the key is that of --key. Returns false if it is none of the source's tables.
+  virtual bool check_message_key(const std::string& subject, const std::string& table, std::string_view key_columns,
+                                 bool is_declared, Findings& findings) const = 0;
+};
+
+/// A kind of --source.
+struct SourceType {
+  /// The schemes of its URLs. The one type that has none takes every other address.
+  std::vector<std::string> schemes;
+  /// Its own options for capture.
+  std::vector<Option> options;
+
+  std::unique_ptr<Capture> (*prepare_capture)(const CaptureSetup& setup);
+  /// Connects. Throws ErrorKind::usage for a database that cannot be the connector's.
+  std::unique_ptr<SourceDatabase> (*open_database)(const std::string& address, const DecoderOptions& options,
+                                                   const StopFlag& stop);
+  /// For `detoast check`. It changes nothing. Null if the source cannot be reached.
+  std::unique_ptr<CheckedSource> (*check)(const Arguments& arguments, const DecoderOptions& options,
+                                          const StopFlag& stop, Findings& findings);
+};
+
+}  // namespace detoast

@@ -1,0 +1,1 @@
+add_connector(mysql COLD . LIBRARIES PkgConfig::mariadb)

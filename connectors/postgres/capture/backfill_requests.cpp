@@ -1,0 +1,79 @@
+#include "connectors/postgres/capture/backfill_requests.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connectors/postgres/capture/scan_keys.h"
+#include "connectors/postgres/client/table_search.h"
+#include "processor/base/counted.h"
+#include "processor/base/log.h"
+
+namespace detoast::postgres {
+namespace {
+
+std::vector<CapturedTable*> find_tables(CapturedTables& tables, const Names& names) {
+  std::vector<QualifiedName> captured;
+  for (const CapturedTable& table : tables) captured.push_back({table.identity.schema, table.identity.name});
+  std::vector<CapturedTable*> found;
+  for (const std::string& name : names.empty() ? Names{"*.*"} : names) {
+    const std::vector<std::size_t> matches = TablePattern(name).select(captured, home_schema);
+    if (matches.empty()) log::warn(fmt::format("a backfill request names {}, which is not captured", name));
+    for (const std::size_t i : matches) {
+      if (std::ranges::count(found, &tables[i]) == 0) found.push_back(&tables[i]);
+    }
+  }
+  return found;
+}
+
+void want_keys(Connection& sql, const TableScan& scan, const Names& keys, Backfill& backfill) {
+  if (!backfill.is_pending() || backfill.signature.empty()) backfill.signature = key_signature(scan.table);
+  std::size_t taken = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    try {
+      for (const std::string& key : parse_keys(sql, scan, keys[i])) backfill.want(key);
+      ++taken;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input) throw;
+      log::warn(
+          fmt::format("key {} of a backfill request for {} is left out: {}", i + 1, scan.table.label(), error.what()));
+    }
+  }
+  if (taken > 0) log::info(fmt::format("backfilling {} of {}", counted(taken, "key"), scan.table.label()));
+}
+
+void start(Connection& sql, const CaptureOptions& options, const BackfillRequest& request, CapturedTable& table) {
+  const TableIdentity& identity = table.identity;
+  std::optional<CatalogTable> found =
+      read_table(sql, find_relation(sql, identity.schema, identity.name).value_or(table.note.oid));
+  if (!found || found->row_key().empty()) {
+    return log::warn(fmt::format("{} is gone or has no key, so it cannot be backfilled", identity.label));
+  }
+  Backfill& backfill = table.backfill;
+  if (request.keys.empty() || !backfill.scan) backfill.rows_per_s = request.rows_per_s;
+  if (request.keys.empty()) {
+    backfill.start_scan(false);
+    return log::info(fmt::format("backfilling {}", identity.label));
+  }
+  Types types;
+  want_keys(sql, TableScan(sql, types, std::move(*found), identity, options.publication), request.keys, backfill);
+}
+
+}  // namespace
+
+std::vector<CapturedTable*> take_request(Connection& sql, const CaptureOptions& options, CapturedTables& tables,
+                                         const BackfillRequest& request) {
+  std::vector<CapturedTable*> found = find_tables(tables, request.tables);
+  for (CapturedTable* table : found) {
+    if (!request.cancels) {
+      start(sql, options, request, *table);
+    } else if (table->backfill.is_pending()) {
+      log::info(fmt::format("cancelled the backfill of {} after {}", table->identity.label,
+                            counted(table->backfill.rows_read, "row")));
+      table->backfill.cancel();
+    }
+  }
+  return found;
+}
+
+}  // namespace detoast::postgres

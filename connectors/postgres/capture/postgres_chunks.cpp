@@ -1,0 +1,38 @@
+#include "connectors/postgres/capture/postgres_chunks.h"
+
+#include <algorithm>
+
+namespace detoast::postgres {
+
+std::function<ChunkAnswer()> PostgresChunks::prepare_read(const BackfilledTable& table, ChunkOrder order) {
+  PostgresChunkOrder whole{std::move(order), &table.identity, static_cast<const CapturedTable&>(table).note.oid,
+                           streamed_.xids()};
+  return [this, whole = std::move(whole)] { return reader_.read(whole); };
+}
+
+void PostgresChunks::open_window(const BackfilledTable& table) {
+  streamed_.clear();
+  checks_ = static_cast<const CapturedTable&>(table).checks;
+}
+
+bool PostgresChunks::is_current(const BackfilledTable& table, const Chunk& chunk) {
+  const auto& captured = static_cast<const CapturedTable&>(table);
+  if (captured.checks != checks_ &&
+      captured.note.fingerprint != static_cast<const PostgresChunk&>(chunk).reading.fingerprint)
+    return false;
+  checks_ = captured.checks;
+  return true;
+}
+
+// The catalog is now known as of this point, so a change that it shows need not take the new values away later.
+void PostgresChunks::close_window(BackfilledTable& table, const Chunk& chunk, Batch& batch) {
+  auto& captured = static_cast<CapturedTable&>(table);
+  const auto& read = static_cast<const PostgresChunk&>(chunk);
+  TableNote& note = captured.note;
+  note.oid = read.scan.table.oid;
+  note.suspect_until = std::min(note.suspect_until, chunk.high_watermark);
+  captured.add_note(
+      batch, judge_relation(note, read.reading, read.reading.published_columns, false, chunk.high_watermark), false);
+}
+
+}  // namespace detoast::postgres

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "connectors/kit/findings.h"
+#include "connectors/postgres/client/catalog.h"
+#include "formats/debezium/decode/table_rules.h"
+
+namespace detoast::postgres {
+
+/// Samples a table, and adds its Exposure and what Debezium would make of it.
+void check_exposure(Connection& sql, const CatalogTable& table, const DecoderOptions& options, Findings& findings);
+
+}  // namespace detoast::postgres

@@ -1,0 +1,161 @@
+#include "connectors/postgres/check/source_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "connectors/postgres/capture/plan.h"
+#include "connectors/postgres/capture/preflight.h"
+#include "connectors/postgres/capture/publication.h"
+#include "connectors/postgres/capture/slot.h"
+#include "connectors/postgres/capture/table_names.h"
+#include "connectors/postgres/capture/write_safety.h"
+#include "connectors/postgres/check/checked_tables.h"
+#include "connectors/postgres/check/exposure.h"
+#include "processor/base/joined.h"
+#include "processor/base/report.h"
+
+namespace detoast::postgres {
+namespace {
+
+using Level = Finding::Level;
+
+void check_slots(Connection& sql, const std::string& name, Level level, Findings& findings) {
+  const Result row = sql.query(R"(
+      SELECT current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
+             current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication),
+             current_setting('max_slot_wal_keep_size'))");
+  const std::optional<Slot> slot = read_slot(sql, name);
+  if (slot && slot->is_lost) {
+    findings.fail("source", fmt::format("the slot {} has lost its WAL", name),
+                  "Start capture once with --accept-gap, then run detoast backfill");
+  } else if (slot && !slot->is_active) {
+    findings.warn("source",
+                  fmt::format("nobody reads the slot {}, which holds {} of WAL", name, size_text(slot->retained_bytes)),
+                  "Start capture, or run detoast teardown");
+  } else if (slot) {
+    findings.pass("source",
+                  fmt::format("the slot {} is being read, and holds {} of WAL", name, size_text(slot->retained_bytes)));
+  }
+  const auto need = [&](std::int64_t free, bool has_one, const char* what, const char* setting) {
+    if (free > 0 || has_one) return findings.pass("source", fmt::format("{} free {}", free, what));
+    findings.all.push_back({level, "source", fmt::format("no {} are free", what),
+                            fmt::format("Run ALTER SYSTEM SET {} to a higher number, then restart Postgres", setting)});
+  };
+  need(row.integer(0, 0), slot.has_value(), "replication slots", "max_replication_slots");
+  need(row.integer(0, 1), slot && slot->is_active, "WAL senders", "max_wal_senders");
+  if (row.text(0, 2) != "-1")
+    return findings.pass("source", fmt::format("a slot may hold at most {} of WAL", row.text(0, 2)));
+  findings.warn(
+      "source", "a slot that nobody reads can hold WAL until the disk is full",
+      "Run ALTER SYSTEM SET max_slot_wal_keep_size = '50GB', or what the disk can spare, then SELECT pg_reload_conf()");
+}
+
+void check_key(const CatalogTable& table, Findings& findings) {
+  const Names key = table.row_key();
+  if (key.empty()) {
+    return findings.warn(table.label(),
+                         "it has no key, so its rows cannot be looked up, backfilled or written to a Postgres sink",
+                         fmt::format("Run ALTER TABLE {} ADD PRIMARY KEY (...)", table.sql()));
+  }
+  if (key == table.primary_key) return findings.pass(table.label(), fmt::format("its key is ({})", joined(key, ", ")));
+  const bool is_key_generated =
+      std::ranges::any_of(table.primary_key, [&](const std::string& name) { return table.column(name)->is_generated; });
+  findings.warn(
+      table.label(),
+      fmt::format(
+          "its replica identity is ({}), not its primary key, so Debezium's deletes and key changes get false keys",
+          joined(key, ", ")),
+      is_key_generated
+          ? "Use capture, or set message.key.columns to those"
+          : fmt::format("Use capture, set message.key.columns to those, or run ALTER TABLE {} REPLICA IDENTITY DEFAULT",
+                        table.sql()));
+}
+
+bool is_captured(const CatalogTable& table, const DebeziumConfig* connector) {
+  const auto captures = [&](const CatalogRelation& one) { return connector->captures(one.schema, one.name); };
+  return connector == nullptr || captures(table) || std::ranges::any_of(table.leaves, captures);
+}
+
+/// Returns false if it cannot be captured. Only a table that was named, or whose updates are refused already, makes
+/// that a failure.
+bool check_table(Connection& sql, const CatalogTable& table, Level level, const Arguments& arguments,
+                 const DecoderOptions& options, Findings& findings) {
+  const std::string subject = table.label();
+  const std::string publication = arguments.text("publication");
+  const bool is_fit = findings.attempt(subject, {}, [&] { check_writes_work(sql, table, publication); }) &&
+                      findings.attempt(
+                          subject, {},
+                          [&] {
+                            check_table(table);
+                            check_identity(table);
+                          },
+                          level) &&
+                      findings.attempt(
+                          subject, {}, [&] { check_writes_survive(sql, table, publication); },
+                          is_for_relay(arguments) ? Level::warn : level);
+  if (is_fit) check_key(table, findings);
+  if (table.kind != 'r' && table.kind != 'p') return false;
+  const auto sample = [&] {
+    check_readable(sql, table, read_membership(sql, table, publication).columns);
+    try {
+      check_exposure(sql, table, options, findings);
+    } catch (const ServerError& error) {
+      throw Error(error.kind(), fmt::format("it cannot be sampled. {}", error.what()),
+                  "Try again when it is not locked or busy");
+    }
+  };
+  if (!findings.attempt(subject, {}, sample, level)) findings.unsampled_tables.push_back(subject);
+  return is_fit;
+}
+
+}  // namespace
+
+std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const DecoderOptions& options,
+                                            const StopFlag& stop, Findings& findings) {
+  check_names(arguments.text("slot"), arguments.text("publication"));
+  std::optional<Connection> sql;
+  const bool is_reached = findings.attempt("source", {}, [&] {
+    sql.emplace(arguments.text("source"), Connection::Mode::sql, stop)
+        .query("SET default_transaction_read_only = on; SET lock_timeout = '2s'; SET statement_timeout = '30s'");
+    check_version(*sql);
+    check_primary(*sql);
+    findings.pass("source",
+                  fmt::format("Postgres {} is a primary, and lets {} in", sql->version() / 10000, sql->user()));
+  });
+  if (!is_reached) return nullptr;
+  findings.attempt("source", "wal_level is logical", [&] { check_wal_level(*sql); });
+  const Level for_capture = is_for_relay(arguments) ? Level::warn : Level::fail;
+  findings.attempt("source", "the role may replicate", [&] { check_replication_right(*sql); }, for_capture);
+  findings.attempt("source", {}, [&] { check_not_synchronous(*sql); }, Level::warn);
+  findings.attempt("source", {}, [&] { check_slots(*sql, arguments.text("slot"), for_capture, findings); });
+
+  auto checked = std::make_unique<CheckedTables>(options);
+  Types types;
+  std::set<Oid> seen;
+  std::set<std::string> used_exclusions;
+  for (const std::string& name : arguments.has("table") ? arguments.texts("table") : Names{"*.*"}) {
+    Matches matches;
+    findings.attempt(
+        "source", {}, [&] { matches = match_tables(*sql, name, arguments.texts("exclude-table")); },
+        arguments.has("table") ? Level::fail : Level::warn);
+    used_exclusions.merge(matches.used_exclusions);
+    for (const CatalogTable& table : matches.tables) {
+      if (!seen.insert(table.oid).second || (!matches.is_named && !is_captured(table, options.connector.get())) ||
+          !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, options, findings))
+        continue;
+      checked->add(table, plan_table(*sql, types, table, arguments.text("publication")));
+    }
+  }
+  for (std::string& message : unused_exclusions(arguments.texts("exclude-table"), used_exclusions))
+    findings.warn("options", std::move(message), "Check its spelling and case");
+  findings.attempt(
+      "source", checked->tables().empty() ? "" : "capture can have the tables published",
+      [&] { check_publishable(*sql, arguments.text("publication"), checked->tables()); },
+      arguments.has("table") ? for_capture : Level::warn);
+  checked->compare_with_options(findings);
+  return checked;
+}
+
+}  // namespace detoast::postgres

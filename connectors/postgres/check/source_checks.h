@@ -1,0 +1,11 @@
+#pragma once
+
+#include "connectors/kit/source_type.h"
+
+namespace detoast::postgres {
+
+/// As SourceType::check.
+std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const DecoderOptions& options,
+                                            const StopFlag& stop, Findings& findings);
+
+}  // namespace detoast::postgres

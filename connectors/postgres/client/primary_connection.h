@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connectors/postgres/client/connection.h"
+
+namespace detoast::postgres {
+
+/// The one connection that lookups and catalog checks share. It is opened when first needed, and again after close().
+class PrimaryConnection {
+ public:
+  PrimaryConnection(std::string dsn, const StopFlag& stop) : dsn_(std::move(dsn)), stop_(stop) {}
+
+  /// Throws ErrorKind::usage for a standby.
+  Connection& get();
+  void close() { connection_.reset(); }
+
+ private:
+  std::string dsn_;
+  const StopFlag& stop_;
+  std::optional<Connection> connection_;
+};
+
+}  // namespace detoast::postgres

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/debezium/encode/debezium_mapping.h"
+
+namespace detoast::postgres {
+
+/// How Debezium's connector for Postgres shows a table.
+const DebeziumMapping& debezium_mapping();
+
+}  // namespace detoast::postgres

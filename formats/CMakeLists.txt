@@ -1,0 +1,5 @@
+add_library(detoast_formats STATIC)
+add_folder_sources(detoast_formats COLD "^(connect/|debezium/config/|avro/schema.cpp|registry/(api|http).cpp)")
+target_link_libraries(detoast_formats
+  PUBLIC detoast_processor
+  PRIVATE CURL::libcurl nlohmann_json::nlohmann_json OpenSSL::Crypto simdjson::simdjson)

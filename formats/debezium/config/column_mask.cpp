@@ -1,0 +1,69 @@
+#include "formats/debezium/config/column_mask.h"
+
+#include <openssl/evp.h>
+
+#include <array>
+
+#include "processor/base/bytes.h"
+
+namespace detoast {
+namespace {
+
+bool starts_astral(char byte) { return static_cast<unsigned char>(byte) >= 0xF0; }
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
+
+/// Java writes each half of a surrogate pair as a character of its own, and a zero byte as two.
+std::string modified_utf8(std::string_view text) {
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!starts_astral(text[i]) || i + 4 > text.size()) {
+      out += text[i] == 0 ? std::string_view("\xC0\x80") : text.substr(i, 1);
+      continue;
+    }
+    std::uint32_t code = static_cast<unsigned char>(text[i]) & 7U;
+    for (int part = 0; part < 3; ++part) code = code << 6U | (static_cast<unsigned char>(text[++i]) & 0x3FU);
+    for (const std::uint32_t unit : {0xD7C0 + (code >> 10U), 0xDC00 + (code & 0x3FFU)}) {
+      for (const std::uint32_t byte : {0xE0U | unit >> 12U, 0x80U | (unit >> 6U & 0x3FU), 0x80U | (unit & 0x3FU)})
+        out += static_cast<char>(byte);
+    }
+  }
+  return out;
+}
+
+/// A String as ObjectOutputStream writes it: a header, then a tag and a length of two or of eight bytes.
+std::string serialised(std::string_view text) {
+  const std::string bytes = modified_utf8(text);
+  const bool is_long = bytes.size() > 0xFFFF;
+  std::string length;
+  put_u64(length, bytes.size());
+  return std::string("\xAC\xED\x00\x05", 4) + (is_long ? '\x7C' : '\x74') + length.substr(is_long ? 0 : 6) + bytes;
+}
+
+}  // namespace
+
+std::optional<std::string> ColumnMask::hashed(std::string_view text) const {
+  const std::string input = salt + (kind == Kind::hash ? serialised(text) : std::string(text));
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  std::size_t size = 0;
+  // OpenSSL knows Java's names, but for these.
+  std::string name = algorithm == "SHA" ? "SHA1" : algorithm;
+  if (name.starts_with("SHA-512/")) name.replace(0, 3, "SHA2");
+  if (EVP_Q_digest(nullptr, name.c_str(), nullptr, input.data(), input.size(), digest.data(), &size) != 1)
+    return std::nullopt;
+  std::string hex;
+  append_hex(hex, {reinterpret_cast<const char*>(digest.data()), size});
+  return hex;
+}
+
+std::optional<std::string_view> first_java_chars(std::string_view text, std::size_t length) {
+  std::size_t counted = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (continues_character(text[i])) continue;
+    if (counted == length) return text.substr(0, i);
+    counted += starts_astral(text[i]) ? 2 : 1;
+    if (counted > length) return std::nullopt;
+  }
+  return text;
+}
+
+}  // namespace detoast

@@ -1,0 +1,91 @@
+#include "formats/debezium/config/java_regex.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "detoast/error.h"
+#include "formats/json/json_text.h"
+
+namespace detoast {
+namespace {
+
+// Postgres's and Kafka's names are far shorter, and matching recurses for each character.
+constexpr std::size_t max_name_bytes = 1000;
+
+/// ECMAScript would take these for the plain letters, or for nested repeats.
+bool has_java_only_syntax(std::string_view pattern) {
+  for (std::size_t i = 0; i + 1 < pattern.size(); ++i) {
+    const auto next_is = [&](std::string_view any) { return any.find(pattern[i + 1]) != std::string_view::npos; };
+    if (pattern[i] == '\\' ? next_is("AEGHPQRVXZehkpz") : pattern[i] == '&' && next_is("&")) return true;
+    if (std::string_view("*+?}").find(pattern[i]) != std::string_view::npos && next_is("+*{")) return true;
+    i += pattern[i] == '\\' ? 1 : 0;
+  }
+  return false;
+}
+
+}  // namespace
+
+struct JavaRegex::Compiled {
+  std::regex regex;
+};
+
+JavaRegex::JavaRegex(std::string_view setting, const std::string& pattern, bool ignores_case) {
+  const auto refusal = [&] {
+    return Error(ErrorKind::usage,
+                 fmt::format("the connector's {} has a regular expression that detoast cannot read", setting),
+                 fmt::format("In a copy of the file, write it in at most {} bytes and without Java's own syntax, such "
+                             "as named groups, \\Q or \\p",
+                             max_bytes));
+  };
+  const bool has_flag = pattern.starts_with("(?i)");
+  if (pattern.size() > max_bytes || has_java_only_syntax(pattern)) throw refusal();
+  try {
+    const auto flags = ignores_case || has_flag ? std::regex::ECMAScript | std::regex::icase : std::regex::ECMAScript;
+    compiled_ = std::make_shared<const Compiled>(Compiled{std::regex(pattern.substr(has_flag ? 4 : 0), flags)});
+  } catch (const std::regex_error&) {
+    throw refusal();
+  }
+}
+
+bool JavaRegex::matches(const std::string& name) const {
+  return name.size() <= max_name_bytes && std::regex_match(name, compiled_->regex);
+}
+
+std::optional<std::string> JavaRegex::replace(const std::string& name, const std::string& replacement) const {
+  std::smatch match;
+  if (name.size() > max_name_bytes || !std::regex_match(name, match, compiled_->regex)) return std::nullopt;
+  return match.format(replacement);
+}
+
+std::vector<std::string> split_setting(std::string_view list, char separator) {
+  std::vector<std::string> parts(1);
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    if (list[i] == separator) {
+      parts.emplace_back();
+    } else {
+      i += list[i] == '\\' && list.substr(i + 1).starts_with(separator) ? 1 : 0;
+      parts.back() += list[i];
+    }
+  }
+  for (std::string& part : parts) part = std::string(trim_json_space(part));
+  std::erase(parts, "");
+  return parts;
+}
+
+RegexList::RegexList(std::string_view setting, std::string_view list) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view(R"(_.*+?()[]|\^$)").find(static_cast<char>(c)) != std::string::npos;
+  };
+  for (const std::string& pattern : split_setting(list)) {
+    patterns_.emplace_back(setting, pattern, true);
+    is_plain_ &= std::ranges::all_of(pattern, is_plain);
+  }
+}
+
+bool RegexList::matches(const std::string& name) const {
+  return std::ranges::any_of(patterns_, [&](const JavaRegex& pattern) { return pattern.matches(name); });
+}
+
+}  // namespace detoast

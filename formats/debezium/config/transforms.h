@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/debezium/config/debezium_config.h"
+#include "formats/debezium/config/setting_reader.h"
+
+namespace detoast {
+
+/// Reads `transforms`, `predicates` and the settings under them. Throws ErrorKind::usage for a transform that could
+/// hide, move or change a value or a marker in a way that detoast does not follow.
+Transforms read_transforms(SettingReader& settings);
+
+}  // namespace detoast

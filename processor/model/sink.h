@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string_view>
+
+#include "processor/model/batch.h"
+#include "processor/model/store.h"
+
+namespace detoast {
+
+/// What one step of the commit order covers.
+struct Commit {
+  /// The source position reached. A sink with a transaction of its own stores it there.
+  const Checkpoint& checkpoint;
+  /// The changes to the state since the last call, for a sink that keeps a changelog. That adds how far the
+  /// changelog goes, which is then committed with them.
+  Changes& changes;
+  /// True if the last item written is not the end of its source transaction.
+  bool within_transaction;
+  /// True if the run ends here.
+  bool last;
+};
+
+/// Where events go. Writing only accepts an item; commit() makes it durable. An item's views die when the call returns.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// Throws if its server cannot be reached. It disturbs no other writer.
+  virtual void check() const {}
+
+  /// Abandons what is not durable, if the sink can, and returns what it has committed: after a restart the items
+  /// up to that position update the state but are not written again. A sink that records nothing returns nothing.
+  virtual Progress recover() { return {}; }
+
+  /// Throws ErrorKind::input, having written nothing, if the sink cannot take this item.
+  virtual void write(const Item& item) = 0;
+  /// Sets aside an item that cannot be read, filled or written.
+  virtual void dead_letter(const Item& item, std::string_view reason) = 0;
+  /// The item leaves no output.
+  virtual void drop(const Item& /*item*/) {}
+  /// For recover() to return, once it is committed with the items before it.
+  virtual void save_note(const Note& /*note*/) {}
+  /// The items so far are whole source transactions, which end at this position.
+  virtual void end_transaction(Position /*position*/) {}
+
+  /// The memory that accepted items hold until the next commit(), where that can be far more than their size as input.
+  virtual std::size_t held_bytes() const { return 0; }
+
+  /// Returns true once all that was accepted, dead letters included, is durable. False means "not yet", as when the
+  /// source transaction is still open: the state stays staged and the source is not acknowledged.
+  virtual bool commit(const Commit& commit) = 0;
+};
+
+}  // namespace detoast

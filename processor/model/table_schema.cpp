@@ -1,0 +1,46 @@
+#include "processor/model/table_schema.h"
+
+#include <algorithm>
+
+namespace detoast {
+
+std::string table_id(std::string_view schema, std::string_view name) {
+  std::string id;
+  for (const std::string_view part : {schema, name}) {
+    id += id.empty() ? "\"" : ".\"";
+    for (const char c : part) id.append(c == '"' ? 2 : 1, c);
+    id += '"';
+  }
+  return id;
+}
+
+TableIdentity identify_table(std::string database, std::string schema, std::string name) {
+  TableIdentity identity{std::move(database), std::move(schema), std::move(name)};
+  identity.id = table_id(identity.schema, identity.name);
+  identity.label = identity.schema + '.' + identity.name;
+  return identity;
+}
+
+bool TableSchema::set_key(const std::vector<std::string>& names) {
+  key.clear();
+  key_columns.clear();
+  for (const std::string& name : names) {
+    const auto column = std::ranges::find(columns, name, &ColumnSchema::name);
+    if (column == columns.end()) {
+      set_key({});
+      return false;
+    }
+    key.push_back(static_cast<std::size_t>(column - columns.begin()));
+    put_text(key_columns, name);
+  }
+  return true;
+}
+
+std::vector<std::string> TableSchema::key_names() const {
+  std::vector<std::string> names;
+  names.reserve(key.size());
+  for (const std::size_t column : key) names.push_back(columns[column].name);
+  return names;
+}
+
+}  // namespace detoast

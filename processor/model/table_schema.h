@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "processor/base/bytes.h"
+#include "processor/model/event.h"
+#include "processor/model/value.h"
+
+namespace detoast {
+
+/// The names under which a captured table goes out. They stay the same for as long as the process runs.
+struct TableIdentity {
+  TableName table_name() const { return {id, label, database, schema, name}; }
+
+  std::string database;
+  std::string schema;
+  std::string name;
+  /// As table_id() makes it.
+  std::string id;
+  /// As "schema.table".
+  std::string label;
+};
+
+/// What stored notes know a table by: both names in SQL's double quotes.
+std::string table_id(std::string_view schema, std::string_view name);
+TableIdentity identify_table(std::string database, std::string schema, std::string name);
+
+struct ColumnSchema {
+  std::string name;
+  ColumnType type;
+  /// The source's number for the declared type. It differs from that of `type` for a domain.
+  std::uint32_t declared_type_id = 0;
+  /// These three are as the source's catalog has them today, which can be later than the event. The texts are the
+  /// source's SQL, and empty if there is no default or the type is no longer known.
+  bool is_nullable = true;
+  std::string default_sql;
+  std::string type_sql;
+  /// Its values may once have changed with no event, so a copy of the table can hold old ones.
+  bool has_drifted = false;
+};
+
+/// The columns of a table's rows, as a snapshot or a stretch of the log has them. It lives at least as long as the
+/// batches whose events point at it, and does not change while they do.
+struct TableSchema {
+  /// Sets `key` and `key_columns`. Returns false, leaving the table without a key, if a name is not a column's.
+  bool set_key(const std::vector<std::string>& names);
+  std::vector<std::string> key_names() const;
+
+  /// Sets the parts of an event that are the same for every row.
+  void describe(Event& event) const {
+    event.source = source;
+    event.table = identity->table_name();
+    event.schema = this;
+    event.key_columns = key_columns;
+  }
+  /// Adds the cell of a row's next column.
+  Cell& add_cell(std::vector<Cell>& row, Presence presence, std::string_view bytes) const {
+    const ColumnSchema& column = columns[row.size()];
+    Cell& cell = row.emplace_back();
+    cell.name = column.name;
+    cell.bytes = bytes;
+    cell.type = column.declared_type_id;
+    cell.presence = presence;
+    cell.encoding = encoding;
+    cell.can_be_withheld = column.type.is_variable_length;
+    return cell;
+  }
+  /// Joins the bytes of a row's key columns, which `bytes_of` gives by index, into an event's key.
+  template <class BytesOf>
+  std::string_view make_key(Arena& arena, const BytesOf& bytes_of) const {
+    std::string joined;
+    for (const std::size_t column : key) put_text(joined, bytes_of(column));
+    return arena.copy(joined);
+  }
+
+  /// The value of a cell that has one.
+  Value read(std::size_t column, const Cell& cell, Arena& arena) const {
+    return values->read(columns[column].type, cell.bytes, arena);
+  }
+
+  /// What `owner` has worked out from this schema. It is made at the first call, and goes with the schema.
+  template <class Made, class Make>
+  Made& attached(const void* owner, const Make& make) const {
+    for (const auto& [whose, made] : attachments) {
+      if (whose == owner) return *static_cast<Made*>(made.get());
+    }
+    auto made = std::make_shared<Made>(make());
+    attachments.emplace_back(owner, made);
+    return *made;
+  }
+
+  const TableIdentity* identity = nullptr;
+  SourceTraits source;
+  /// That of every cell, and what reads it.
+  Encoding encoding = Encoding::opaque;
+  const ValueReader* values = nullptr;
+  std::vector<ColumnSchema> columns;
+  /// The indexes of the key's columns, in the key's order.
+  std::vector<std::size_t> key;
+  /// As an event has them.
+  std::string key_columns;
+  mutable std::vector<std::pair<const void*, std::shared_ptr<void>>> attachments;
+};
+
+}  // namespace detoast

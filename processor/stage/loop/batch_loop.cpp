@@ -1,0 +1,270 @@
+#include "processor/stage/loop/batch_loop.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "processor/base/counted.h"
+#include "processor/base/log.h"
+#include "processor/stage/loop/lookup_round.h"
+#include "processor/stage/state/resume.h"
+
+namespace detoast {
+namespace {
+
+using std::chrono::milliseconds;
+
+// How long tables have to show up before an option that names none of them is warned of.
+constexpr milliseconds rules_patience{5000};
+constexpr milliseconds first_retry_delay{100};
+constexpr milliseconds max_retry_delay{10'000};
+
+StageOptions stage_options(const LoopParts& parts, const LoopOptions& options) {
+  StageOptions stage = options.stage;
+  stage.look_up = parts.lookup != nullptr;
+  stage.stop_on_miss = options.on_miss == OnMiss::stop;
+  return stage;
+}
+
+}  // namespace
+
+BatchLoop::BatchLoop(const LoopParts& parts, LoopOptions options)
+    : parts_(parts),
+      options_(std::move(options)),
+      state_(parts.store),
+      stage_(state_, stage_options(parts, options_)) {}
+
+bool BatchLoop::run() {
+  try {
+    for (;;) {
+      try {
+        start();
+        pump();
+        break;
+      } catch (const Gap& gap) {
+        save_gap(gap);
+        throw;
+      } catch (const Error& error) {
+        save_progress();
+        if (error.kind() != ErrorKind::transient || !(has_started_ || options_.waits_to_start)) throw;
+        back_off(error);
+      }
+    }
+  } catch (const Error& error) {
+    gauges_.enter(Gauges::Phase::stopping);
+    if (error.kind() != ErrorKind::stopped) throw;
+    stopping_ = true;
+  }
+  gauges_.enter(stopping_ || failure_ ? Gauges::Phase::stopping : Gauges::Phase::finished);
+  if (failure_) throw Error(*failure_);
+  return !stopping_;
+}
+
+void BatchLoop::start() {
+  state_.discard();
+  stage_.reload();
+  tally_.roll_back();
+  if (parts_.requests != nullptr) parts_.requests->put_back();
+  committer_.abandon();
+  stopping_ = false;
+  failure_.reset();
+  consistent_ = true;
+  parts_.source.claim();
+  Resume resume = load_resume(state_);
+  resume.sink = parts_.sink.recover();
+  committer_.start(resume.checkpoint, parts_.source.rewind(resume));
+  has_started_ = true;
+  gauges_.enter(Gauges::Phase::running);
+}
+
+void BatchLoop::pump() {
+  for (;;) {
+    if (parts_.stop.requested() && !stopping_) {
+      stopping_ = true;
+      parts_.source.stop(nullptr);
+    }
+    pass_on_backfills();
+    batch_.clear();
+    looked_up_.clear();
+    if (!parts_.source.read(batch_, committer_.patience())) break;
+    if (batch_.scopes) {
+      if (committer_.is_open()) close_batch(Close::whole);
+      stage_.reload(*batch_.scopes);
+    }
+    carry_out_requests();
+    if (parts_.catalog != nullptr) retry_in_place([&] { parts_.catalog->check(batch_.items()); });
+    process(batch_.items());
+    if (committer_.is_open() && batch_.empty()) close_batch(Close::whole);
+    if (committer_.is_old()) close_batch(Close::overlapped);
+    committer_.end_commit(batch_.empty());
+    gauges_.handled(batch_.items());
+    if (batch_.empty() && Clock::now() - began_ > rules_patience && gauges_.is_caught_up()) check_rules();
+    if (!committer_.is_open() && batch_.empty() && state_.is_committed()) {
+      if (stage_.sweep()) {
+        committer_.open();
+      } else {
+        state_.reclaim(false);
+      }
+    }
+  }
+  finish();
+}
+
+void BatchLoop::process(std::span<Item> items) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const Admission admission = parts_.waiting != nullptr ? parts_.waiting->admit(items[i]) : Admission::now;
+    if (admission == Admission::later) continue;
+    committer_.open();
+    if (admission == Admission::hand_over) {
+      consistent_ = false;
+      parts_.waiting->resume(stage_.hand_over(items[i].event));
+      consistent_ = true;
+    } else if (!handle(items.subspan(i))) {
+      return;
+    }
+    if (committer_.is_due()) close_batch(Close::overlapped);
+  }
+}
+
+// Handles the first of `items`; the others are only looked at, to share a lookup. Returns false if it stops the run.
+bool BatchLoop::handle(std::span<Item> items) {
+  const Item& item = items.front();
+  const Outcome outcome = item.control == nullptr && item.unreadable.empty() ? apply_with_lookups(items) : Outcome{};
+  consistent_ = false;
+  const bool waits = outcome.verdict == Verdict::wait_for_handoff;
+  std::optional<Error> failure;
+  if (item.control != nullptr) {
+    stage_.apply(*item.control);
+  } else if (waits) {
+    parts_.waiting->pause(item, outcome.handoff);
+  } else if (outcome.verdict == Verdict::drop) {
+    parts_.sink.drop(item);
+    ++tally_.dropped;
+  } else if (!committer_.is_replay(item)) {
+    failure = delivery_.deliver(item);
+  }
+  if (failure) {
+    failure_ = failure;
+    parts_.source.stop(&item);
+  } else if (!waits) {
+    if (!outcome.handoff.empty()) parts_.waiting->resume(outcome.handoff);
+    committer_.add(item);
+  }
+  consistent_ = true;
+  return !failure;
+}
+
+Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
+  for (;;) {
+    consistent_ = false;
+    const Outcome outcome = stage_.apply(items.front().event);
+    if (outcome.verdict != Verdict::wait_for_lookup) return outcome;
+    if (options_.commit_before_lookups) close_batch(Close::whole);
+    consistent_ = true;
+    retry_in_place([&] { run_lookup_round(stage_, *parts_.lookup, items, looked_up_, options_.batch_bytes); });
+    committer_.open();
+  }
+}
+
+// For questions to the source's database, since a pipe cannot be rewound.
+void BatchLoop::retry_in_place(const std::function<void()>& query) {
+  for (;;) {
+    try {
+      return query();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::transient) throw;
+      close_batch(Close::whole);
+      back_off(error);
+      gauges_.enter(Gauges::Phase::running);
+    }
+  }
+}
+
+// Between batches, so that the source's notes follow those of all the items that it has given.
+void BatchLoop::pass_on_backfills() {
+  if (parts_.requests == nullptr || parts_.backfills == nullptr || stopping_ || failure_) return;
+  if (!parts_.backfills->takes_backfills_now()) return;
+  consistent_ = false;
+  for (const BackfillRequest& request : parts_.requests->take_backfills()) {
+    committer_.open_for_request();
+    for (const Note& note : parts_.backfills->backfill(request)) committer_.add_note(note);
+  }
+  consistent_ = true;
+}
+
+void BatchLoop::carry_out_requests() {
+  if (parts_.requests == nullptr) return;
+  for (const ForgetRequest& request : parts_.requests->take()) {
+    committer_.open_for_request();
+    if (request.tables.empty()) log::info(fmt::format("forgot the values of {}", counted(stage_.forget({}), "table")));
+    for (const std::string& name : request.tables) {
+      if (stage_.forget(name) > 0) {
+        log::info(fmt::format("forgot the values of {}", name));
+      } else {
+        log::warn(fmt::format("asked to forget {}, but the state has no such table", name));
+      }
+    }
+  }
+}
+
+void BatchLoop::close_batch(Close how) {
+  consistent_ = false;
+  const std::uint64_t commits = committer_.commits();
+  committer_.close(how);
+  if (committer_.commits() > commits) retry_delay_ = {};
+  consistent_ = true;
+}
+
+void BatchLoop::check_rules() {
+  std::erase_if(options_.unchecked_rules, std::mem_fn(&ColumnRules::empty));
+  const std::vector<KnownTable> tables =
+      options_.unchecked_rules.empty() ? std::vector<KnownTable>() : stage_.known_tables();
+  if (tables.empty()) return;
+  for (const ColumnRules& rules : std::exchange(options_.unchecked_rules, {})) {
+    for (const std::string& message : rules.unmatched(tables, "that has had a row so far")) log::warn(message);
+  }
+}
+
+void BatchLoop::finish() {
+  check_rules();
+  carry_out_requests();
+  close_batch(stopping_ || failure_ ? Close::stopped : Close::finished);
+  if (stopping_ || failure_ || !state_.is_committed()) return;
+  while (!parts_.stop.requested() && stage_.sweep()) close_batch(Close::finished);
+  state_.reclaim(true);
+}
+
+// Commits what was done before an error, so that it is not sent again.
+void BatchLoop::save_progress() {
+  committer_.end_commit(true);
+  if (!consistent_ || !committer_.is_open() || !committer_.may_close()) return;
+  stopping_ = true;
+  try {
+    close_batch(Close::stopped);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+  }
+}
+
+void BatchLoop::save_gap(const Gap& gap) {
+  try {
+    save_progress();
+  } catch (const Error& error) {
+    log::warn(error.what());
+  }
+  state_.discard();
+  const std::string cause = gap.cause();
+  stage_note(state_, {Gap::note_name, cause});
+  state_.commit();
+}
+
+void BatchLoop::back_off(const Error& error) {
+  parts_.stop.check();
+  retry_delay_ = std::clamp(retry_delay_ * 2, first_retry_delay, max_retry_delay);
+  log::warn(fmt::format("{}; trying again in {:.1f} s", error.what(), static_cast<double>(retry_delay_.count()) / 1e3));
+  gauges_.enter(Gauges::Phase::retrying, error.what());
+  parts_.stop.sleep(retry_delay_);
+}
+
+}  // namespace detoast

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <span>
+
+#include "processor/stage/loop/committer.h"
+#include "processor/stage/loop/delivery.h"
+
+namespace detoast {
+
+/// Moves events from a source through the stage to a sink. While input is waiting, the next batch is filled during the
+/// state's write.
+///
+/// It alone decides what is retried: every ErrorKind::transient once the source has started.
+class BatchLoop {
+ public:
+  BatchLoop(const LoopParts& parts, LoopOptions options);
+
+  /// Returns true if the source ended by itself, false after a stop request. Before it throws for an event, it
+  /// delivers and commits the events before that one.
+  bool run();
+  const Tally& tally() const { return tally_; }
+  bool has_started() const { return has_started_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  using Close = Committer::Close;
+
+  void start();
+  void pump();
+  void process(std::span<Item> items);
+  bool handle(std::span<Item> items);
+  Outcome apply_with_lookups(std::span<Item> items);
+  void retry_in_place(const std::function<void()>& query);
+  void check_rules();
+  void carry_out_requests();
+  void pass_on_backfills();
+  void close_batch(Close how);
+  void finish();
+  void save_progress();
+  void save_gap(const Gap& gap);
+  void back_off(const Error& error);
+
+  LoopParts parts_;
+  LoopOptions options_;
+  StagedState state_;
+  Stage stage_;
+  Batch batch_;
+  Arena looked_up_;
+  Tally tally_;
+  GaugeUpdater gauges_{parts_.board, tally_, parts_.source};
+  Committer committer_{parts_, options_, state_, tally_, gauges_};
+  Delivery delivery_{parts_, options_, stage_, committer_, tally_};
+
+  /// False while the state, the sink and the checkpoint disagree, in the middle of an item or a commit.
+  bool consistent_ = true;
+  bool has_started_ = false;
+  bool stopping_ = false;
+  /// Why the run must end, once the events before the one at fault are out.
+  std::optional<Error> failure_;
+  std::chrono::milliseconds retry_delay_{};
+  Clock::time_point began_ = Clock::now();
+};
+
+}  // namespace detoast

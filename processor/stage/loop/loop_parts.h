@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <vector>
+
+#include "processor/base/stop_flag.h"
+#include "processor/model/catalog.h"
+#include "processor/model/lookup.h"
+#include "processor/model/requests.h"
+#include "processor/model/sink.h"
+#include "processor/model/source.h"
+#include "processor/stage/loop/gauges.h"
+#include "processor/stage/stage.h"
+
+namespace detoast {
+
+/// What happens to an event that cannot be filled. One that cannot be read stops the run unless it is dead-lettered.
+enum class OnMiss : std::uint8_t { keep, stop, dead_letter };
+
+struct LoopOptions {
+  /// The loop sets `look_up` and `stop_on_miss` itself.
+  StageOptions stage;
+  OnMiss on_miss = OnMiss::keep;
+  /// A batch closes when its output and staged state reach this size, or at this age.
+  std::size_t batch_bytes = std::size_t{8} << 20U;
+  std::chrono::milliseconds batch_age{200};
+  /// How many bytes of output count as one. Staged state is held several times over, but a sink may hold output once.
+  std::size_t output_discount = 1;
+  /// Commit the state only if the source ends by itself.
+  bool all_or_nothing = false;
+  /// For a sink whose transactions time out, since a lookup can take any time.
+  bool commit_before_lookups = false;
+  /// Retry outages even before the source has started.
+  bool waits_to_start = false;
+  /// Options that name tables and columns. Those that match none that has had a row are warned of.
+  std::vector<ColumnRules> unchecked_rules;
+};
+
+struct LoopParts {
+  Source& source;
+  Sink& sink;
+  Store& store;
+  const StopFlag& stop;
+  Lookup* lookup = nullptr;
+  Requests* requests = nullptr;
+  Catalog* catalog = nullptr;
+  GaugeBoard* board = nullptr;
+  /// Parts of the source, if it has them. One that redelivers must have `waiting`.
+  WaitingItems* waiting = nullptr;
+  BackfillSource* backfills = nullptr;
+};
+
+}  // namespace detoast

@@ -1,0 +1,59 @@
+#include "processor/stage/loop/tally.h"
+
+#include <fmt/core.h>
+
+namespace detoast {
+
+Counts& Counts::operator+=(const Counts& other) {
+  events += other.events;
+  filled += other.filled;
+  looked_up += other.looked_up;
+  unresolved += other.unresolved;
+  dead_letters += other.dead_letters;
+  dropped += other.dropped;
+  return *this;
+}
+
+void Tally::count(const Event& event) {
+  Counts counts{.events = 1, .unresolved = event.topic.stray_markers};
+  for (const Cell& cell : event.cells) {
+    if (cell.fill == Fill::none) continue;
+    counts.filled += cell.fill == Fill::exact ? 1 : 0;
+    counts.looked_up += cell.fill == Fill::looked_up ? 1 : 0;
+    counts.unresolved += cell.fill == Fill::unresolved ? 1 : 0;
+  }
+  *this += counts;
+  // A tombstone has only its topic for a label, and belongs to the event before it.
+  if (event.op == Op::remove && event.lsn == Lsn{} && event.table.name.empty()) return;
+  auto table = uncommitted_tables_.find(event.table.label);
+  if (table == uncommitted_tables_.end()) table = uncommitted_tables_.emplace(event.table.label, Counts{}).first;
+  table->second += counts;
+}
+
+void Tally::commit() {
+  committed_ = *this;
+  for (const auto& [label, counts] : uncommitted_tables_)
+    tables_[tables_.size() < max_tables || tables_.contains(label) ? label : ""] += counts;
+  uncommitted_tables_.clear();
+}
+
+void Tally::roll_back() {
+  static_cast<Counts&>(*this) = committed_;
+  uncommitted_tables_.clear();
+}
+
+bool Tally::is_first_miss(const Event& event, const Cell& cell) {
+  constexpr std::size_t max_warnings = 100;
+  return missed_columns_.size() < max_warnings &&
+         missed_columns_.insert(fmt::format("{}.{}", event.table.label, cell.name)).second;
+}
+
+std::string Tally::summary() const {
+  std::string line =
+      fmt::format("{} events, {} values filled, {} looked up, {} unresolved", events, filled, looked_up, unresolved);
+  if (dead_letters > 0) line += fmt::format(", {} dead-lettered", dead_letters);
+  if (dropped > 0) line += fmt::format(", {} duplicates dropped", dropped);
+  return line;
+}
+
+}  // namespace detoast

@@ -1,0 +1,67 @@
+// The program, with its sink and its source wrapped so that a test can have it die at each step of a commit.
+
+#include "cli/dispatch.h"
+#include "cli/run_pipeline.h"
+#include "tests/faults/orders.h"
+
+namespace detoast::faults {
+namespace {
+
+class FaultySink final : public Sink {
+ public:
+  explicit FaultySink(Sink& inner) : inner_(inner) {}
+
+  bool commit(const Commit& commit) override {
+    orders().reach("before-sink");
+    return inner_.commit(commit);
+  }
+
+  void check() const override { inner_.check(); }
+  Progress recover() override { return inner_.recover(); }
+  void write(const Item& item) override { inner_.write(item); }
+  void dead_letter(const Item& item, std::string_view reason) override { inner_.dead_letter(item, reason); }
+  void drop(const Item& item) override { inner_.drop(item); }
+  void save_note(const Note& note) override { inner_.save_note(note); }
+  void end_transaction(Position position) override { inner_.end_transaction(position); }
+  std::size_t held_bytes() const override { return inner_.held_bytes(); }
+
+ private:
+  Sink& inner_;
+};
+
+class FaultySource final : public Source {
+ public:
+  explicit FaultySource(Source& inner) : inner_(inner) {}
+
+  void acknowledge(const Checkpoint& checkpoint) override {
+    inner_.acknowledge(checkpoint);
+    orders().reach("after-ack");
+  }
+
+  void claim() override { inner_.claim(); }
+  Checkpoint rewind(const Resume& resume) override { return inner_.rewind(resume); }
+  bool read(Batch& batch, std::chrono::milliseconds wait) override { return inner_.read(batch, wait); }
+  std::optional<Note> mark(Position checkpoint) override { return inner_.mark(checkpoint); }
+  void stop(const Item* failed) override { inner_.stop(failed); }
+  std::string locate(const Item& item) const override { return inner_.locate(item); }
+  void report(SourceGauges& gauges) const override { inner_.report(gauges); }
+
+ private:
+  Source& inner_;
+};
+
+// The program runs one pipeline.
+LoopParts with_faults(const LoopParts& parts) {
+  static FaultySource source(parts.source);
+  static FaultySink sink(parts.sink);
+  return {source,         sink,          parts.store, parts.stop,    parts.lookup,
+          parts.requests, parts.catalog, parts.board, parts.waiting, parts.backfills};
+}
+
+}  // namespace
+}  // namespace detoast::faults
+
+int main(int argc, char** argv) {
+  detoast::cli::decorate_pipelines(detoast::faults::with_faults);
+  return detoast::cli::run_program(argc, argv);
+}
