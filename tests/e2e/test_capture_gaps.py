@@ -1,9 +1,12 @@
 """Lost changes that the slot's position does not show: a restored source, and a publication that was missing."""
 
+import signal
+
 import pytest
 from harness.events import after, flags, is_exact
 from harness.history import TOUCH, rows
 from harness.postgres import Capture, Database, Server
+from harness.program import detoast
 from harness.targets import PostgresTarget
 
 pytestmark = pytest.mark.versioned
@@ -150,6 +153,25 @@ def test_changes_from_before_the_publication_are_a_gap(db, capture):
     capture.run("--snapshot", "never", "--accept-gap")
     db.sql(TOUCH)
     assert [flags(line) for line in capture.run("--snapshot", "never").records] == [{"looked-up": "body"}]
+
+
+def test_a_publication_that_is_dropped_while_the_catalog_is_read_is_a_gap(db, capture):
+    with capture.start() as running, db.connect() as other:
+        running.wait_for_log("following")
+        running.child.send_signal(signal.SIGSTOP)
+        db.sql(rows(1))
+        end = db.value("SELECT pg_current_wal_lsn()")
+        running.wait_until(lambda: db.value(f"SELECT 1 FROM pg_stat_replication WHERE sent_lsn >= '{end}'"), "the row")
+        # The reading of the table then waits between its snapshot and its look at the publication.
+        with other.transaction():
+            other.execute("LOCK pg_attrdef")
+            running.child.send_signal(signal.SIGCONT)
+            running.wait_until(lambda: other.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchall(), "a wait")
+            other.execute(REMAKE[0])
+        db.sql(REMAKE[1])
+        running.wait(code=1).says(MISSING, "--accept-gap")
+    assert [line["value"]["op"] for line in capture.written()] == ["c"]
+    assert MISSING in detoast("check", "--state", capture.state, code=1).text
 
 
 def test_a_publication_that_is_made_again_stops_a_running_capture_before_the_skipped_changes(db, capture):

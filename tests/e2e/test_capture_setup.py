@@ -166,3 +166,9 @@ def test_patterns_are_resolved_at_each_start_and_only_new_tables_are_read(db, tm
     assert tables("--exclude-table", "d*s") == [("later", "c")]
     capture.run("--table", "nowhere.*", code=2).says("matches no table")
     capture.run("--exclude-table", "*.*", code=2).says("every table is left out")
+
+
+def test_a_table_that_is_no_longer_captured_is_warned_of(db, capture):
+    db.sql("CREATE TABLE other (id int PRIMARY KEY)")
+    assert "no longer captured" not in capture.run("--table", "other").err
+    assert '"public"."other" is no longer captured' in capture.run().err
