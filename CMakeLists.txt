@@ -29,9 +29,11 @@ if(MOLD AND PROJECT_IS_TOP_LEVEL)
   add_link_options(-fuse-ld=mold)
 endif()
 
-# g++ 12 warns about its own std::string under these two (GCC bug 105651).
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# g++ 12 sees an overflow in its own std::string, and reports it under each of these in turn (GCC bug 105651).
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-array-bounds -Wno-restrict -Wno-stringop-overflow)
+endif()
 # By default GCC stops inlining early in a unit of several files, which slows the decoders by a tenth.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
 # GCC spends a tenth of its time collecting garbage below this size, in KiB.
