@@ -271,9 +271,10 @@ void Stage::update_record(Table& table, const Event& event, bool aligned) {
     const auto outdated = [&](const StoredValue& value) { return fresh || value.lsn < event.lsn; };
     const bool carries = std::ranges::any_of(
         event.cells, [](const Cell& cell) { return cell.presence != Presence::withheld && cell.can_be_withheld; });
-    if ((fresh || (carries && event.op != Op::snapshot)) && std::erase_if(record.values, outdated) > 0) {
-      save_row(table, event);
-    }
+    const bool drops = (fresh || (carries && event.op != Op::snapshot)) && std::erase_if(record.values, outdated) > 0;
+    // The row is there again, or its next update would seem to be another row's under the same key.
+    const bool was_deleted = fresh && std::exchange(record.deleted_at_s, 0) != 0;
+    if (drops || was_deleted) save_row(table, event);
     return;
   }
   if (redelivery_ != Redelivery::no) {

@@ -75,6 +75,22 @@ TEST_F(TopicNotesTest, ACreateThatWasCompactedAwayProvesNoSharedKey) {
   EXPECT_EQ(update_with({.offset = 11}, "1", "a=?"), "a=B");
 }
 
+TEST_F(TopicNotesTest, ARedeliveredCreateWithOlderColumnsDoesNotMakeTheKeyLookShared) {
+  insert("1", "a=A");
+  // The insert waited for the delete, so it has the lower LSN and commits later.
+  const Event remove = events_.make(Op::remove, "1", {}, 200);
+  Event create = events_.make(Op::create, "1", "a=B", 210);
+  create.lsn = Lsn{190};
+  apply(remove);
+  apply(create);
+  at_ = 300;
+  insert("2", "a=C n=1");
+  apply(remove);
+  apply(create);
+  update("1", "a=? n=1");
+  EXPECT_EQ(update("2", "a=? n=2"), "a=C n=2");
+}
+
 TEST_F(TopicNotesTest, ValuesFromBeforeADoubtfulKeyDoNotComeBackAfterIt) {
   insert("1", "a=A");
   update_with({.key_trust = KeyTrust::unreliable}, "1", "a=B");
