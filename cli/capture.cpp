@@ -43,7 +43,8 @@ EventOptions event_options(const Arguments& arguments, const DebeziumMapping& ma
 int run_capture(const Arguments& arguments) {
   PipelineSettings settings(arguments);
   const SinkType& sink_type = choose_sink(arguments);
-  if (sink_type.traits.has_timed_transactions) settings.fit_to_timed_transactions();
+  settings.loop.has_timed_transactions = sink_type.traits.has_timed_transactions;
+  settings.loop.sink_streams = sink_type.traits.streams;
   settings.loop.waits_to_start = arguments.has("standby");
   const StopFlag& stop = stop_on_signals();
 
@@ -73,7 +74,7 @@ int run_capture(const Arguments& arguments) {
     return file ? &dead_letters.emplace(plain_encoder, std::move(*file), nullptr) : nullptr;
   };
   const std::unique_ptr<Sink> sink = sink_type.open(
-      {arguments, stop, capture->plan(), encoder, plain_encoder, open_dead_letter_file, record_creation});
+      {arguments, stop, capture->plan(), encoder, plain_encoder, open_dead_letter_file, record_creation, settings.output_queue_bytes()});
   // A mistake must show now, not when it is time to take over.
   if (arguments.has("standby")) {
     capture->check();

@@ -16,7 +16,7 @@ Connector kafka_connector() {
                        .traits = {.stores_position = true,
                                   .takes_records = true,
                                   .takes_avro = true,
-                                  .has_timed_transactions = true},
+                                  .has_timed_transactions = true, .streams = true},
                        .access_options = {kafka::kafka_property_option, kafka::kafka_config_option},
                        .open = kafka::open_sink,
                        .check = kafka::check_sink,

@@ -18,7 +18,7 @@ int run_relay(const Program& program, const Arguments& arguments) {
   settings.loop.stage.drop_superseded = true;
   // It must fit a changelog record, with its key.
   settings.loop.stage.max_value_bytes = max_record_bytes - mebibyte;
-  settings.fit_to_timed_transactions();
+  settings.loop.has_timed_transactions = settings.loop.sink_streams = true;
   const DecoderOptions decoder = decoder_options(arguments, read_connector(arguments));
   check_topic_options(arguments, decoder);
   const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
@@ -30,7 +30,8 @@ int run_relay(const Program& program, const Arguments& arguments) {
                        .release_after = arguments.duration("release-after"),
                        .accept_gap = arguments.has("accept-gap"),
                        .exit_at_end = arguments.has("exit-at-end"),
-                       .queue_bytes = settings.loop.batch_bytes};
+                       .queue_bytes = settings.loop.batch_bytes,
+.output_queue_bytes = settings.output_queue_bytes()};
   const StopFlag& stop = stop_on_signals();
   const std::unique_ptr<registry::Registry> schemas = open_registry(arguments, stop);
   options.schemas = schemas.get();

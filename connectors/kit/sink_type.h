@@ -23,8 +23,10 @@ struct SinkTraits {
   /// It sends Debezium's records, as SinkSetup::encoder makes them, and may take those as Avro too.
   bool takes_records = false;
   bool takes_avro = false;
-  /// Its transactions time out, so it wants a commit before each lookup.
+  /// Its transactions time out, so it wants a commit while a lookup takes long.
   bool has_timed_transactions = false;
+  /// It sends its output as that comes, and holds at most SinkSetup::queue_bytes, so output does not close a batch.
+  bool streams = false;
 };
 
 /// What a sink is made from. All that it refers to outlives the sink.
@@ -39,6 +41,8 @@ struct SinkSetup {
   /// For a sink with no place of its own for dead letters: opens the --dead-letter file. Null without that option.
   std::function<Sink*()> open_dead_letter_file;
   RecordCreation record_creation;
+  /// For a sink that streams: how much output may be on its way.
+  std::size_t queue_bytes = 0;
 };
 
 /// A kind of --sink for capture.

@@ -118,6 +118,7 @@ class Batch {
     }
     size_ = outside_bytes_ = 0;
     scopes.reset();
+    wants_commit = false;
     controls_.clear();
     arena_.clear();
   }
@@ -130,6 +131,8 @@ class Batch {
   /// Set by a source whose scopes change hands, to those that it has from this batch on. The loop first commits all
   /// earlier batches, then reads these scopes from the store and leaves the others alone.
   std::optional<std::vector<std::string>> scopes;
+  /// Set by a source that must not be read again before all that it has given is committed.
+  bool wants_commit = false;
 
  private:
   static constexpr std::size_t kept_cells = 64;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string_view>
 
 #include "processor/model/batch.h"
@@ -11,9 +12,8 @@ namespace detoast {
 struct Commit {
   /// The source position reached. A sink with a transaction of its own stores it there.
   const Checkpoint& checkpoint;
-  /// The changes to the state since the last call, for a sink that keeps a changelog. That adds how far the
-  /// changelog goes, which is then committed with them.
-  Changes& changes;
+  /// The changes to the state since the last call, for a sink that keeps a changelog.
+  const Changes& changes;
   /// True if the last item written is not the end of its source transaction.
   bool within_transaction;
   /// True if the run ends here.
@@ -45,10 +45,17 @@ class Sink {
 
   /// The memory that accepted items hold until the next commit(), where that can be far more than their size as input.
   virtual std::size_t held_bytes() const { return 0; }
+  /// For a sink whose transactions time out: how long a batch may stay open, however much a commit costs.
+  virtual std::chrono::milliseconds max_batch_age() const { return std::chrono::milliseconds::max(); }
 
-  /// Returns true once all that was accepted, dead letters included, is durable. False means "not yet", as when the
-  /// source transaction is still open: the state stays staged and the source is not acknowledged.
+  /// Commits all that was accepted, dead letters included. False means "not yet", as when the source transaction is
+  /// still open: the state stays staged and the source is not acknowledged. After true it is durable, unless the sink
+  /// commits in the background.
   virtual bool commit(const Commit& commit) = 0;
+  /// For a sink that commits in the background: true once the last commit is durable. Meanwhile it takes the items of
+  /// the next, which does not begin before this has returned true. `changes` are those of the last commit; a sink that
+  /// keeps a changelog adds how far that goes.
+  virtual bool end_commit(Changes& /*changes*/, std::chrono::milliseconds /*wait*/) { return true; }
 };
 
 }  // namespace detoast

@@ -30,6 +30,7 @@ class Changes {
   }
   void erase(KeySpace key_space, std::string_view key) { set(key_space, key, std::nullopt); }
   const Entries& on(KeySpace key_space) const { return key_spaces_[static_cast<std::size_t>(key_space)]; }
+  bool has(KeySpace key_space, std::string_view key) const { return on(key_space).contains(key); }
   /// As Store::get, once these are written to `store`.
   bool get_over(Store& store, KeySpace key_space, std::string_view key, std::string& value) const;
 

@@ -24,6 +24,8 @@ class FaultySink final : public Sink {
   void save_note(const Note& note) override { inner_.save_note(note); }
   void end_transaction(Position position) override { inner_.end_transaction(position); }
   std::size_t held_bytes() const override { return inner_.held_bytes(); }
+  std::chrono::milliseconds max_batch_age() const override { return inner_.max_batch_age(); }
+  bool end_commit(Changes& changes, std::chrono::milliseconds wait) override { return inner_.end_commit(changes, wait); }
 
  private:
   Sink& inner_;

@@ -86,7 +86,7 @@ TEST(ThreadsTest, TheMonitorAndItsClientsWatchALoopThatWritesBehind) {
   memory->gate.release(1 << 30);
   WriteBehindStore store(std::move(memory));
   BatchLoop loop({.source = source, .sink = sink, .store = store, .stop = stop, .board = &monitor.board()},
-                 {.batch_age = milliseconds(1)});
+                 {.min_batch_age = milliseconds(1), .max_batch_age = milliseconds(1)});
   EXPECT_FALSE(loop.run());
   EXPECT_EQ(monitor.board().read().counts.filled, source.count / 2);
 }

@@ -183,7 +183,7 @@ std::optional<Rebalance> Consumer::take_rebalance() {
 void Consumer::release() { check("give up the partitions", rd_kafka_assign(handle(), nullptr)); }
 
 Generation Consumer::generation() const {
-  Generation generation(rd_kafka_consumer_group_metadata(handle()));
+  Owned<rd_kafka_consumer_group_metadata_t> generation(rd_kafka_consumer_group_metadata(handle()));
   if (!generation) fail("read the group's generation", RD_KAFKA_RESP_ERR__UNKNOWN_GROUP);
   return generation;
 }

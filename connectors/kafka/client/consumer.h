@@ -29,7 +29,7 @@ struct Message {
 };
 
 /// Names one assignment of a group's member. Offsets sent with it are refused once the group has moved on.
-using Generation = Owned<rd_kafka_consumer_group_metadata_s>;
+using Generation = std::shared_ptr<rd_kafka_consumer_group_metadata_s>;
 
 struct Rebalance {
   enum class Kind : std::uint8_t { assigned, revoked, lost };

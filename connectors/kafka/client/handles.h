@@ -4,7 +4,6 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,8 +33,6 @@ struct Inbox {
   std::string undelivered_to;
   /// False once the places that deliveries are reported to may be gone.
   bool tracks_deliveries = true;
-  /// Of the records that were sent to a given partition.
-  std::map<std::pair<const rd_kafka_topic_t*, std::int32_t>, std::size_t> undelivered_bytes;
 
   /// The last record that was consumed.
   struct {

@@ -1,77 +1,109 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <span>
-#include <string>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
 
-#include "connectors/kafka/client/consumer.h"
+#include "connectors/kafka/client/batcher.h"
+#include "processor/base/string_map.h"
 
 namespace detoast::kafka {
 
-/// The record limit of the topics that detoast creates. Default consumers can read that much.
-inline constexpr std::size_t max_record_bytes = std::size_t{64} << 20U;
+/// Throws ErrorKind::usage for a setting that a Producer could not follow.
+void check_producer_properties(const Properties& properties);
 
-/// A topic, as far as writing to it goes.
-struct Destination {
-  std::string topic;
-  std::size_t max_bytes = 0;
-  /// True if it is compacted, and so refuses a record without a key.
-  bool needs_key = false;
-  /// False for records that are compressed already.
-  bool compress = true;
-};
-
-struct Outgoing {
-  /// -1 leaves it to the key, as Java's producer does.
-  std::int32_t partition = -1;
-  std::optional<std::string_view> key;
-  /// The value is these one after the other; null if there is none.
-  std::span<const std::string_view> value;
-  /// Taken once the record is accepted.
-  Headers* headers = nullptr;
-  /// Zero for the current time.
-  std::int64_t timestamp_ms = 0;
-  /// Raised to the offset after the record by flush(). It must live until then.
-  std::int64_t* end = nullptr;
-};
-
-/// Writes in transactions. It holds all that is sent until flush(), so the caller bounds its memory.
-class Producer final : public Client {
+/// Writes in transactions. A thread of its own sends and commits, so the caller goes on to the next transaction while
+/// the last one commits. An error of that thread is thrown by the next call that waits for it, and by every later one.
+class Producer {
  public:
-  /// Fences any earlier producer with this id, and aborts what that left open. No batch of records will be larger than
-  /// `batch_bytes`, unless it is a single record.
-  Producer(const Access& access, const std::string& id, std::size_t batch_bytes);
-  /// Aborts an open transaction, if that can be done quickly.
+  /// Gives the offsets that commit with a transaction. It runs on the producer's thread, once the records are delivered.
+  using Offsets = std::function<std::vector<Offset>()>;
+
+  /// Fences any earlier producer with this id, and aborts what that left open. It holds about `queue_bytes` of records,
+  /// however large a transaction is.
+  Producer(const Access& access, const std::string& id, std::size_t queue_bytes);
+  /// Lets a commit end that the brokers have been asked for, and otherwise aborts.
   ~Producer();
 
   /// Starts to look the topic up, so that the first record need not wait for that.
   void prepare(const Destination& destination) { topic(destination); }
-
-  /// Throws as send() would for a record that the topic would refuse, and returns its size.
-  static std::size_t check_record(const Destination& destination, const Outgoing& record);
-  /// Begins a transaction if none is open. Throws ErrorKind::input, having sent nothing, if the topic would refuse the
-  /// record: the broker would refuse its neighbours with it.
+  /// Waits while the queue is full. Throws ErrorKind::input, having sent nothing, if the topic would refuse the record:
+  /// the broker would refuse its neighbours with it.
   void send(const Destination& destination, const Outgoing& record);
-  bool is_in_transaction() const { return is_in_transaction_; }
+  /// True if records have been sent since the last begin_commit().
+  bool has_records() const { return has_records_; }
 
-  /// Waits until all records are delivered.
-  void flush();
-  /// Commits them together with the offsets, if the generation is still the group's.
-  void commit(std::span<const Offset> offsets, const Generation& generation);
-  /// Commits records that depend on no input.
-  void commit();
+  /// The offsets are refused, and the records with them, unless `generation` is still the group's. The commit before
+  /// this one must have ended.
+  void begin_commit(Offsets offsets = {}, Generation generation = {});
+  /// True once no commit is under way.
+  bool end_commit(std::chrono::milliseconds wait);
+  void await_commit();
+
+  /// The offset after the last record that was delivered to the partition. Any thread may ask.
+  std::int64_t end_of(const std::string& topic, std::int32_t partition);
+  /// How long a transaction may be written to, to be well within its timeout.
+  std::chrono::milliseconds max_transaction_age() const { return max_transaction_age_; }
+  bool is_fenced() const { return client_.is_fenced(); }
 
  private:
-  rd_kafka_topic_s* topic(const Destination& destination);
-  void begin();
-  void check_fatal() const;
-  void await_full_batches(const std::size_t& undelivered_bytes, std::size_t allowed_bytes);
-  void transact(std::string_view action, const std::function<rd_kafka_error_s*()>& call);
+  using Clock = std::chrono::steady_clock;
 
-  std::map<std::string, Owned<rd_kafka_topic_s>, std::less<>> topics_;
-  std::size_t batch_bytes_;
-  bool is_in_transaction_ = false;
+  struct Topic {
+    rd_kafka_topic_s* handle = nullptr;
+    std::atomic<std::int32_t> partitions = 0;
+    std::deque<PartitionQueue> queues;
+  };
+
+  /// What the caller hands to the thread at once.
+  struct Parcel {
+    std::vector<QueuedRecord> records;
+    std::size_t size_bytes = 0;
+    bool ends_transaction = false;
+    Offsets offsets;
+    Generation generation;
+  };
+
+  Topic& topic(const Destination& destination);
+  PartitionQueue& queue_of(const Destination& destination, const Outgoing& record);
+  void hand_over();
+
+  void run();
+  std::optional<Parcel> take_parcel(bool wait);
+  void send_batches(bool all);
+  void commit(const Parcel& parcel);
+  void follow_partition_counts();
+
+  const std::size_t queue_bytes_;
+  /// The caller adds to it under the mutex, and the thread reads it under that. It outlives the client.
+  StringMap<Topic> topics_;
+  TransactionalClient client_;
+  const std::size_t batch_bytes_;
+  const std::chrono::milliseconds max_transaction_age_;
+
+  // The caller's.
+  Parcel gathered_;
+  bool has_records_ = false;
+  /// Records without a key go to one partition for a whole transaction.
+  std::uint32_t keyless_turn_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::condition_variable has_progress_;
+  std::deque<Parcel> parcels_;
+  std::size_t held_bytes_ = 0;
+  bool is_committing_ = false;
+  std::exception_ptr failure_;
+  std::atomic<bool> is_closing_ = false;
+
+  // The thread's.
+  Batcher batcher_{client_, queue_bytes_};
+  Clock::time_point counted_partitions_at_ = Clock::now();
+  std::thread thread_;
 };
 
 }  // namespace detoast::kafka

@@ -9,19 +9,15 @@
 
 namespace detoast::kafka {
 
-std::size_t OpenedTopic::batch_bytes() const {
-  return std::clamp<std::size_t>(destination.max_bytes - destination.max_bytes / 32, 1, max_batch_bytes);
-}
-
 OpenedTopic open_topic(Cluster& cluster, const std::map<std::string, TopicShape>& existing, const std::string& topic,
                        TopicShape shape, Properties settings) {
   OpenedTopic opened{.destination = {topic}};
   const std::string& wanted_limit =
       settings.try_emplace("max.message.bytes", std::to_string(max_record_bytes)).first->second;
   if (const auto found = existing.find(topic); found != existing.end()) {
-    opened.partitions = found->second.partitions;
+    opened.destination.partitions = found->second.partitions;
   } else {
-    opened.partitions = cluster.create(topic, shape, settings);
+    opened.destination.partitions = cluster.create(topic, shape, settings);
     log::info(fmt::format("created the topic {}", topic));
   }
   opened.settings = cluster.settings(topic);

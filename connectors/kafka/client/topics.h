@@ -1,22 +1,16 @@
 #pragma once
 
 #include "connectors/kafka/client/cluster.h"
-#include "connectors/kafka/client/producer.h"
+#include "connectors/kafka/client/outgoing.h"
 
 namespace detoast::kafka {
 
 inline constexpr std::size_t max_topic_name_bytes = 249;
-/// The largest batch of records that is sent to any topic.
-inline constexpr std::size_t max_batch_bytes = 1'000'000;
 
 /// A topic that can be written to.
 struct OpenedTopic {
   Destination destination;
-  std::int32_t partitions = 0;
   TopicSettings settings;
-
-  /// The largest batch that it takes.
-  std::size_t batch_bytes() const;
 };
 
 /// Creates the topic, with a large record limit unless `settings` has one, if it is not among the `existing` ones.

@@ -62,4 +62,8 @@ std::size_t Lane::next_offer() {
   return std::min(offer_, held.size());
 }
 
+void Lane::stage_mark(Changes& changes) const {
+  LocalMark{bookmark.lineage, bookmark.changelog_end, now_s()}.stage(changes, scope);
+}
+
 }  // namespace detoast::kafka

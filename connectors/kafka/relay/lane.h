@@ -9,6 +9,7 @@
 #include "connectors/kafka/relay/held_records.h"
 #include "connectors/kafka/relay/routes.h"
 #include "processor/model/source.h"
+#include "processor/model/store.h"
 
 namespace detoast::kafka {
 
@@ -35,6 +36,8 @@ class Lane {
   bool is_waiting() const { return bookmark.wait.has_value(); }
   /// How many held records to try next. It starts low after a wait, since the next wait wastes the rest.
   std::size_t next_offer();
+  /// Notes that the store holds the changelog as far as the bookmark says.
+  void stage_mark(Changes& changes) const;
 
   const Partition input;
   const std::string scope;
@@ -50,6 +53,8 @@ class Lane {
   Bookmark bookmark;
   /// True if the offset or the bookmark must be committed.
   bool is_dirty = false;
+  /// True if the open transaction has records for its changelog.
+  bool has_logged = false;
 
   std::deque<Forget> forgets;
   HeldRecords held;

@@ -1,6 +1,7 @@
 #include "connectors/kafka/relay/lanes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace detoast::kafka {
 
@@ -76,15 +77,37 @@ void Lanes::set_paused(Lane& lane, bool paused) {
   lane.is_paused = paused;
 }
 
-void Lanes::commit(Producer& producer) {
-  // The bookmarks are complete only once the records have their offsets.
-  producer.flush();
-  std::vector<Offset> offsets;
-  for (const auto& [partition, lane] : lanes_) {
-    if (lane.is_dirty) offsets.push_back({partition, lane.next_offset, lane.bookmark.text()});
+void Lanes::begin_commit(Producer& producer, const Destination* shared) {
+  std::vector<Committed> changed;
+  for (auto& [partition, lane] : lanes_) {
+    const std::string changelog = std::exchange(lane.has_logged, false) ? lane.route->changelog.topic : "";
+    if (std::exchange(lane.is_dirty, false) || !changelog.empty())
+      changed.push_back({partition, lane.next_offset, lane.bookmark, changelog});
   }
-  if (!offsets.empty()) producer.commit(offsets, generation_);
-  for (auto& [partition, lane] : lanes_) lane.is_dirty = false;
+  if (changed.empty()) return;
+  committing_ = std::make_shared<std::vector<Committed>>(std::move(changed));
+  // The bookmarks are complete only once the records have their offsets.
+  const auto complete = [&producer, lanes = committing_, handoffs = shared != nullptr ? shared->topic : ""] {
+    std::vector<Offset> offsets;
+    for (auto& [input, next_offset, bookmark, changelog] : *lanes) {
+      if (!changelog.empty()) bookmark.changelog_end = producer.end_of(changelog, input.number);
+      if (!handoffs.empty()) bookmark.handoffs_end = producer.end_of(handoffs, 0);
+      offsets.push_back({input, next_offset, bookmark.text()});
+    }
+    return offsets;
+  };
+  producer.begin_commit(complete, generation_);
+}
+
+void Lanes::end_commit(Changes& changes) {
+  const std::shared_ptr<std::vector<Committed>> lanes = std::move(committing_);
+  if (!lanes) return;
+  for (const Committed& committed : *lanes) {
+    Lane& lane = lanes_.at(committed.input);
+    lane.bookmark.changelog_end = committed.bookmark.changelog_end;
+    lane.bookmark.handoffs_end = committed.bookmark.handoffs_end;
+    if (!committed.changelog.empty()) lane.stage_mark(changes);
+  }
 }
 
 }  // namespace detoast::kafka

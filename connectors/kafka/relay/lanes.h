@@ -38,10 +38,23 @@ class Lanes {
   /// batches.
   void pace();
 
-  /// Commits the producer's transaction with the offsets and bookmarks that have changed, if any have.
-  void commit(Producer& producer);
+  /// Starts to commit the producer's transaction with the offsets and bookmarks that have changed, if any have. If the
+  /// transaction has hand-offs, `shared` is their topic.
+  void begin_commit(Producer& producer, const Destination* shared);
+  bool is_committing() const { return committing_ != nullptr; }
+  /// Call it once the producer has committed. It notes in the bookmarks, and in `changes`, where the changelogs end.
+  void end_commit(Changes& changes);
 
  private:
+  /// A lane as it was when a commit began. The producer's thread completes the bookmark.
+  struct Committed {
+    Partition input;
+    std::int64_t next_offset;
+    Bookmark bookmark;
+    /// Empty if the transaction has no record for it.
+    std::string changelog;
+  };
+
   void set_paused(Lane& lane, bool paused);
 
   Consumer& consumer_;
@@ -51,6 +64,7 @@ class Lanes {
   StringMap<Lane*> by_scope_;
   std::vector<Lane*> holding_;
   Lane* recent_ = nullptr;
+  std::shared_ptr<std::vector<Committed>> committing_;
 };
 
 }  // namespace detoast::kafka

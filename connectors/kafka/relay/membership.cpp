@@ -86,7 +86,7 @@ void Membership::follow(const Rebalance& rebalance, Batch& batch) {
 }
 
 void Membership::do_rounds() {
-  session_.refresh_routes();
+  session_.routes.refresh();
   if (subscription_ != wanted_subscription()) {
     subscribe();
   } else if (phase_ == Phase::working) {

@@ -26,6 +26,8 @@ struct RelayOptions {
   bool exit_at_end = false;
   /// How much a consumer may fetch ahead. Waiting partitions hold about as much again.
   std::size_t queue_bytes = 0;
+  /// How much output may be on its way.
+  std::size_t output_queue_bytes = 0;
   RecordCreation record_creation;
   /// Told of each input topic when it is found.
   std::function<void(const std::string&)> found_input = [](const std::string&) {};

@@ -1,7 +1,6 @@
 #include "connectors/kafka/relay/relay_sink.h"
 
 #include <algorithm>
-#include <set>
 
 #include "connectors/kafka/relay/state_records.h"
 #include "detoast/error.h"
@@ -100,29 +99,25 @@ void RelaySink::drop(const Item& item) {
 
 bool RelaySink::commit(const Commit& commit) {
   Session& session = source_.session();
-  std::set<Lane*> logged;
   for (const KeySpace key_space : all_key_spaces) {
     for (const auto& change : commit.changes.on(key_space)) {
       const std::string_view scope = KeyParts(change.first).scope;
       if (scope.empty()) continue;
       Lane* const lane = session.lanes.of_scope(scope);
       if (lane == nullptr) throw std::logic_error("the state of a partition changed after it was given up");
-      send_change(session.producer, lane->route->changelog, key_space, change,
-                  {.partition = lane->input.number, .end = &lane->bookmark.changelog_end});
-      lane->is_dirty = true;
-      logged.insert(lane);
+      send_change(session.producer, lane->route->changelog, key_space, change, {.partition = lane->input.number});
+      lane->has_logged = true;
     }
   }
-  if (session.shared.send_handoffs(session.producer, commit.changes)) {
-    session.producer.flush();
-    for (auto& [partition, lane] : session.lanes.all()) {
-      if (lane.is_dirty) lane.bookmark.handoffs_end = session.shared.sent_end();
-    }
-  }
-  session.lanes.commit(session.producer);
-  for (const Lane* lane : logged) {
-    LocalMark{lane->bookmark.lineage, lane->bookmark.changelog_end, now_s()}.stage(commit.changes, lane->scope);
-  }
+  const bool has_handoffs = session.shared.send_handoffs(session.producer, commit.changes);
+  session.lanes.begin_commit(session.producer, has_handoffs ? &session.routes.shared() : nullptr);
+  return true;
+}
+
+bool RelaySink::end_commit(Changes& changes, std::chrono::milliseconds wait) {
+  Session& session = source_.session();
+  if (!session.producer.end_commit(wait)) return false;
+  session.lanes.end_commit(changes);
   return true;
 }
 

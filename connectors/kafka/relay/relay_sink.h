@@ -17,7 +17,9 @@ class RelaySink final : public Sink {
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override;
   void drop(const Item& item) override;
+  std::chrono::milliseconds max_batch_age() const override { return source_.session().producer.max_transaction_age(); }
   bool commit(const Commit& commit) override;
+  bool end_commit(Changes& changes, std::chrono::milliseconds wait) override;
 
  private:
   /// The record's value with the event's fills in it.

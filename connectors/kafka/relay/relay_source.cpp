@@ -15,6 +15,9 @@ using std::chrono::milliseconds;
 
 // While a lane waits, the input may keep the shared topic from being read for this long.
 constexpr milliseconds handoff_interval{5};
+// In a backlog the next fetch is on its way, and a gap before it is no reason to commit.
+constexpr milliseconds fetch_patience{100};
+constexpr std::uint64_t backlog_records = 1000;
 constexpr milliseconds requests_interval{100};
 constexpr std::size_t max_fences = 5;
 constexpr std::chrono::seconds fences_period{60};
@@ -28,6 +31,7 @@ RelaySource::RelaySource(RelayOptions options, Store& store, Requests& requests,
       stop_(stop),
       decoder_(options_.decoder, options_.schemas) {
   refuse_above(options_.properties, Consumer::fetch_limits(options_.queue_bytes), "--memory bounds what is fetched");
+  check_producer_properties(options_.properties);
 }
 
 Checkpoint RelaySource::rewind(const Resume& /*resume*/) {
@@ -59,7 +63,8 @@ bool RelaySource::read(Batch& batch, milliseconds wait) {
   records_.clear();
   if (stopped_) return false;
   Session& now = session();
-  if (!send_requests() || !run_->membership.step(batch, wait)) return true;
+  batch.wants_commit = !send_requests();
+  if (batch.wants_commit || !run_->membership.step(batch, wait)) return true;
 
   const bool is_behind = now.shared.position() < run_->requests_end;
   for (const std::string& handoff : now.shared.read(is_behind ? wait : milliseconds(0))) now.lanes.resume(handoff);
@@ -70,7 +75,12 @@ bool RelaySource::read(Batch& batch, milliseconds wait) {
   now.lanes.pace();
   run_->handoff_timeout.check();
   add_held(batch);
-  add_fetched(batch, now.lanes.holding().empty() ? wait : std::min(wait, handoff_interval));
+  if (!now.lanes.holding().empty()) {
+    wait = std::min(wait, handoff_interval);
+  } else if (has_backlog()) {
+    wait = std::max(wait, fetch_patience);
+  }
+  add_fetched(batch, wait);
   return true;
 }
 
@@ -80,14 +90,15 @@ bool RelaySource::send_requests() {
   Session& now = session();
   const std::vector<ForgetRequest> requests = requests_.take();
   if (!requests.empty()) {
-    if (now.producer.is_in_transaction()) {
+    if (now.producer.has_records() || now.lanes.is_committing()) {
       requests_.put_back();
       return false;
     }
     for (const ForgetRequest& request : requests) now.shared.send(now.producer, request);
-    now.producer.commit();
+    now.producer.begin_commit();
+    now.producer.await_commit();
     requests_.settle();
-    run_->requests_end = now.shared.sent_end();
+    run_->requests_end = now.producer.end_of(now.routes.shared().topic, 0);
   }
   requests_seen_at_ = Clock::now();
   return true;
@@ -124,6 +135,14 @@ bool RelaySource::add_forgets(Batch& batch) {
   return !batch.empty();
 }
 
+// It is asked only after a read that took all that had come, since it visits every partition.
+bool RelaySource::has_backlog() {
+  if (!std::exchange(ran_dry_, false)) return false;
+  SourceGauges gauges;
+  report(gauges);
+  return gauges.records_behind >= backlog_records;
+}
+
 void RelaySource::add_held(Batch& batch) {
   std::size_t bytes = 0;
   for (Lane* lane : session().lanes.holding()) {
@@ -140,7 +159,10 @@ void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
   Session& now = session();
   while (!batch.is_full()) {
     const std::optional<Message> message = now.consumer.poll(batch.empty() ? wait : milliseconds(0));
-    if (!message) return;
+    if (!message) {
+      ran_dry_ = !batch.empty();
+      return;
+    }
     Lane* const lane = now.lanes.find(message->topic, message->partition);
     if (lane == nullptr || message->next_offset() <= lane->read_offset) continue;
     if (const std::optional<std::int64_t> end = run_->holes.find(*lane, *message)) {

@@ -55,6 +55,7 @@ class RelaySource final : public Source, public WaitingItems {
   void count_fence();
   bool send_requests();
   bool add_forgets(Batch& batch);
+  bool has_backlog();
   void add_held(Batch& batch);
   void add_fetched(Batch& batch, std::chrono::milliseconds wait);
 
@@ -70,6 +71,8 @@ class RelaySource final : public Source, public WaitingItems {
   Clock::time_point requests_seen_at_;
   bool has_connected_ = false;
   bool stopped_ = false;
+  /// The last read added items, and took all that had come.
+  bool ran_dry_ = false;
 };
 
 }  // namespace detoast::kafka

@@ -89,10 +89,10 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
                     output_name, input));
   }
   const OpenedTopic output = open(output_name, shape, output_settings(settings));
-  if (output.partitions != shape.partitions) {
+  if (output.destination.partitions != shape.partitions) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} has {} partitions and {} has {}, so records could not keep their partition", input,
-                            shape.partitions, output_name, output.partitions),
+                            shape.partitions, output_name, output.destination.partitions),
                 "Give both the same partition count, or choose another --suffix");
   }
   if (const auto type = output.settings.all.find("message.timestamp.type");
@@ -105,7 +105,7 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
                                {{"cleanup.policy", "compact"},
                                 {"delete.retention.ms", week_ms},
                                 {"segment.bytes", std::to_string(4 * max_record_bytes)}});
-  if (changelog.partitions < shape.partitions && has_grown) cluster_.grow(changelog_name, shape.partitions);
+  if (changelog.destination.partitions < shape.partitions && has_grown) cluster_.grow(changelog_name, shape.partitions);
   changelog.destination.compress = false;
   const bool changelog_expires = changelog.settings.has_policy("delete");
   if (changelog_expires)
@@ -119,9 +119,7 @@ Route Routes::open_route(const std::string& input, TopicShape shape) {
 }
 
 OpenedTopic Routes::open(const std::string& topic, TopicShape shape, Properties settings) {
-  OpenedTopic opened = open_topic(cluster_, existing_, topic, shape, std::move(settings));
-  batch_bytes_ = std::min(batch_bytes_, opened.batch_bytes());
-  return opened;
+  return open_topic(cluster_, existing_, topic, shape, std::move(settings));
 }
 
 }  // namespace detoast::kafka

@@ -36,8 +36,6 @@ class Routes {
   const std::map<std::string, std::shared_ptr<const Route>, std::less<>>& all() const { return routes_; }
   const Destination& shared() const { return shared_; }
   const Destination& dead_letters() const { return dead_letters_; }
-  /// The largest batch of records that every topic takes.
-  std::size_t batch_bytes() const { return batch_bytes_; }
 
  private:
   Route open_route(const std::string& input, TopicShape shape);
@@ -50,7 +48,6 @@ class Routes {
   std::map<std::string, std::shared_ptr<const Route>, std::less<>> routes_;
   Destination shared_;
   Destination dead_letters_;
-  std::size_t batch_bytes_ = max_batch_bytes;
 };
 
 }  // namespace detoast::kafka

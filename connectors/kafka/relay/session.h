@@ -15,16 +15,12 @@ struct Session {
   /// `is_first` makes a refused login an error of the configuration.
   Session(const RelayOptions& relay, Store& state, const StopFlag& stop, bool is_first);
 
-  /// Looks for new topics, as Routes::refresh does.
-  void refresh_routes();
-
   const RelayOptions& options;
   Store& store;
   const Access access;
-  const std::string id;
   Cluster cluster;
   Routes routes;
-  const std::size_t batch_bytes;
+  const std::string id;
   Producer producer;
   Consumer consumer;
   SharedTopic shared;

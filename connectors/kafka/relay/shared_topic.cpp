@@ -87,6 +87,7 @@ std::vector<std::string> SharedTopic::read(std::chrono::milliseconds wait) {
 // sent: each instance lets its own copies expire.
 bool SharedTopic::send_handoffs(Producer& producer, const Changes& changes) {
   bool any = false;
+  sent_.clear();
   const std::string prefix = scope_prefix({});
   for (const auto& [key_space, kind] : {std::pair(KeySpace::values, KeyKind::handoff),
                                         {KeySpace::records, KeyKind::key_encodings},
@@ -96,7 +97,8 @@ bool SharedTopic::send_handoffs(Producer& producer, const Changes& changes) {
       if (!change.second || !change.first.starts_with(prefix) || KeyParts(change.first).kind != kind) continue;
       Headers headers;
       headers.add(writer_header, writer_);
-      send_change(producer, topic_, key_space, change, {.partition = 0, .headers = &headers, .end = &sent_end_});
+      send_change(producer, topic_, key_space, change, {.partition = 0, .headers = &headers});
+      if (key_space == KeySpace::records && kind == KeyKind::handoff) sent_.insert(change.first);
       any = true;
     }
   }
@@ -108,7 +110,7 @@ void SharedTopic::send(Producer& producer, const ForgetRequest& request) {
   for (const std::string& table : request.tables) put_text(tables, table);
   const std::string_view value = tables;
   const std::string key = StateKey{RecordKind::forget}.bytes();
-  producer.send(topic_, {.partition = 0, .key = key, .value = {&value, 1}, .end = &sent_end_});
+  producer.send(topic_, {.partition = 0, .key = key, .value = {&value, 1}});
 }
 
 }  // namespace detoast::kafka

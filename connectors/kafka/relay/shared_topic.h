@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,9 @@ class SharedTopic {
 
   /// Sends the hand-offs among the changes, and returns true if there are any.
   bool send_handoffs(Producer& producer, const Changes& changes);
+  /// True if the last call sent this hand-off, which the store lacks until that transaction has ended.
+  bool has_sent(std::string_view handoff) const { return sent_.contains(handoff); }
   void send(Producer& producer, const ForgetRequest& request);
-  /// The offset after the last record sent, once the producer is flushed.
-  std::int64_t sent_end() const { return sent_end_; }
 
  private:
   void note_forget(std::int64_t offset, std::string_view bytes);
@@ -44,7 +45,7 @@ class SharedTopic {
   /// Marks the hand-offs that this object sends: the store has them already.
   std::string writer_;
   std::int64_t position_ = 0;
-  std::int64_t sent_end_ = 0;
+  std::set<std::string, std::less<>> sent_;
   std::map<std::int64_t, ForgetRequest> forgets_;
 };
 

@@ -113,11 +113,11 @@ void Takeover::open_lane(const Findings& found, std::map<Partition, Restore::Tas
 }
 
 void Takeover::finish() {
-  session_.lanes.commit(session_.producer);
+  session_.lanes.begin_commit(session_.producer, nullptr);
+  session_.producer.await_commit();
   Changes marks;
-  for (const auto& [partition, lane] : session_.lanes.all()) {
-    LocalMark{lane.bookmark.lineage, lane.bookmark.changelog_end, now_s()}.stage(marks, lane.scope);
-  }
+  session_.lanes.end_commit(marks);
+  for (const auto& [partition, lane] : session_.lanes.all()) lane.stage_mark(marks);
   session_.store.commit(marks);
   session_.lanes.start_fetching();
 }

@@ -31,6 +31,7 @@ std::vector<std::string> topics_of(const CapturePlan& plan, const std::string& p
 std::unique_ptr<Sink> open_sink(const SinkSetup& setup) {
   RecordSinkOptions options{sink_properties(setup.arguments), setup.arguments.text("dead-letter")};
   options.record_creation = setup.record_creation;
+  options.queue_bytes = setup.queue_bytes;
   options.topics = [&plan = setup.plan, prefix = setup.arguments.text("topic-prefix")] {
     return SinkTopics{plan.pipeline, topics_of(plan, prefix)};
   };

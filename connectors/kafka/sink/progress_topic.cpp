@@ -16,7 +16,7 @@ constexpr std::string_view note_key_prefix = "1 note ";
 Properties topic_settings() {
   return {{"cleanup.policy", "compact"},
           {"segment.bytes", std::to_string(4 << 20)},
-          {"max.message.bytes", std::to_string(max_batch_bytes)},
+          {"max.message.bytes", "1000000"},
           {"min.compaction.lag.ms", "0"},
           {"delete.retention.ms", "600000"}};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "connectors/kafka/client/producer.h"
 #include "connectors/kafka/client/topics.h"
 #include "processor/model/batch.h"
 

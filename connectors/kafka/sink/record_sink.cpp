@@ -11,9 +11,6 @@
 namespace detoast::kafka {
 namespace {
 
-// What librdkafka needs for a queued record besides its bytes.
-constexpr std::size_t unsent_overhead_bytes = 200;
-constexpr std::string_view whole_batch_reason = "every topic must take a whole batch";
 constexpr const char* unused_group = "detoast-capture";
 
 Outgoing outgoing(const Record& record, Headers& headers) {
@@ -30,11 +27,9 @@ struct RecordSink::Session {
     cluster.connect(is_first);
     const SinkTopics wanted = options.topics();
     const std::map<std::string, TopicShape> existing = cluster.topics();
-    std::size_t batch_bytes = progress.emplace(cluster, existing, wanted.pipeline).topic().batch_bytes();
+    progress.emplace(cluster, existing, wanted.pipeline);
     const auto open = [&](const std::string& topic, std::int32_t partitions, Properties settings) {
-      const OpenedTopic opened = open_topic(cluster, existing, topic, {partitions}, std::move(settings));
-      batch_bytes = std::min(batch_bytes, opened.batch_bytes());
-      return opened.destination;
+      return open_topic(cluster, existing, topic, {partitions}, std::move(settings)).destination;
     };
     for (const std::string& topic : wanted.topics) {
       if (topic == options.dead_letter_topic) {
@@ -45,8 +40,7 @@ struct RecordSink::Session {
     if (!options.dead_letter_topic.empty()) {
       dead_letters = open(options.dead_letter_topic, 1, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}});
     }
-    refuse_above(options.properties, {{"batch.size", std::to_string(batch_bytes)}}, whole_batch_reason);
-    producer.emplace(access, "detoast-" + wanted.pipeline, batch_bytes);
+    producer.emplace(access, "detoast-" + wanted.pipeline, options.queue_bytes);
     producer->prepare(progress->topic().destination);
     for (const auto& [topic, destination] : destinations) producer->prepare(destination);
   }
@@ -72,7 +66,7 @@ void check_sink_properties(const Properties& properties) {
                 "-X or -F sets partitioner, which detoast sets itself: keys must keep Debezium's partitions",
                 "Leave it out");
   }
-  refuse_above(properties, {{"batch.size", std::to_string(max_batch_bytes)}}, whole_batch_reason);
+  check_producer_properties(properties);
 }
 
 RecordSink::RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop)
@@ -86,7 +80,6 @@ void RecordSink::check() const { Cluster({options_.properties, stop_}, unused_gr
 
 Progress RecordSink::recover() {
   session_.reset();
-  held_bytes_ = 0;
   session_ = std::make_unique<Session>(options_, stop_, !has_connected_);
   has_connected_ = true;
   return stored_ = session_->progress->read(session_->access, session_->cluster);
@@ -102,7 +95,7 @@ void RecordSink::send(std::span<const Record> records, std::optional<std::string
       headers[i].add(reason_header, *reason);
       headers[i].add("detoast.topic", records[i].topic);
     }
-    held_bytes_ += Producer::check_record(destination, outgoing(records[i], headers[i])) + unsent_overhead_bytes;
+    outgoing(records[i], headers[i]).checked_size(destination);
   }
   for (std::size_t i = 0; i < records.size(); ++i)
     session_->producer->send(destination, outgoing(records[i], headers[i]));
@@ -133,10 +126,15 @@ bool RecordSink::commit(const Commit& commit) {
   Producer& producer = *session_->producer;
   if (commit.checkpoint && commit.checkpoint != stored_.checkpoint)
     session_->progress->send(producer, *commit.checkpoint);
-  if (producer.is_in_transaction()) producer.commit();
+  if (producer.has_records()) producer.begin_commit();
   stored_.checkpoint = commit.checkpoint;
-  held_bytes_ = 0;
   return true;
 }
+
+bool RecordSink::end_commit(Changes& /*changes*/, std::chrono::milliseconds wait) {
+  return session_->producer->end_commit(wait);
+}
+
+std::chrono::milliseconds RecordSink::max_batch_age() const { return session_->producer->max_transaction_age(); }
 
 }  // namespace detoast::kafka

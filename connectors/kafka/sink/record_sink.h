@@ -25,6 +25,8 @@ struct RecordSinkOptions {
   /// Asked at each recover().
   std::function<SinkTopics()> topics;
   RecordCreation record_creation;
+  /// How much of the records may be on their way.
+  std::size_t queue_bytes = 0;
 };
 
 /// Throws ErrorKind::usage for a setting that a RecordSink refuses on any cluster.
@@ -43,8 +45,9 @@ class RecordSink final : public Sink {
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override;
   void save_note(const Note& note) override;
-  std::size_t held_bytes() const override { return held_bytes_; }
+  std::chrono::milliseconds max_batch_age() const override;
   bool commit(const Commit& commit) override;
+  bool end_commit(Changes& changes, std::chrono::milliseconds wait) override;
 
  private:
   /// All that a recovery replaces.
@@ -59,7 +62,6 @@ class RecordSink final : public Sink {
   const StopFlag& stop_;
   std::unique_ptr<Session> session_;
   Progress stored_;
-  std::size_t held_bytes_ = 0;
   bool has_connected_ = false;
 };
 

@@ -32,11 +32,8 @@ struct PipelineSettings {
   /// Opens the --dead-letter file, if there is one.
   std::optional<LineOutput> open_dead_letters() const;
 
-  /// For a sink whose transactions time out, and each have a cost.
-  void fit_to_timed_transactions() {
-    loop.commit_before_lookups = true;
-    loop.output_discount = 3;
-  }
+  /// For a sink that streams: how much of its output may be on its way.
+  std::size_t output_queue_bytes() const { return 2 * loop.batch_bytes; }
 
   LoopOptions loop;
   Markers markers;

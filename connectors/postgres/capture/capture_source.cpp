@@ -45,7 +45,7 @@ struct CaptureSource::Session {
     for (CapturedTable& table : tables) backfiller.reconsider(table);
   }
 
-  enum class Phase : std::uint8_t { opening, pause, snapshot, following };
+  enum class Phase : std::uint8_t { opening, snapshot, following };
 
   Connection sql;
   CapturedTables tables;
@@ -122,11 +122,8 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   session.relations.release();
   if (session.phase == Phase::opening) {
     session.start.add_opening(session.tables, batch);
-    session.phase = Phase::pause;
-    return true;
-  }
-  // An empty batch has the loop commit the opening, so that a snapshot that is cut short keeps its fingerprints.
-  if (session.phase == Phase::pause) {
+    // A snapshot that is cut short must keep its fingerprints.
+    batch.wants_commit = true;
     session.phase = Phase::snapshot;
     return true;
   }

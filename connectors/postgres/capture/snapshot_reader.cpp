@@ -69,7 +69,8 @@ bool SnapshotReader::read(Batch& batch) {
   const TableScan& scan = part.scan;
   if (!std::exchange(is_streaming_, true)) {
     connection_.stream(scan.select() + (scan.layout.key.empty() ? "" : " ORDER BY " + scan.key_list()));
-    // The first row may have to wait for a sort. An empty batch has the loop commit before that.
+    // The first row may have to wait for a sort.
+    batch.wants_commit = true;
     return true;
   }
   if (part.rows == 0) next_row_ = connection_.next_row();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "processor/base/counted.h"
@@ -17,6 +18,8 @@ using std::chrono::milliseconds;
 
 // How long tables have to show up before an option that names none of them is warned of.
 constexpr milliseconds rules_patience{5000};
+// While the sink commits and there is no input, the source is asked this often.
+constexpr milliseconds sink_wait{5};
 constexpr milliseconds first_retry_delay{100};
 constexpr milliseconds max_retry_delay{10'000};
 
@@ -89,18 +92,23 @@ void BatchLoop::pump() {
     looked_up_.clear();
     if (!parts_.source.read(batch_, committer_.patience())) break;
     if (batch_.scopes) {
-      if (committer_.is_open()) close_batch(Close::whole);
+      commit_all();
       stage_.reload(*batch_.scopes);
     }
     carry_out_requests();
     if (parts_.catalog != nullptr) retry_in_place([&] { parts_.catalog->check(batch_.items()); });
     process(batch_.items());
-    if (committer_.is_open() && batch_.empty()) close_batch(Close::whole);
-    if (committer_.is_old()) close_batch(Close::overlapped);
-    committer_.end_commit(batch_.empty());
+    if (batch_.wants_commit) {
+      commit_all();
+    } else if (committer_.is_old()) {
+      close_batch(Close::overlapped);
+    } else if (batch_.empty()) {
+      use_pause();
+    }
+    committer_.follow();
     gauges_.handled(batch_.items());
     if (batch_.empty() && Clock::now() - began_ > rules_patience && gauges_.is_caught_up()) check_rules();
-    if (!committer_.is_open() && batch_.empty() && state_.is_committed()) {
+    if (!committer_.is_open() && batch_.empty() && committer_.is_settled() && state_.is_committed()) {
       if (stage_.sweep()) {
         committer_.open();
       } else {
@@ -110,6 +118,19 @@ void BatchLoop::pump() {
   }
   finish();
 }
+
+// No input is waiting. What comes before the sink's commit has ended still joins the open batch.
+void BatchLoop::use_pause() {
+  if (committer_.awaits_sink()) {
+    committer_.follow(sink_wait);
+  } else if (committer_.is_open()) {
+    close_batch(Close::overlapped);
+  } else {
+    committer_.settle();
+  }
+}
+
+void BatchLoop::commit_all() { committer_.is_open() ? close_batch(Close::whole) : committer_.settle(); }
 
 void BatchLoop::process(std::span<Item> items) {
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -160,11 +181,23 @@ Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
     consistent_ = false;
     const Outcome outcome = stage_.apply(items.front().event);
     if (outcome.verdict != Verdict::wait_for_lookup) return outcome;
-    if (options_.commit_before_lookups) close_batch(Close::whole);
     consistent_ = true;
-    retry_in_place([&] { run_lookup_round(stage_, *parts_.lookup, items, looked_up_, options_.batch_bytes); });
+    retry_in_place([&] { look_up(items); });
     committer_.open();
   }
+}
+
+void BatchLoop::look_up(std::span<Item> items) {
+  std::vector<LookupRequest> requests = plan_lookup_round(stage_, items, looked_up_, options_.batch_bytes);
+  const auto fetch = [&] {
+    if (!requests.empty()) parts_.lookup->fetch(requests, looked_up_, options_.batch_bytes);
+    items.front().event.looked_up.tried = true;
+  };
+  if (!options_.has_timed_transactions) return fetch();
+  // A lookup can take any time, but most are quick, and a commit for each would cost far more.
+  std::future<void> fetched = std::async(std::launch::async, fetch);
+  if (fetched.wait_until(committer_.deadline()) != std::future_status::ready || committer_.is_old()) commit_all();
+  fetched.get();
 }
 
 // For questions to the source's database, since a pipe cannot be rewound.
@@ -173,7 +206,8 @@ void BatchLoop::retry_in_place(const std::function<void()>& query) {
     try {
       return query();
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::transient) throw;
+      // A failed commit is no matter of the database.
+      if (error.kind() != ErrorKind::transient || !consistent_ || committer_.has_failed()) throw;
       close_batch(Close::whole);
       back_off(error);
       gauges_.enter(Gauges::Phase::running);
@@ -210,9 +244,7 @@ void BatchLoop::carry_out_requests() {
 
 void BatchLoop::close_batch(Close how) {
   consistent_ = false;
-  const std::uint64_t commits = committer_.commits();
   committer_.close(how);
-  if (committer_.commits() > commits) retry_delay_ = {};
   consistent_ = true;
 }
 
@@ -237,10 +269,10 @@ void BatchLoop::finish() {
 
 // Commits what was done before an error, so that it is not sent again.
 void BatchLoop::save_progress() {
-  committer_.end_commit(true);
-  if (!consistent_ || !committer_.is_open() || !committer_.may_close()) return;
-  stopping_ = true;
   try {
+    committer_.settle();
+    if (!consistent_ || committer_.has_failed() || !committer_.is_open() || !committer_.may_close()) return;
+    stopping_ = true;
     close_batch(Close::stopped);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::transient) throw;
@@ -261,6 +293,7 @@ void BatchLoop::save_gap(const Gap& gap) {
 
 void BatchLoop::back_off(const Error& error) {
   parts_.stop.check();
+  if (committer_.take_progress()) retry_delay_ = {};
   retry_delay_ = std::clamp(retry_delay_ * 2, first_retry_delay, max_retry_delay);
   log::warn(fmt::format("{}; trying again in {:.1f} s", error.what(), static_cast<double>(retry_delay_.count()) / 1e3));
   gauges_.enter(Gauges::Phase::retrying, error.what());

@@ -11,8 +11,7 @@
 
 namespace detoast {
 
-/// Moves events from a source through the stage to a sink. While input is waiting, the next batch is filled during the
-/// state's write.
+/// Moves events from a source through the stage to a sink. The next batch is filled while the last one commits.
 ///
 /// It alone decides what is retried: every ErrorKind::transient once the source has started.
 class BatchLoop {
@@ -32,9 +31,12 @@ class BatchLoop {
 
   void start();
   void pump();
+  void use_pause();
+  void commit_all();
   void process(std::span<Item> items);
   bool handle(std::span<Item> items);
   Outcome apply_with_lookups(std::span<Item> items);
+  void look_up(std::span<Item> items);
   void retry_in_place(const std::function<void()>& query);
   void check_rules();
   void carry_out_requests();

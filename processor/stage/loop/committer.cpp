@@ -17,6 +17,8 @@ constexpr milliseconds idle_wait{100};
 // Input ends a wait at once, so a longer one delays only requests and a stop.
 constexpr milliseconds long_idle_wait{300};
 constexpr milliseconds long_idleness{2000};
+// While input is waiting, a batch may stay open this many times as long as the sink took for the last commit.
+constexpr int age_in_commits = 10;
 
 }  // namespace
 
@@ -46,12 +48,20 @@ void Committer::add(const Item& item) {
 bool Committer::is_due() const {
   if (!may_close()) return false;
   if (batch_.awaits_transaction_end && !batch_.within_transaction) return true;
-  const std::size_t output = std::max(batch_.output_bytes, parts_.sink.held_bytes());
-  return output / options_.output_discount + state_.changes().size_bytes() >= options_.batch_bytes;
+  const std::size_t output = options_.sink_streams ? 0 : std::max(batch_.output_bytes, parts_.sink.held_bytes());
+  return output + state_.changes().size_bytes() >= options_.batch_bytes;
+}
+
+Committer::Clock::time_point Committer::deadline() const {
+  const auto worthwhile = std::chrono::ceil<milliseconds>(last_commit_.ended - last_commit_.began) * age_in_commits;
+  const milliseconds age = std::clamp(worthwhile, options_.min_batch_age, options_.max_batch_age);
+  return batch_.opened_at.value_or(Clock::now()) + std::min(age, parts_.sink.max_batch_age());
 }
 
 milliseconds Committer::patience() const {
-  if (!is_open() && committing_) return linger;
+  // The loop waits for the sink instead.
+  if (awaits_sink()) return {};
+  if (!is_open() && !is_settled()) return linger;
   if (!is_open()) return Clock::now() - last_commit_.ended < long_idleness ? idle_wait : long_idle_wait;
   // Input that came during the last commit has been gathering since that began.
   const Clock::time_point opened_at = *batch_.opened_at;
@@ -69,46 +79,64 @@ void Committer::mark_checkpoint() {
 
 void Committer::close(Close how) {
   const bool last = how == Close::stopped || how == Close::finished;
-  end_commit(true);
+  settle();
   const Clock::time_point began = Clock::now();
   mark_checkpoint();
   // The sink's position must not fall back while the state catches up with it.
   const Checkpoint reached = std::max(checkpoint_, delivered_);
-  const bool durable = parts_.sink.commit({reached, state_.changes(), batch_.within_transaction, last});
-  batch_.awaits_transaction_end = !durable && batch_.within_transaction;
-  if (durable && (how == Close::finished || !options_.all_or_nothing)) {
-    commit_state(how);
-    tally_.commit();
-    ++commits_;
-    last_commit_ = {began, Clock::now()};
-    gauges_.committed(last_commit_.ended - began);
-    batch_.opened_at.reset();
+  const bool commits = parts_.sink.commit({reached, state_.changes(), batch_.within_transaction, last});
+  batch_.awaits_transaction_end = !commits && batch_.within_transaction;
+  batch_.output_bytes = 0;
+  if (commits && (how == Close::finished || !options_.all_or_nothing)) {
+    begin_commit(how, began);
   } else if (!last) {
     if (state_.changes().size_bytes() >= options_.batch_bytes / 2) state_.spill();
     batch_.opened_at = Clock::now();
   }
-  batch_.output_bytes = 0;
 }
 
-void Committer::commit_state(Close how) {
+void Committer::begin_commit(Close how, Clock::time_point began) {
   if (checkpoint_) stage_position(state_, *checkpoint_);
   // A row far larger than a batch is not held while the next is read.
-  if (how == Close::overlapped && !has_taken_requests_ &&
-      state_.changes().size_bytes() <= options_.batch_bytes + Batch::max_bytes) {
-    state_.begin_commit();
-    committing_.emplace(checkpoint_);
-    return;
-  }
-  state_.commit();
-  if (std::exchange(has_taken_requests_, false)) parts_.requests->settle();
-  parts_.source.acknowledge(checkpoint_);
+  const bool is_overlapped = how == Close::overlapped && !has_taken_requests_ &&
+                             state_.changes().size_bytes() <= options_.batch_bytes + Batch::max_bytes;
+  commit_ = {Step::sink, checkpoint_, began, is_overlapped, std::exchange(has_taken_requests_, false)};
+  state_.seal();
+  tally_.seal();
+  batch_.opened_at.reset();
+  is_overlapped ? follow_sink({}) : settle();
 }
 
-void Committer::end_commit(bool wait) {
-  if (!committing_ || !state_.end_commit(wait)) return;
-  const Checkpoint reached = *committing_;
-  committing_.reset();
-  parts_.source.acknowledge(reached);
+void Committer::follow(milliseconds wait) {
+  follow_sink(wait);
+  follow_state(false);
+}
+
+void Committer::settle() {
+  while (awaits_sink()) follow_sink(std::chrono::seconds(1));
+  follow_state(true);
+}
+
+void Committer::follow_sink(milliseconds wait) {
+  if (!awaits_sink()) return;
+  commit_.step = Step::failed;
+  if (!parts_.sink.end_commit(state_.sealed(), wait)) {
+    commit_.step = Step::sink;
+    return;
+  }
+  last_commit_ = {commit_.began, Clock::now()};
+  commit_.is_overlapped ? state_.begin_commit() : state_.commit_sealed();
+  commit_.step = Step::state;
+}
+
+void Committer::follow_state(bool wait) {
+  if (commit_.step != Step::state || !state_.end_commit(wait)) return;
+  const RunningCommit ended = std::exchange(commit_, {});
+  tally_.commit();
+  has_progressed_ = true;
+  gauges_.committed(Clock::now() - ended.began);
+  if (ended.has_requests) parts_.requests->settle();
+  parts_.source.acknowledge(ended.checkpoint);
 }
 
 }  // namespace detoast

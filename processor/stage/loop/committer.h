@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "processor/stage/loop/gauge_updater.h"
 #include "processor/stage/loop/loop_parts.h"
@@ -11,12 +12,15 @@ namespace detoast {
 
 /// Decides when a batch closes, and commits it in this order: the sink; the state with the source's position, in one
 /// write; the source. So the state is never ahead of the sink, and the source never discards what the state lacks.
+///
+/// The sink and the state may each do their step in the background, while the next batch is filled. One commit ends
+/// before the next begins.
 class Committer {
  public:
   using Clock = std::chrono::steady_clock;
 
   enum class Close : std::uint8_t {
-    overlapped,  ///< The state's write, and what follows it, may be left to end_commit().
+    overlapped,  ///< The commit may go on after close(), and is then ended by follow() or settle().
     whole,
     stopped,   ///< The run ends here, before its source has.
     finished,  ///< The source has ended.
@@ -25,8 +29,11 @@ class Committer {
   Committer(const LoopParts& parts, const LoopOptions& options, StagedState& state, Tally& tally, GaugeUpdater& gauges)
       : parts_(parts), options_(options), state_(state), tally_(tally), gauges_(gauges) {}
 
-  /// Forgets the open batch.
-  void abandon() { batch_ = {}; }
+  /// Forgets the open batch, and a commit that has failed.
+  void abandon() {
+    batch_ = {};
+    commit_ = {};
+  }
   /// Goes on from the state's `checkpoint`. The sink has everything up to `delivered` already.
   void start(const Checkpoint& checkpoint, const Checkpoint& delivered);
   /// True if the item is to update the state, but the sink has it.
@@ -48,15 +55,23 @@ class Committer {
   bool may_close() const { return !batch_.shares_position; }
   /// True if the batch has reached its size, or the end of a transaction that the sink was waiting for.
   bool is_due() const;
-  bool is_old() const { return is_open() && Clock::now() - *batch_.opened_at >= options_.batch_age; }
+  /// When the open batch closes even though input is waiting.
+  Clock::time_point deadline() const;
+  bool is_old() const { return is_open() && Clock::now() >= deadline(); }
   /// How long the next read may wait for input.
   std::chrono::milliseconds patience() const;
 
   void close(Close how);
-  /// Acknowledges an overlapped commit if the state's write has ended, or with `wait` once it has.
-  void end_commit(bool wait);
-  /// How many batches have been committed.
-  std::uint64_t commits() const { return commits_; }
+  /// Takes the commit that is under way through the steps that have ended, waiting at most `wait` for the sink.
+  void follow(std::chrono::milliseconds wait = {});
+  /// Waits until no commit is under way.
+  void settle();
+  bool is_settled() const { return commit_.step == Step::none; }
+  bool awaits_sink() const { return commit_.step == Step::sink; }
+  /// True once the sink has failed in a commit. Nothing can be committed after that, until abandon().
+  bool has_failed() const { return commit_.step == Step::failed; }
+  /// True if a batch has been committed since the last call.
+  bool take_progress() { return std::exchange(has_progressed_, false); }
 
  private:
   struct OpenBatch {
@@ -70,8 +85,21 @@ class Committer {
     bool awaits_transaction_end = false;
   };
 
+  enum class Step : std::uint8_t { none, sink, state, failed };
+
+  struct RunningCommit {
+    /// What it waits for.
+    Step step = Step::none;
+    Checkpoint checkpoint;
+    Clock::time_point began;
+    bool is_overlapped = false;
+    bool has_requests = false;
+  };
+
   void mark_checkpoint();
-  void commit_state(Close how);
+  void begin_commit(Close how, Clock::time_point began);
+  void follow_sink(std::chrono::milliseconds wait);
+  void follow_state(bool wait);
 
   const LoopParts& parts_;
   const LoopOptions& options_;
@@ -83,13 +111,13 @@ class Committer {
   Checkpoint checkpoint_;
   /// What the sink already had when the source last started.
   Checkpoint delivered_;
-  /// What the source is told once the state's write ends; absent if none is under way.
-  std::optional<Checkpoint> committing_;
+  RunningCommit commit_;
   bool has_taken_requests_ = false;
+  /// The sink's step of the last commit.
   struct {
     Clock::time_point began, ended;
   } last_commit_;
-  std::uint64_t commits_ = 0;
+  bool has_progressed_ = false;
 };
 
 }  // namespace detoast

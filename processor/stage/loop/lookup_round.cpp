@@ -4,7 +4,7 @@
 
 namespace detoast {
 
-void run_lookup_round(Stage& stage, Lookup& lookup, std::span<Item> items, Arena& arena, std::size_t budget_bytes) {
+std::vector<LookupRequest> plan_lookup_round(Stage& stage, std::span<Item> items, Arena& arena, std::size_t budget_bytes) {
   if (arena.used_bytes() >= budget_bytes) {
     for (Item& item : items) item.event.looked_up = {};
     arena.clear();
@@ -25,8 +25,7 @@ void run_lookup_round(Stage& stage, Lookup& lookup, std::span<Item> items, Arena
     std::vector<std::size_t> cells = stage.missing_cells(event);
     if (!cells.empty()) requests.push_back({&event, std::move(cells)});
   }
-  if (!requests.empty()) lookup.fetch(requests, arena, budget_bytes);
-  items.front().event.looked_up.tried = true;
+  return requests;
 }
 
 }  // namespace detoast

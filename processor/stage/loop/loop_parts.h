@@ -22,15 +22,17 @@ struct LoopOptions {
   /// The loop sets `look_up` and `stop_on_miss` itself.
   StageOptions stage;
   OnMiss on_miss = OnMiss::keep;
-  /// A batch closes when its output and staged state reach this size, or at this age.
+  /// A batch closes when its output and staged state reach this size.
   std::size_t batch_bytes = std::size_t{8} << 20U;
-  std::chrono::milliseconds batch_age{200};
-  /// How many bytes of output count as one. Staged state is held several times over, but a sink may hold output once.
-  std::size_t output_discount = 1;
+  /// The sink bounds the output that it holds, so only staged state counts.
+  bool sink_streams = false;
+  /// A batch also closes at an age between these, which follows what a commit costs.
+  std::chrono::milliseconds min_batch_age{200};
+  std::chrono::milliseconds max_batch_age{2000};
   /// Commit the state only if the source ends by itself.
   bool all_or_nothing = false;
-  /// For a sink whose transactions time out, since a lookup can take any time.
-  bool commit_before_lookups = false;
+  /// The sink's transactions time out, so a batch must close at its age even during a lookup.
+  bool has_timed_transactions = false;
   /// Retry outages even before the source has started.
   bool waits_to_start = false;
   /// Options that name tables and columns. Those that match none that has had a row are warned of.

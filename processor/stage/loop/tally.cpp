@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace detoast {
 
 Counts& Counts::operator+=(const Counts& other) {
@@ -30,11 +32,15 @@ void Tally::count(const Event& event) {
   table->second += counts;
 }
 
+void Tally::seal() {
+  sealed_ = *this;
+  sealed_tables_ = std::exchange(uncommitted_tables_, {});
+}
+
 void Tally::commit() {
-  committed_ = *this;
-  for (const auto& [label, counts] : uncommitted_tables_)
+  committed_ = sealed_;
+  for (const auto& [label, counts] : std::exchange(sealed_tables_, {}))
     tables_[tables_.size() < max_tables || tables_.contains(label) ? label : ""] += counts;
-  uncommitted_tables_.clear();
 }
 
 void Tally::roll_back() {

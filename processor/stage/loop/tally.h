@@ -33,6 +33,8 @@ class Tally : public Counts {
   bool is_first_miss(const Event& event, const Cell& cell);
   std::string summary() const;
 
+  /// The next commit() is of the counts so far, and not of the later ones.
+  void seal();
   void commit();
   /// The events since the last commit will come again, and must not count twice.
   void roll_back();
@@ -45,6 +47,8 @@ class Tally : public Counts {
 
   Counts committed_;
   TableCounts tables_;
+  Counts sealed_;
+  TableCounts sealed_tables_;
   TableCounts uncommitted_tables_;
   std::set<std::string> missed_columns_;
 };

@@ -13,7 +13,8 @@ class StagedState {
   explicit StagedState(Store& store) : store_(store) {}
 
   bool get(KeySpace key_space, std::string_view key, std::string& value) {
-    return changes_.get_over(store_, key_space, key, value);
+    const Changes& newest = sealed_.empty() || changes_.has(key_space, key) ? changes_ : sealed_;
+    return newest.get_over(store_, key_space, key, value);
   }
 
   void put(KeySpace key_space, std::string_view key, std::string_view value) { changes_.put(key_space, key, value); }
@@ -28,7 +29,7 @@ class StagedState {
   /// The changes held in memory.
   Changes& changes() { return changes_; }
   const Changes& changes() const { return changes_; }
-  bool is_committed() const { return changes_.empty() && !spilled_; }
+  bool is_committed() const { return changes_.empty() && sealed_.empty() && !spilled_; }
 
   /// Moves the changes from memory to disk without committing them.
   void spill() {
@@ -39,22 +40,33 @@ class StagedState {
   }
 
   void commit() {
-    if (is_committed()) return;
-    store_.commit(changes_);
-    changes_.clear();
+    seal();
+    commit_sealed();
+  }
+
+  /// Sets the changes so far apart, to be committed without the later ones. Reads still see them. Until they are
+  /// committed, nothing more may be sealed or spilled.
+  void seal() { std::swap(changes_, sealed_); }
+  Changes& sealed() { return sealed_; }
+
+  void commit_sealed() {
+    if (sealed_.empty() && !spilled_) return;
+    store_.commit(sealed_);
+    sealed_.clear();
     spilled_ = false;
   }
 
-  /// See Store::begin_commit.
+  /// For the sealed changes. See Store::begin_commit.
   void begin_commit() {
-    if (is_committed()) return;
-    store_.begin_commit(changes_);
+    if (sealed_.empty() && !spilled_) return;
+    store_.begin_commit(sealed_);
     spilled_ = false;
   }
   bool end_commit(bool wait) { return store_.end_commit(wait); }
 
   void discard() {
     changes_.clear();
+    sealed_.clear();
     if (spilled_) store_.roll_back();
     spilled_ = false;
   }
@@ -64,6 +76,7 @@ class StagedState {
  private:
   Store& store_;
   Changes changes_;
+  Changes sealed_;
   bool spilled_ = false;
 };
 

@@ -18,14 +18,15 @@ PLAIN_JSON = {
 
 
 class Connect(Daemon):
-    def __init__(self, broker):
+    def __init__(self, broker, brokers=None):
+        """`brokers` is another address of that broker."""
         super().__init__()
-        self.broker = broker
+        self.broker, self.brokers = broker, brokers or broker.address
 
     def start(self):
         # Offsets are saved only at a clean stop, so that a kill makes old events come again.
         settings = ["offset.flush.interval.ms=3600000"]
-        subprocess.run([STACK, "connect", self.folder, str(self.port), self.broker.address, *settings], check=True)
+        subprocess.run([STACK, "connect", self.folder, str(self.port), self.brokers, *settings], check=True)
 
     def call(self, method, path, body=None):
         data = body and json.dumps(body).encode()

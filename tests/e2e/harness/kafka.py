@@ -81,6 +81,20 @@ class Broker(Daemon):
         self.client = {"bootstrap.servers": self.address, "log_level": 0}
         self.numbers = itertools.count()
         self.has_crashed = False
+        # By name: the port of each listener, and the one that its clients are sent to.
+        self.listeners = {"PLAINTEXT": (self.port, self.port)}
+
+    def add_listener(self, port, proxy_port):
+        """Before the start. Clients that come through the proxy are sent to the proxy."""
+        self.listeners[f"PROXIED{len(self.listeners)}"] = (port, proxy_port)
+        bound, advertised = (
+            ",".join(f"{name}://127.0.0.1:{ports[which]}" for name, ports in self.listeners.items()) for which in (0, 1)
+        )
+        self.settings += [
+            f"listeners={bound},CONTROLLER://127.0.0.1:{self.controller_port}",
+            f"advertised.listeners={advertised}",
+            "listener.security.protocol.map=" + ",".join(f"{n}:PLAINTEXT" for n in [*self.listeners, "CONTROLLER"]),
+        ]
 
     def start(self):
         if self.has_crashed:
@@ -213,12 +227,13 @@ class Relay:
         self.output = self.topic + ".enriched"
         self.changelog = f"detoast-internal.{self.group}.changelog.{self.topic}"
         self.inputs = [self.topic]
+        self.brokers = broker.address
         self.watcher = broker.consumer(self.group, {"isolation.level": "read_uncommitted"})
 
     def arguments(self, *more, instance="a"):
         topics = [word for topic in self.inputs for word in ("--topic", topic)]
         group = ["--group", self.group, "--state", self.folder / instance]
-        return ["relay", "--brokers", self.broker.address, *topics, *group, *more]
+        return ["relay", "--brokers", self.brokers, *topics, *group, *more]
 
     def run(self, *more, instance="a", code=0):
         """Runs until the group has caught up."""

@@ -21,6 +21,7 @@ class Proxy:
         self.target, self.is_commit = ("127.0.0.1", target_port), is_commit
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
         self.clients = set()
         self.flows = threading.Event()
         self.flows.set()
