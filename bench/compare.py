@@ -1,4 +1,4 @@
-"""Runs detoast beside its alternatives, on one backlog of each size, and checks every event that they write."""
+"""Runs detoast beside its alternatives, on one backlog of each size and at several distances, and checks every event that they write."""
 
 import json
 import os
@@ -7,12 +7,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from harness.command import command_parser
+from harness.distance import distant_broker, distant_port
 from harness.kafka import Broker
 from harness.postgres import Database, Server
 from harness.program import cpu_seconds, folder_bytes, peak_resident_mib
@@ -23,17 +24,23 @@ from bench.report import Result
 from bench.workload import Case, is_exact
 
 CASES = [Case("narrow", 200, 800_000), Case("8 KB", 8192, 160_000), Case("64 KB", 65536, 32_000)]
-SETTINGS = ["shared_buffers=1GB", "shared_preload_libraries=pg_stat_statements", "max_wal_size=20GB"]
+SETTINGS = ["shared_buffers=1GB", "shared_preload_libraries=pg_stat_statements", "max_wal_size=20GB", "max_replication_slots=20"]
+ROUND_TRIPS_MS = [0, report.NEAR_MS, report.FAR_MS]
 QUERIES = "SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE query ~* '^\\s*(select|with).*from[^(]*docs'"
 
 
 @dataclass(frozen=True)
 class Entry:
     title: str
-    # Its slot and topic prefix.
     name: str
     start: Callable[[Stand], AbstractContextManager[Running]]
     has_slot: bool = True
+    round_trip_ms: int = 0
+
+    @property
+    def prefix(self) -> str:
+        """Its slot and topic prefix."""
+        return f"{self.name}{self.round_trip_ms or ''}"
 
 
 def entries(events: int) -> list[Entry]:
@@ -51,6 +58,17 @@ def entries(events: int) -> list[Entry]:
     ]
 
 
+def at_each_distance(near: list[Entry]) -> list[Entry]:
+    """One program's runs follow each other, since the machine's speed drifts."""
+    ours, peers = ("capture", "relay"), ("whole", "cached", "streams")
+    return [
+        replace(entry, round_trip_ms=ms)
+        for entry in near
+        for ms in ROUND_TRIPS_MS
+        if ms == 0 or entry.name in ours or (entry.name in peers and ms == report.FAR_MS)
+    ]
+
+
 @contextmanager
 def source(is_whole: bool) -> Iterator[Database]:
     with Server(*SETTINGS) as server, Database(server) as db:
@@ -61,7 +79,7 @@ def source(is_whole: bool) -> Iterator[Database]:
 
 
 def add_slot(stand: Stand) -> None:
-    if stand.name == "capture":
+    if stand.name.startswith("capture"):
         subprocess.run([*map(str, contenders.capture_command(stand)), "--exit-at-end"], capture_output=True, check=True)
     else:
         stand.db.sql(f"SELECT pg_create_logical_replication_slot('{stand.name}', 'pgoutput')")
@@ -114,20 +132,22 @@ def measure(entry: Entry, stand: Stand, events: int) -> Result:
         )
         stand.broker.delete(running.changelog)
     if running.output:
-        copy = stand.folder.parent / "filled" if entry.name == "relay" else None
+        copy = stand.folder.parent / "filled" if entry.prefix == "relay" else None
         result.wrong = count_wrong(stand.broker, running.output, events, copy)
         if running.output != stand.topic:
             stand.broker.delete(running.output)
     return result
 
 
-def run_case(broker: Broker, case: Case, chosen: list[Entry]) -> dict[str, Result]:
-    with source(False) as db, source(True) as whole, tempfile.TemporaryDirectory() as folder:
+def run_case(broker: Broker, addresses: dict[int, str], case: Case, chosen: list[Entry]) -> report.CaseResults:
+    with source(False) as db, source(True) as whole, tempfile.TemporaryDirectory() as folder, ExitStack() as proxies:
         plain = Stand(broker, db, Path(folder), "", "plain.public.docs")
-        stands = [
-            replace(plain, db=whole if e.name == "whole" else db, folder=Path(folder, e.name), name=e.name)
-            for e in chosen
-        ]
+        stands = []
+        for entry in chosen:
+            stand = replace(plain, db=whole if entry.name == "whole" else db, folder=Path(folder, entry.prefix), name=entry.prefix)
+            stand.source_port = proxies.enter_context(distant_port(stand.db.server.port, entry.round_trip_ms))
+            stand.broker_address = addresses[entry.round_trip_ms]
+            stands.append(stand)
         for entry, stand in zip(chosen, stands, strict=True):
             stand.folder.mkdir()
             if entry.has_slot:
@@ -137,8 +157,9 @@ def run_case(broker: Broker, case: Case, chosen: list[Entry]) -> dict[str, Resul
             wal_bytes = dict(zip(used, pool.map(partial(write_backlog, case=case), used), strict=True))
         results = {}
         for entry, stand in zip(chosen, stands, strict=True):
-            results[entry.title] = replace(measure(entry, stand, case.events), wal_bytes=wal_bytes[stand.db])
-            report.print_result(entry.title, results[entry.title])
+            result = replace(measure(entry, stand, case.events), wal_bytes=wal_bytes[stand.db])
+            results[entry.title, entry.round_trip_ms] = result
+            report.print_result(entry.title, entry.round_trip_ms, result)
         broker.delete(plain.topic)
     return results
 
@@ -150,11 +171,12 @@ def main() -> None:
     options = parser.parse_args()
     os.environ["STACK_JAVA_OPTIONS"] = "-XX:+TieredCompilation"
     results = {}
-    with Broker("log.segment.delete.delay.ms=100") as broker:
+    broker = Broker("log.segment.delete.delay.ms=100")
+    with distant_broker(broker, ROUND_TRIPS_MS) as addresses:
         for case in CASES:
             if case.name in (options.rows or [case.name]):
                 report.print_head(case)
-                results[case.name] = run_case(broker, case, entries(case.events))
+                results[case.name] = run_case(broker, addresses, case, at_each_distance(entries(case.events)))
     report.print_ratios(results)
     report.draw(results, options.chart)
 

@@ -48,6 +48,21 @@ class Stand:
     topic: str
     # It is tuned for latency, not for a backlog.
     is_live: bool = False
+    # Set where proxies make the servers distant.
+    source_port: int | None = None
+    broker_address: str | None = None
+
+    @property
+    def port(self) -> int:
+        return self.source_port or int(self.db.server.port)
+
+    @property
+    def dsn(self) -> str:
+        return str(self.db.dsn_at(self.port))
+
+    @property
+    def brokers(self) -> str:
+        return self.broker_address or str(self.broker.address)
 
     @property
     def java_options(self) -> str:
@@ -93,8 +108,8 @@ def debezium(stand: Stand, more: Mapping[str, object]) -> Iterator[Running]:
     settings = (
         TUNED | dict(more) | ({"producer.override.linger.ms": 5, "poll.interval.ms": 10} if stand.is_live else {})
     )
-    with Connect(stand.broker) as connect, offsets_of(stand.broker, stand.output) as count:
-        with Connector(connect, stand.db, stand.name, settings):
+    with Connect(stand.broker, stand.brokers) as connect, offsets_of(stand.broker, stand.output) as count:
+        with Connector(connect, stand.db, stand.name, settings | {"database.port": stand.port}):
             yield Running(int((connect.folder / "pid").read_text()), stand.output, count, warms_up=True)
 
 
@@ -104,11 +119,11 @@ def capture_command(stand: Stand) -> list[object]:
         DETOAST,
         "capture",
         "--source",
-        stand.db.dsn,
+        stand.dsn,
         "--table",
         "docs",
         "--sink",
-        f"kafka://{stand.broker.address}",
+        f"kafka://{stand.brokers}",
         *names,
     ]
 
@@ -134,6 +149,7 @@ def recvlogical(stand: Stand, events: int) -> Iterator[Running]:
 @contextmanager
 def in_group(stand: Stand) -> Iterator[Relay]:
     relay = Relay(stand.broker, stand.folder, stand.topic)
+    relay.brokers = stand.brokers
     stand.broker.create(relay.output, 4, {"max.message.bytes": str(64 << 20)})
     yield relay
     relay.watcher.close()
@@ -149,7 +165,7 @@ def relay(stand: Stand) -> Iterator[Running]:
 def streams(stand: Stand) -> Iterator[Running]:
     java = ["java", "-XX:+UseSerialGC", *stand.java_options.split(), "-cp", os.environ["STREAMS_CLASSPATH"], "Filler"]
     with in_group(stand) as group:
-        names = [stand.broker.address, group.group, stand.topic, group.output, stand.folder]
+        names = [stand.brokers, group.group, stand.topic, group.output, stand.folder]
         with process(*java, *names, 100 if stand.is_live else 500) as child:
             changelog = f"{group.group}-values-changelog"
             wait_until(lambda: changelog in stand.broker.topics(), "Kafka Streams to start")

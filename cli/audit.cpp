@@ -32,7 +32,7 @@ AuditMode mode_of(const Arguments& arguments) {
 
 int run_audit(const Arguments& arguments) {
   const AuditMode mode = mode_of(arguments);
-  const std::size_t samples = arguments.count("samples", max_samples);
+  const std::size_t samples = arguments.count("samples", 0, max_samples);
   const std::shared_ptr<const DebeziumConfig> connector = read_connector(arguments);
   sql::Selection selection = selection_of(arguments);
   selection.markers = markers_of(arguments, connector.get());

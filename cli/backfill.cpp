@@ -28,7 +28,7 @@ std::vector<std::string> captured_tables(Store& store, Inspection& /*state*/) {
 int run_backfill(const Arguments& arguments) {
   BackfillRequest request{arguments.texts("table"), arguments.texts("key")};
   request.cancels = arguments.has("cancel");
-  if (arguments.has("rate")) request.rows_per_s = arguments.count("rate", max_rate);
+  if (arguments.has("rate")) request.rows_per_s = arguments.count("rate", 0, max_rate);
   if (request.cancels && (arguments.has("key") || arguments.has("rate"))) {
     throw Error(ErrorKind::usage, "--cancel ends whole backfills", "Leave out --key and --rate");
   }

@@ -16,6 +16,8 @@
 namespace detoast::cli {
 namespace {
 
+constexpr std::size_t max_readers = 32;
+
 const SinkType& choose_sink(const Arguments& arguments) {
   const SinkType& sink = all_connectors().sink_for(arguments.text("sink"));
   const bool is_avro = arguments.choice("format", {"json", "avro"}) == 1;
@@ -53,7 +55,7 @@ int run_capture(const Arguments& arguments) {
   const auto record_position = [&](const CapturePlan& plan) {
     if (sink_type.traits.stores_position) record_creation(fmt::format("{} {}", sink_type.name, plan.pipeline));
   };
-  const CaptureSetup setup{arguments,       stop,           sink_type.traits, settings.loop.batch_bytes / 2,
+  const CaptureSetup setup{arguments,       stop,           sink_type.traits, settings.loop.batch_bytes / 2, arguments.count("threads", 1, max_readers),
                            record_creation, record_position};
   // The folder's lock outlasts the source, so that the next run finds that free.
   std::optional<StateFolder> folder;
@@ -108,6 +110,7 @@ std::vector<Option> capture_options() {
   add({
       {"topic-prefix", "PREFIX", "starts each event's topic", "detoast"},
       {"snapshot", "initial|never", "whether to read the rows that a table already has", "initial"},
+      {"threads", "N", "how many tables a snapshot or a backfill reads at once", "1"},
       {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
       {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
       {"format", "json|avro", "avro needs a Kafka sink and --schema-registry", "json"},

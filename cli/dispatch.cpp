@@ -18,7 +18,7 @@ namespace detoast::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  static const Program program{all_connectors(), run_pipeline};
+  static const Program program{all_connectors(), run_pipeline, run_workers};
   std::vector<Command> commands{check_command(), capture_command(), backfill_command()};
   for (const Connector& connector : all_connectors().all()) {
     if (connector.commands != nullptr) std::ranges::move(connector.commands(program), std::back_inserter(commands));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <span>
 
 #include "connectors/kit/monitoring.h"
 #include "connectors/kit/options/arguments.h"
@@ -15,7 +16,12 @@ int report(const std::exception& error);
 int run_pipeline(const LoopParts& plain, const LoopOptions& options, const Arguments& arguments,
                  MonitorOptions watching);
 
-/// Has every later run_pipeline() pass its parts through `decorate`, as a test does that must act between the steps of
+/// The same for loops that share an input, each on a thread of its own. The first that ends requests `stop`, which must
+/// be the flag of all their parts.
+int run_workers(std::span<const LoopParts> workers, StopFlag& stop, const LoopOptions& options,
+                const Arguments& arguments);
+
+/// Has every later run pass its parts through `decorate`, as a test does that must act between the steps of
 /// a commit.
 void decorate_pipelines(std::function<LoopParts(const LoopParts&)> decorate);
 

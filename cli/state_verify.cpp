@@ -27,7 +27,7 @@ int run_state_verify(const Arguments& arguments) {
   if (verdict.damaged_keys.empty()) return 0;
   for (const auto& [table, rows] : verdict.damaged) print(fmt::format("{}: {} damaged\n", table, counted(rows, "row")));
   throw Error(ErrorKind::failed, "the state is damaged",
-              "Check the disk. Then run detoast state forget, or stop the pipeline and remove db in its folder");
+              "Check the disk. Then run detoast state forget, or stop the pipeline and remove db and any db-N in its folder");
 }
 
 }  // namespace

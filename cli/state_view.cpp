@@ -4,11 +4,12 @@
 
 #include <system_error>
 
+#include "cli/newest_stores.h"
+#include "connectors/all.h"
 #include "processor/base/log.h"
 #include "processor/model/column_rules.h"
 #include "processor/model/store_unavailable.h"
 #include "processor/stage/state/resume.h"
-#include "processor/stage/state/scopes.h"
 #include "statestore/state_folder.h"
 
 namespace detoast::cli {
@@ -25,15 +26,15 @@ void raise_file_limit() {
 }  // namespace
 
 void inspect(const std::string& state_folder, const std::function<void(Store&, Inspection&)>& look) {
-  StateFolder::read_pipeline(state_folder);
+  const PipelineType* const type = all_connectors().pipeline_type(StateFolder::read_pipeline(state_folder));
   raise_file_limit();
   constexpr int tries = 5;
   for (int attempt = 1;; ++attempt) {
     const bool was_in_use = StateFolder::is_in_use(state_folder);
     try {
-      const std::unique_ptr<Store> store = StateFolder::open_to_read(state_folder);
-      Inspection inspection(*store, stored_scopes(*store));
-      return look(*store, inspection);
+      NewestStores store(StateFolder::open_to_read(state_folder), type);
+      Inspection inspection(store, store.scopes());
+      return look(store, inspection);
     } catch (const std::bad_alloc&) {
       throw StoreUnavailable("cannot read the state in " + state_folder + ": out of memory",
                              "Give it more memory; nothing is lost");

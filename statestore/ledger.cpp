@@ -19,6 +19,7 @@ Ledger::Ledger(const std::filesystem::path& state_folder) : path_(state_folder /
 }
 
 void Ledger::add(const std::string& entry) {
+  const std::lock_guard lock(mutex_);
   if (!entries_.insert(entry).second) return;
   replace_file(path_,
                nlohmann::json{{"made", entries_}}.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <set>
 #include <string>
 
@@ -13,12 +14,13 @@ class Ledger {
 
   explicit Ledger(const std::filesystem::path& state_folder);
 
-  /// It is on disk when this returns, so call it before the thing is made.
+  /// It is on disk when this returns, so call it before the thing is made. Any thread may.
   void add(const std::string& entry);
   const std::set<std::string>& entries() const { return entries_; }
 
  private:
   std::filesystem::path path_;
+  std::mutex mutex_;
   std::set<std::string> entries_;
 };
 

@@ -42,10 +42,12 @@ class RocksStore final : public Store {
   RocksStore(std::filesystem::path folder, const RocksOptions& options)
       : folder_(std::move(folder)), durability_(options.durability), recent_(options.cache_bytes / 3) {
     rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);
-    RocksTuning tuning({options.cache_bytes - options.cache_bytes / 3, options.durability});
+    RocksOptions rest = options;
+    rest.cache_bytes -= options.cache_bytes / 3;
+    RocksTuning tuning(rest);
     Opened opened{};
     if (options.is_read_only) {
-      tuning.only_read(folder_);
+      tuning.only_read(folder_, options.stores);
       check(rocksdb::DB::OpenForReadOnly(tuning.database, folder_.string(), tuning.families, &families_, &opened));
     } else {
       check(rocksdb::DB::Open(tuning.database, folder_.string(), tuning.families, &families_, &opened));

@@ -21,6 +21,8 @@ struct RocksOptions {
   Durability durability = Durability::synced;
   /// It only reads, what was committed when it opened, and another process may have the folder.
   bool is_read_only = false;
+  /// How many such stores the process has. They share its limit on open files.
+  std::size_t stores = 1;
 };
 
 /// Opens or creates a RocksDB store in `folder`, and rolls back what a previous process spilled.

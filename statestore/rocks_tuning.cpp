@@ -58,7 +58,7 @@ rocksdb::ColumnFamilyOptions with_blobs(rocksdb::ColumnFamilyOptions options) {
   return options;
 }
 
-/// How many files the store may keep open. The rest of the process's descriptors are for sockets and other stores.
+/// How many files the stores may keep open. The rest of the process's descriptors are for sockets.
 std::size_t file_allowance() {
   rlimit limit{};
   return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / 2 : max_open_files;
@@ -82,7 +82,11 @@ RocksTuning::RocksTuning(const RocksOptions& options) {
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(buffers_bytes, cache);
   database.max_total_wal_size = std::max(2 * buffers_bytes, 32 * mebibyte);
   database.info_log = std::make_shared<SilentLogger>();
-  database.max_open_files = static_cast<int>(std::min(max_open_files, file_allowance()));
+  database.max_open_files = static_cast<int>(std::min(max_open_files, file_allowance() / options.stores));
+  // All stores use the same threads, to flush and to compact.
+  for (const auto pool : {rocksdb::Env::HIGH, rocksdb::Env::LOW}) {
+    if (!options.is_read_only) database.env->IncBackgroundThreadsIfNeeded(static_cast<int>(options.stores), pool);
+  }
   // Each shard's part of that limit is rounded up, so many shards would overshoot a low one.
   database.table_cache_numshardbits = 1;
   database.allow_fallocate = false;
@@ -102,12 +106,12 @@ RocksTuning::RocksTuning(const RocksOptions& options) {
               {"journal", with_blobs(record_options(cache, buffers_bytes / 8))}};
 }
 
-void RocksTuning::only_read(const std::filesystem::path& folder) {
+void RocksTuning::only_read(const std::filesystem::path& folder, std::size_t stores) {
   database.write_buffer_manager.reset();
   // A thread that cannot be started would end the process.
   database.max_file_opening_threads = 1;
   // Files that are open stay readable when their owner removes them.
-  if (count_files(folder) <= file_allowance()) database.max_open_files = -1;
+  if (count_files(folder) <= file_allowance() / stores) database.max_open_files = -1;
 }
 
 }  // namespace detoast

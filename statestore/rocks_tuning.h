@@ -15,7 +15,7 @@ inline constexpr std::size_t journal_family = all_key_spaces.size();
 struct RocksTuning {
   explicit RocksTuning(const RocksOptions& options);
   /// Adjusts them for a store in `folder` that another process may be writing to.
-  void only_read(const std::filesystem::path& folder);
+  void only_read(const std::filesystem::path& folder, std::size_t stores);
 
   rocksdb::DBOptions database;
   std::vector<rocksdb::ColumnFamilyDescriptor> families;

@@ -19,6 +19,25 @@ namespace fs = std::filesystem;
 constexpr std::string_view manifest_name = "detoast.json";
 constexpr std::string_view lock_name = "lock";
 
+std::string store_name(std::size_t index) { return index == 0 ? "db" : fmt::format("db-{}", index + 1); }
+
+void remove_entry(const fs::path& path) {
+  std::error_code error;
+  if (fs::remove(path.string() + ".tmp", error); !error) fs::remove_all(path, error);
+  if (error) throw Error(ErrorKind::failed, fmt::format("cannot remove {}: {}", path.string(), error.message()), "Run as its owner");
+}
+
+// Each is renamed first, so that a removal that is cut short leaves no store that lacks files.
+void remove_stores(const fs::path& path, std::size_t first) {
+  for (std::size_t i = first; i < max_stores; ++i) {
+    const fs::path gone = path / (store_name(i) + ".removed");
+    remove_entry(gone);
+    std::error_code error;
+    fs::rename(path / store_name(i), gone, error);
+    remove_entry(error ? path / store_name(i) : gone);
+  }
+}
+
 bool has_manifest(const fs::path& path) {
   std::error_code error;
   return fs::exists(path / manifest_name, error);
@@ -69,26 +88,30 @@ bool StateFolder::is_in_use(const fs::path& path) {
   return fcntl(file.descriptor(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
 
-std::unique_ptr<Store> StateFolder::open_to_read(const fs::path& path) {
-  if (std::error_code error; !fs::exists(path / "db/CURRENT", error) && !error) return std::make_unique<MemoryStore>();
+std::vector<std::unique_ptr<Store>> StateFolder::open_to_read(const fs::path& path) {
+  std::vector<fs::path> folders;
+  for (std::size_t i = 0; i < max_stores; ++i) {
+    if (std::error_code error; fs::exists(path / store_name(i) / "CURRENT", error) || error)
+      folders.push_back(path / store_name(i));
+  }
   // The log of a running pipeline ends anywhere.
-  return open_rocks_store(path / "db",
-                          {std::size_t{16} << 20U, is_in_use(path) ? Durability::unsynced : Durability::synced, true});
+  const RocksOptions options{std::size_t{16} << 20U, is_in_use(path) ? Durability::unsynced : Durability::synced, true,
+                             folders.size()};
+  std::vector<std::unique_ptr<Store>> stores;
+  stores.reserve(folders.size());
+  for (const fs::path& folder : folders) stores.push_back(open_rocks_store(folder, options));
+  if (stores.empty()) stores.push_back(std::make_unique<MemoryStore>());
+  return stores;
 }
 
 // The manifest goes last, so that a removal that is cut short can be run again.
 void StateFolder::remove(const fs::path& path, const std::vector<std::string>& more_files) {
-  std::vector<std::string> names{"db", "requests"};
-  names.insert(names.end(), more_files.begin(), more_files.end());
-  names.insert(names.end(), {std::string(manifest_name), std::string(lock_name)});
-  std::error_code error;
-  for (const std::string& name : names) {
-    if (fs::remove(path / (name + ".tmp"), error); !error) fs::remove_all(path / name, error);
-    if (error)
-      throw Error(ErrorKind::failed, fmt::format("cannot remove {}: {}", (path / name).string(), error.message()),
-                  "Run as its owner");
-  }
-  if (fs::is_empty(path, error)) fs::remove(path, error);
+  remove_stores(path, 0);
+  remove_entry(path / "requests");
+  for (const std::string& name : more_files) remove_entry(path / name);
+  remove_entry(path / manifest_name);
+  remove_entry(path / lock_name);
+  if (std::error_code error; fs::is_empty(path, error)) fs::remove(path, error);
 }
 
 std::optional<std::string> StateFolder::read_pipeline_if_any(const fs::path& path) {
@@ -136,7 +159,8 @@ StateFolder::StateFolder(const fs::path& path, const std::string& pipeline, cons
                             owner, pipeline),
                 "Give each pipeline a folder of its own");
   }
-  store_ = open_rocks_store(path / "db", options);
+  remove_stores(path, options.stores);
+  for (std::size_t i = 0; i < options.stores; ++i) stores_.push_back(open_rocks_store(path / store_name(i), options));
 }
 
 TemporaryStore::TemporaryStore(std::size_t cache_bytes) : cache_bytes_(cache_bytes) {}

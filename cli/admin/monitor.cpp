@@ -50,8 +50,8 @@ std::string live_line(const Condition& condition, double events_per_s) {
 
 }  // namespace
 
-Monitor::Monitor(const Arguments& arguments, MonitorOptions options)
-    : options_(std::move(options)), folder_(arguments.text("state")) {
+Monitor::Monitor(const Arguments& arguments, MonitorOptions options, std::size_t loops)
+    : options_(std::move(options)), folder_(arguments.text("state")), boards_(loops) {
   if (!folder_.empty()) {
     file_.emplace(folder_);
     probes_.state_bytes = folder_bytes(folder_);
@@ -73,7 +73,7 @@ Monitor::~Monitor() {
   server_.reset();
   log::show_live({});
   // The last probe was made on the way.
-  if (board_.read().phase == Gauges::Phase::finished) probes_.bytes_behind = probes_.retained_wal_bytes = std::nullopt;
+  if (condition().phase == Gauges::Phase::finished) probes_.bytes_behind = probes_.retained_wal_bytes = std::nullopt;
   try {
     if (file_) file_->write(condition());
   } catch (const std::exception& error) {
@@ -82,8 +82,10 @@ Monitor::~Monitor() {
 }
 
 Condition Monitor::condition() const {
+  std::vector<Gauges> loops(boards_.size());
+  std::ranges::transform(boards_, loops.begin(), &GaugeBoard::read);
   const std::lock_guard lock(mutex_);
-  return {board_.read(), probes_, Task::all()};
+  return {combined(std::move(loops)), probes_, Task::all()};
 }
 
 void Monitor::show(const std::stop_token& stop) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "cli/admin/admin_server.h"
 #include "cli/admin/status_file.h"
@@ -14,11 +15,11 @@ namespace detoast::cli {
 class Monitor {
  public:
   /// The state folder, if there is one, must be locked.
-  Monitor(const Arguments& arguments, MonitorOptions options);
+  Monitor(const Arguments& arguments, MonitorOptions options, std::size_t loops);
   /// Takes the live line away, and writes the status a last time.
   ~Monitor();
 
-  GaugeBoard& board() { return board_; }
+  GaugeBoard& board(std::size_t loop) { return boards_[loop]; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -29,7 +30,7 @@ class Monitor {
 
   MonitorOptions options_;
   std::filesystem::path folder_;
-  GaugeBoard board_;
+  std::vector<GaugeBoard> boards_;
   mutable std::mutex mutex_;
   Probes probes_;
   StopFlag closing_;

@@ -1,6 +1,7 @@
 #include "connectors/kafka/check/topic_checks.h"
 #include "connectors/kafka/client/kafka_options.h"
 #include "connectors/kafka/cutover_command.h"
+#include "connectors/kafka/relay/local_state.h"
 #include "connectors/kafka/relay_command.h"
 #include "connectors/kafka/sink/capture_sink.h"
 #include "connectors/kafka/teardown.h"
@@ -21,7 +22,7 @@ Connector kafka_connector() {
                        .open = kafka::open_sink,
                        .check = kafka::check_sink,
                        .find_removals = kafka::find_sink_removals},
-      .pipeline = PipelineType{.prefix = kafka::relay_pipeline, .find_removals = kafka::find_relay_removals},
+      .pipeline = PipelineType{.prefix = kafka::relay_pipeline, .find_removals = kafka::find_relay_removals, .recency = kafka::recency_of},
       .commands =
           [](const Program& program) { return std::vector{kafka::relay_command(program), kafka::cutover_command()}; },
       .check_topics = kafka::check_topics};

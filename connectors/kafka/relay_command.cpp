@@ -1,5 +1,7 @@
 #include "connectors/kafka/relay_command.h"
 
+#include <deque>
+
 #include "connectors/kafka/client/kafka_options.h"
 #include "connectors/kafka/relay/relay_sink.h"
 #include "connectors/kit/debezium_input.h"
@@ -13,44 +15,71 @@
 namespace detoast::kafka {
 namespace {
 
+/// One member of the group. It shares nothing with the others but the folder that its store is in.
+struct Worker {
+  Worker(const Program& program, const Arguments& arguments, const RelayOptions& options, LoopOptions loop_options,
+         const StopFlag& stop)
+      : loop(std::move(loop_options)),
+        schemas(open_registry(arguments, stop)),
+        input(program.connectors, arguments, options.decoder, loop, stop) {}
+
+  /// Only the first worker has `requests`.
+  LoopParts open(RelayOptions options, Store& store, Requests* requests, const StopFlag& stop) {
+    options.schemas = schemas.get();
+    if (requests != nullptr && input.database() != nullptr)
+      options.found_input = [this](const std::string& topic) { input.database()->warn_of_topic(topic); };
+    RelaySource& reader = source.emplace(std::move(options), store, requests, stop);
+    return {reader, sink.emplace(reader), store, stop, input.lookup(), nullptr, input.catalog(), nullptr, &reader};
+  }
+
+  LoopOptions loop;
+  std::unique_ptr<registry::Registry> schemas;
+  DebeziumInput input;
+  std::optional<RelaySource> source;
+  std::optional<RelaySink> sink;
+};
+
+RelayOptions relay_options(const Arguments& arguments, const PipelineSettings& settings) {
+  const DecoderOptions decoder = decoder_options(arguments, read_connector(arguments));
+  check_topic_options(arguments, decoder);
+  const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
+  return {.properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers),
+          .names = TopicNames(arguments.texts("topic"), arguments.text("group"), arguments.text("suffix"),
+                              settings.dead_letter),
+          .decoder = decoder,
+          .grace = arguments.duration("grace"),
+          .release_after = arguments.duration("release-after"),
+          .accept_gap = arguments.has("accept-gap"),
+          .exit_at_end = arguments.has("exit-at-end"),
+          .queue_bytes = settings.loop.batch_bytes,
+          .output_queue_bytes = settings.output_queue_bytes()};
+}
+
 int run_relay(const Program& program, const Arguments& arguments) {
-  PipelineSettings settings(arguments);
+  const std::size_t threads = arguments.count("threads", 1, max_stores);
+  PipelineSettings settings(arguments, threads);
   settings.loop.stage.drop_superseded = true;
   // It must fit a changelog record, with its key.
   settings.loop.stage.max_value_bytes = max_record_bytes - mebibyte;
   settings.loop.has_timed_transactions = settings.loop.sink_streams = true;
-  const DecoderOptions decoder = decoder_options(arguments, read_connector(arguments));
-  check_topic_options(arguments, decoder);
-  const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
-  RelayOptions options{.properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers),
-                       .names = TopicNames(arguments.texts("topic"), arguments.text("group"), arguments.text("suffix"),
-                                           settings.dead_letter),
-                       .decoder = decoder,
-                       .grace = arguments.duration("grace"),
-                       .release_after = arguments.duration("release-after"),
-                       .accept_gap = arguments.has("accept-gap"),
-                       .exit_at_end = arguments.has("exit-at-end"),
-                       .queue_bytes = settings.loop.batch_bytes,
-.output_queue_bytes = settings.output_queue_bytes()};
-  const StopFlag& stop = stop_on_signals();
-  const std::unique_ptr<registry::Registry> schemas = open_registry(arguments, stop);
-  options.schemas = schemas.get();
+  RelayOptions options = relay_options(arguments, settings);
+  StopFlag stop(&stop_on_signals());
 
-  DebeziumInput input(program.connectors, arguments, options.decoder, settings.loop, stop);
-  if (input.database() != nullptr)
-    options.found_input = [&](const std::string& topic) { input.database()->warn_of_topic(topic); };
-
+  // The folder outlasts the workers, but is made only once they have found the options sound.
+  std::optional<StateFolder> folder;
+  std::deque<Worker> workers;
+  while (workers.size() < threads) workers.emplace_back(program, arguments, options, settings.loop, stop);
   // librdkafka's queues take a part of the cache's share, and the changelog makes up for what a power cut loses.
-  StateFolder folder(arguments.text("state"), std::string(relay_pipeline) + options.names.group(),
-                     {settings.cache_bytes * 2 / 3, Durability::unsynced});
+  folder.emplace(arguments.text("state"), std::string(relay_pipeline) + options.names.group(),
+                 RocksOptions{settings.cache_bytes * 2 / 3, Durability::unsynced, false, threads});
   RequestFolder requests(arguments.text("state"));
   Ledger ledger(arguments.text("state"));
   options.record_creation = [&](const std::string& entry) { ledger.add(entry); };
-  RelaySource source(std::move(options), folder.store(), requests, stop);
-  RelaySink sink(source);
-  return program.run_pipeline(
-      {source, sink, folder.store(), stop, input.lookup(), nullptr, input.catalog(), nullptr, &source}, settings.loop,
-      arguments, {});
+  std::vector<LoopParts> parts;
+  parts.reserve(threads);
+  for (std::size_t i = 0; i < threads; ++i)
+    parts.push_back(workers[i].open(options, folder->store(i), i == 0 ? &requests : nullptr, stop));
+  return program.run_workers(parts, stop, workers.front().loop, arguments);
 }
 
 }  // namespace
@@ -67,6 +96,7 @@ Command relay_command(const Program& program) {
               {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
               {"group", "ID", "instances in one group share the partitions", "detoast"},
               {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
+              {"threads", "N", "how many workers share this instance's partitions and --memory", "1"},
               kafka_property_option,
               kafka_config_option,
               connector_option,

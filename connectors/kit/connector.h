@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "connectors/kit/source_type.h"
@@ -18,6 +19,8 @@ struct PipelineType {
   bool is_capture = false;
   std::string (*position_text)(Position position) = nullptr;
   void (*find_removals)(const std::string& name, Teardown& teardown);
+  /// For one with several stores, of which more than one may have a scope: the highest has the newest values.
+  std::pair<std::int64_t, std::int64_t> (*recency)(Store& store, std::string_view scope) = nullptr;
 };
 
 /// What a connector's own commands get from the program.
@@ -26,6 +29,9 @@ struct Program {
   /// Runs the batch loop under the operator's monitoring, prints the summary line, and returns the exit code.
   int (*run_pipeline)(const LoopParts& parts, const LoopOptions& options, const Arguments& arguments,
                       MonitorOptions watching);
+  /// The same for loops that share an input, each on a thread of its own. The first that ends requests `stop`.
+  int (*run_workers)(std::span<const LoopParts> workers, StopFlag& stop, const LoopOptions& options,
+                     const Arguments& arguments);
 };
 
 /// All that one folder of connectors/ adds to the program. Every part is optional.

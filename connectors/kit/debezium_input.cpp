@@ -9,7 +9,7 @@ DebeziumInput::DebeziumInput(const Connectors& connectors, const Arguments& argu
                              LoopOptions& loop, const StopFlag& stop)
     : looks_up_(!arguments.has("no-lookup")) {
   if (options.connector) {
-    for (const Caveat& caveat : caveats_of(*options.connector)) log::warn(caveat.problem + ". " + caveat.fix);
+    for (const Caveat& caveat : caveats_of(*options.connector)) log::warn_once(caveat.problem + ". " + caveat.fix);
   }
   loop.unchecked_rules.insert(loop.unchecked_rules.end(), {options.keys, options.null_is_unchanged});
   if (!arguments.has("source")) return;
@@ -20,7 +20,7 @@ DebeziumInput::DebeziumInput(const Connectors& connectors, const Arguments& argu
   if (loop.unchecked_rules.empty()) return;
   const std::vector<KnownTable> tables = database_->known_tables();
   for (const ColumnRules& rules : std::exchange(loop.unchecked_rules, {})) {
-    for (const std::string& message : rules.unmatched(tables, "in the source")) log::warn(message);
+    for (const std::string& message : rules.unmatched(tables, "in the source")) log::warn_once(message);
   }
 }
 

@@ -20,8 +20,10 @@ struct CaptureSetup {
   const Arguments& arguments;
   const StopFlag& stop;
   SinkTraits sink;
-  /// How much of a table a backfill may read at once.
+  /// How much a backfill may read at once, of all its tables together.
   std::size_t chunk_bytes = 0;
+  /// How many tables a snapshot or a backfill may read at once.
+  std::size_t readers = 1;
   RecordCreation record_creation;
   /// Called by each Source::claim(), once the plan is known.
   std::function<void(const CapturePlan&)> on_claim;

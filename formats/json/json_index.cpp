@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "detoast/error.h"
+#include "formats/json/json_skeleton.h"
 #include "formats/json/json_text.h"
 
 namespace detoast {
@@ -45,30 +46,6 @@ Value checked(simdjson::simdjson_result<Value> result) {
   return std::move(result).value_unsafe();
 }
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-bool is_number(std::string_view text) {
-  std::size_t at = 0;
-  const auto take = [&](char a, char b) {
-    const bool found = at < text.size() && (text[at] == a || text[at] == b);
-    at += found ? 1 : 0;
-    return found;
-  };
-  const auto take_digits = [&] {
-    const std::size_t start = at;
-    while (at < text.size() && is_digit(text[at])) ++at;
-    return at > start;
-  };
-  take('-', '-');
-  if (!take('0', '0') && !take_digits()) return false;
-  if (take('.', '.') && !take_digits()) return false;
-  if (take('e', 'E')) {
-    take('+', '-');
-    if (!take_digits()) return false;
-  }
-  return at == text.size();
-}
-
 // On-Demand does not check the scalars that it skips, and its own conversions refuse valid big numbers.
 [[gnu::always_inline]] inline JsonType check_scalar(std::string_view token, bool may_have_escapes) {
   if (token.size() >= 2 && token.front() == '"' && token.back() == '"') {
@@ -77,7 +54,7 @@ bool is_number(std::string_view text) {
   }
   if (!token.empty() && token[0] != '0' && std::ranges::all_of(token, is_digit)) return JsonType::number;
   if (token == "null") return JsonType::null;
-  if (is_number(token)) return JsonType::number;
+  if (is_json_number(token)) return JsonType::number;
   if (token == "true" || token == "false") return JsonType::boolean;
   refuse("a bad literal or number");
 }
@@ -181,6 +158,7 @@ struct JsonIndex::Parser {
   ondemand::parser parser;
   ondemand::document document;
   std::vector<JsonNode> nodes;
+  JsonSkeleton skeleton;
   const char* end = nullptr;
   const char* next_backslash = nullptr;
   int arrays_open = 0;
@@ -192,7 +170,9 @@ JsonIndex::~JsonIndex() = default;
 JsonValue JsonIndex::parse(std::string_view text) {
   text = trim_json_space(text);
   if (text.empty()) refuse(simdjson::EMPTY);
+  if (const JsonNode* const nodes = parser_->skeleton.match(text)) return JsonValue(nodes);
   parser_->parse(text);
+  parser_->skeleton.offer(parser_->nodes);
   return JsonValue(parser_->nodes.data());
 }
 

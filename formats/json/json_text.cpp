@@ -67,6 +67,28 @@ std::string_view trim_json_space(std::string_view text) {
   return text;
 }
 
+bool is_json_number(std::string_view text) {
+  std::size_t at = 0;
+  const auto take = [&](char a, char b) {
+    const bool found = at < text.size() && (text[at] == a || text[at] == b);
+    at += found ? 1 : 0;
+    return found;
+  };
+  const auto take_digits = [&] {
+    const std::size_t start = at;
+    while (at < text.size() && is_digit(text[at])) ++at;
+    return at > start;
+  };
+  take('-', '-');
+  if (!take('0', '0') && !take_digits()) return false;
+  if (take('.', '.') && !take_digits()) return false;
+  if (take('e', 'E')) {
+    take('+', '-');
+    if (!take_digits()) return false;
+  }
+  return at == text.size();
+}
+
 void append_escaped(std::string& out, std::string_view text) {
   for (;;) {
     const std::size_t plain = plain_prefix(text);

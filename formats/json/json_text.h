@@ -1,6 +1,6 @@
 #pragma once
 
-// JSON strings and whitespace, at the level of bytes.
+// JSON strings, numbers and whitespace, at the level of bytes.
 
 #include <string>
 #include <string_view>
@@ -9,6 +9,8 @@ namespace detoast {
 
 inline bool is_json_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
 std::string_view trim_json_space(std::string_view text);
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_json_number(std::string_view text);
 
 /// Appends the inside of a JSON string that holds `text`.
 void append_escaped(std::string& out, std::string_view text);

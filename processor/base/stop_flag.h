@@ -8,8 +8,12 @@ namespace detoast {
 /// Asks a pipeline to stop. request() is safe in a signal handler.
 class StopFlag {
  public:
+  StopFlag() = default;
+  /// It also counts as requested once `outer` is.
+  explicit StopFlag(const StopFlag* outer) : outer_(outer) {}
+
   void request() { requested_.store(true); }
-  bool requested() const { return requested_.load(); }
+  bool requested() const { return requested_.load() || (outer_ != nullptr && outer_->requested()); }
 
   /// Throws ErrorKind::stopped if a stop has been requested.
   void check() const;
@@ -17,6 +21,7 @@ class StopFlag {
   void sleep(std::chrono::milliseconds duration) const;
 
  private:
+  const StopFlag* outer_ = nullptr;
   std::atomic<bool> requested_{false};
 };
 

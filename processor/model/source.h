@@ -32,6 +32,8 @@ struct SourceGauges {
   std::optional<std::uint64_t> records_behind;
   /// An empty batch means that nothing more has happened.
   bool is_following = true;
+  /// It shares its input with other readers, and none of that has fallen to it.
+  bool has_no_share = false;
 };
 
 /// Where events come from. The batch loop calls it from one thread, and may not call it for as long as the sink

@@ -1,5 +1,7 @@
 // The program, with its sink and its source wrapped so that a test can have it die at each step of a commit.
 
+#include <deque>
+
 #include "cli/dispatch.h"
 #include "cli/run_pipeline.h"
 #include "tests/faults/orders.h"
@@ -52,10 +54,11 @@ class FaultySource final : public Source {
   Source& inner_;
 };
 
-// The program runs one pipeline.
 LoopParts with_faults(const LoopParts& parts) {
-  static FaultySource source(parts.source);
-  static FaultySink sink(parts.sink);
+  static std::deque<FaultySource> sources;
+  static std::deque<FaultySink> sinks;
+  Source& source = sources.emplace_back(parts.source);
+  Sink& sink = sinks.emplace_back(parts.sink);
   return {source,         sink,          parts.store, parts.stop,    parts.lookup,
           parts.requests, parts.catalog, parts.board, parts.waiting, parts.backfills};
 }

@@ -64,7 +64,7 @@ TEST(ThreadsTest, TheMonitorAndItsClientsWatchALoopThatWritesBehind) {
   arguments.set("state", {folder.path});
   std::atomic<std::uint64_t> probes = 0;
   cli::Monitor monitor(arguments, {.probe = [&](Probes& out, const StopFlag&) { out.bytes_behind = ++probes; },
-                                   .takes_backfills = true});
+                                   .takes_backfills = true}, 1);
 
   // cpp-httplib sets up its statics at the first request, behind guards that TSan cannot see in a compiled library.
   EXPECT_EQ(httplib::Client(address).Get("/healthz").value().status, 200);
@@ -85,10 +85,10 @@ TEST(ThreadsTest, TheMonitorAndItsClientsWatchALoopThatWritesBehind) {
   auto memory = std::make_unique<GatedStore>();
   memory->gate.release(1 << 30);
   WriteBehindStore store(std::move(memory));
-  BatchLoop loop({.source = source, .sink = sink, .store = store, .stop = stop, .board = &monitor.board()},
+  BatchLoop loop({.source = source, .sink = sink, .store = store, .stop = stop, .board = &monitor.board(0)},
                  {.min_batch_age = milliseconds(1), .max_batch_age = milliseconds(1)});
   EXPECT_FALSE(loop.run());
-  EXPECT_EQ(monitor.board().read().counts.filled, source.count / 2);
+  EXPECT_EQ(monitor.board(0).read().counts.filled, source.count / 2);
 }
 
 TEST(ThreadsTest, TheHeartbeatSharesAStreamWithItsReader) {

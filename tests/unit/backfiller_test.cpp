@@ -20,7 +20,7 @@ struct TwoRowSource final : ChunkSource {
   explicit TwoRowSource(const TableSchema& of) : table(of) {}
 
   void see(const Event& /*event*/) override {}
-  std::function<ChunkAnswer()> prepare_read(const BackfilledTable& /*table*/, ChunkOrder /*order*/) override {
+  std::function<ChunkAnswer()> prepare_read(const BackfilledTable& /*table*/, ChunkOrder /*order*/, std::size_t /*reader*/) override {
     return [this] {
       auto chunk = std::make_unique<Rows>(table);
       for (const char* id : {"1", "2"})
@@ -31,8 +31,8 @@ struct TwoRowSource final : ChunkSource {
       return ChunkAnswer{ChunkAnswer::Kind::read, std::move(chunk)};
     };
   }
-  void open_window(const BackfilledTable& /*table*/) override {}
-  bool is_current(const BackfilledTable& /*table*/, const Chunk& /*chunk*/) override { return !is_altered; }
+  void open_window(const BackfilledTable& /*table*/, Chunk& /*chunk*/) override {}
+  bool is_current(const BackfilledTable& /*table*/, Chunk& /*chunk*/) override { return !is_altered; }
   void close_window(BackfilledTable& /*table*/, const Chunk& /*chunk*/, Batch& /*batch*/) override {}
 
   const TableSchema& table;

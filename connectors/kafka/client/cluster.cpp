@@ -7,6 +7,7 @@
 
 #include "connectors/kafka/client/handles.h"
 #include "connectors/kafka/client/remedies.h"
+#include "processor/base/log.h"
 
 namespace detoast::kafka {
 namespace {
@@ -146,6 +147,7 @@ std::int32_t Cluster::create(const std::string& topic, TopicShape shape, const P
   std::size_t count = 0;
   const auto* const* results = rd_kafka_CreateTopics_result_topics(answer.get(), &count);
   check_results(action, {results, count}, RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS);
+  if (rd_kafka_topic_result_error(results[0]) == 0) log::info("created the topic " + topic);
   return await(topic, 1);
 }
 

@@ -18,7 +18,6 @@ OpenedTopic open_topic(Cluster& cluster, const std::map<std::string, TopicShape>
     opened.destination.partitions = found->second.partitions;
   } else {
     opened.destination.partitions = cluster.create(topic, shape, settings);
-    log::info(fmt::format("created the topic {}", topic));
   }
   opened.settings = cluster.settings(topic);
   const std::int64_t limit = opened.settings.number("max.message.bytes", max_record_bytes);

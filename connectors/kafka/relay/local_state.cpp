@@ -26,6 +26,11 @@ void LocalMark::stage(Changes& changes, std::string_view scope) const {
   changes.put(KeySpace::records, make_key(KeyKind::position, scope), stored);
 }
 
+std::pair<std::int64_t, std::int64_t> recency_of(Store& store, std::string_view scope) {
+  const LocalMark mark = LocalMark::load(store, scope).value_or(LocalMark{});
+  return {mark.time_s, mark.changelog_end};
+}
+
 std::string load_note(Store& store, std::string_view name) {
   std::string bytes;
   return store.get(KeySpace::records, make_key(KeyKind::note, {}, name), bytes) ? bytes : "";

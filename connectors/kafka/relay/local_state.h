@@ -27,11 +27,14 @@ struct LocalMark {
   std::int64_t time_s = 0;
 };
 
+/// As PipelineType::recency.
+std::pair<std::int64_t, std::int64_t> recency_of(Store& store, std::string_view scope);
+
 /// Notes are named bytes that belong to the instance, not to a partition. A missing one is empty.
 std::string load_note(Store& store, std::string_view name);
 void save_note(Store& store, std::string_view name, std::string_view bytes);
 
-/// The id that this state folder has in its group. It is made at the first call.
+/// The id that this store's worker has in its group. It is made at the first call.
 std::string instance_id(Store& store);
 std::uint64_t random_id();
 std::int64_t now_s();

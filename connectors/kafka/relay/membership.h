@@ -19,6 +19,7 @@ class Membership {
   /// Does what is due, waiting at most about `wait`. Returns true if the lanes are running. When they change, it says
   /// so in `batch.scopes`; they are given up only at the next call, so that the loop can commit in between.
   bool step(Batch& batch, std::chrono::milliseconds wait);
+  bool is_working() const { return phase_ == Phase::working; }
 
  private:
   using Clock = std::chrono::steady_clock;

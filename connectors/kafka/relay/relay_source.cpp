@@ -24,7 +24,7 @@ constexpr std::chrono::seconds fences_period{60};
 
 }  // namespace
 
-RelaySource::RelaySource(RelayOptions options, Store& store, Requests& requests, const StopFlag& stop)
+RelaySource::RelaySource(RelayOptions options, Store& store, Requests* requests, const StopFlag& stop)
     : options_(std::move(options)),
       store_(store),
       requests_(requests),
@@ -40,7 +40,7 @@ Checkpoint RelaySource::rewind(const Resume& /*resume*/) {
   run_.reset();
   if (was_fenced) count_fence();
   stopped_ = false;
-  requests_.put_back();
+  if (requests_ != nullptr) requests_->put_back();
   requests_seen_at_ = {};
   run_.emplace(options_, store_, stop_, !has_connected_);
   has_connected_ = true;
@@ -86,18 +86,18 @@ bool RelaySource::read(Batch& batch, milliseconds wait) {
 
 // Returns false if the loop must commit first.
 bool RelaySource::send_requests() {
-  if (Clock::now() - requests_seen_at_ < requests_interval) return true;
+  if (requests_ == nullptr || Clock::now() - requests_seen_at_ < requests_interval) return true;
   Session& now = session();
-  const std::vector<ForgetRequest> requests = requests_.take();
+  const std::vector<ForgetRequest> requests = requests_->take();
   if (!requests.empty()) {
     if (now.producer.has_records() || now.lanes.is_committing()) {
-      requests_.put_back();
+      requests_->put_back();
       return false;
     }
     for (const ForgetRequest& request : requests) now.shared.send(now.producer, request);
     now.producer.begin_commit();
     now.producer.await_commit();
-    requests_.settle();
+    requests_->settle();
     run_->requests_end = now.producer.end_of(now.routes.shared().topic, 0);
   }
   requests_seen_at_ = Clock::now();
@@ -184,6 +184,7 @@ void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
 
 void RelaySource::report(SourceGauges& gauges) const {
   gauges.is_following = false;
+  gauges.has_no_share = run_ && run_->membership.is_working() && run_->session.lanes.all().empty();
   if (!run_ || run_->session.lanes.all().empty()) return;
   const Session& now = run_->session;
   std::int64_t handled = 0;

@@ -17,8 +17,9 @@ namespace detoast::kafka {
 /// Reads this instance's share of a group's input. It goes with a RelaySink, which commits the offsets.
 class RelaySource final : public Source, public WaitingItems {
  public:
-  /// The store is the loop's. Requests go to the whole group from here, so the loop must not take them.
-  RelaySource(RelayOptions options, Store& store, Requests& requests, const StopFlag& stop);
+  /// The store is the loop's. Requests go to the whole group from here, so the loop must not take them, and one
+  /// worker is enough to send them: the others get null.
+  RelaySource(RelayOptions options, Store& store, Requests* requests, const StopFlag& stop);
 
   /// There is one from the first rewind() on, unless that has thrown.
   Session& session() { return run_->session; }
@@ -61,7 +62,7 @@ class RelaySource final : public Source, public WaitingItems {
 
   RelayOptions options_;
   Store& store_;
-  Requests& requests_;
+  Requests* requests_;
   const StopFlag& stop_;
   RecordDecoder decoder_;
   std::optional<Run> run_;

@@ -32,35 +32,36 @@ void start_over(BackfilledTable& table, std::string_view why) {
 }  // namespace
 
 Backfiller::Backfiller(ChunkSource& source, BackfillOptions options)
-    : source_(source), options_(options), max_rows_(first_rows) {}
+    : source_(source), options_(options) {}
 
 void Backfiller::reconsider(BackfilledTable& table) {
-  if (being_read_ == &table) {
-    answer_ = {};
-    being_read_ = nullptr;
-  }
-  if (window_.table == &table) window_ = {};
+  std::erase_if(readings_, [&](const Reading& reading) { return reading.table == &table; });
+  drop_window(table);
   if (std::ranges::count(active_, &table) == 0 && table.backfill.is_pending()) active_.push_back(&table);
   not_before_ = {};
 }
 
 bool Backfiller::takes_turn(Batch& batch, bool within_transaction, milliseconds wait) {
   release();
-  if (leaving_.chunk) {
+  if (!leaving_.empty()) {
     add_rows(batch);
     return true;
   }
-  if (!window_.chunk && being_read_ == nullptr) start_reading();
-  if (being_read_ == nullptr) return false;
-  if (answer_.wait_for(std::max(wait, short_wait)) != std::future_status::ready) return true;
-  BackfilledTable& table = *std::exchange(being_read_, nullptr);
-  take_answer(table);
-  table.add_backfill_notes(batch, within_transaction);
+  if (windows_.empty() && readings_.empty()) start_reading();
+  if (readings_.empty()) return false;
+  const Clock::time_point deadline = Clock::now() + std::max(wait, short_wait);
+  for (const Reading& reading : readings_) {
+    if (reading.answer.wait_until(deadline) != std::future_status::ready) return true;
+  }
+  for (Reading& reading : std::exchange(readings_, {})) {
+    take_answer(reading);
+    reading.table->add_backfill_notes(batch, within_transaction);
+  }
   return !batch.empty();
 }
 
 milliseconds Backfiller::patience(milliseconds wait) const {
-  if (window_.chunk) return std::max(wait, short_wait);
+  if (!windows_.empty()) return std::max(wait, short_wait);
   const auto left = std::chrono::ceil<milliseconds>(not_before_ - Clock::now());
   return active_.empty() || left.count() <= 0 ? wait : std::min(wait, left);
 }
@@ -70,32 +71,40 @@ void Backfiller::start_reading() {
   std::erase_if(active_, [](const BackfilledTable* table) { return !table->backfill.is_pending(); });
   const Clock::time_point now = Clock::now();
   if (active_.empty() || now < not_before_) return;
-  const auto find = [&](bool by_key) {
-    return std::ranges::find_if(active_, [&](const BackfilledTable* table) {
-      const Backfill& backfill = table->backfill;
-      return now >= backfill.not_before && (by_key ? !backfill.wanted().empty() : backfill.scan.has_value());
-    });
+  const auto has_work = [&](const BackfilledTable* table, bool by_key) {
+    const Backfill& backfill = table->backfill;
+    return now >= backfill.not_before && (by_key ? !backfill.wanted().empty() : backfill.scan.has_value());
   };
-  if (find(!has_read_keys_) != active_.end()) has_read_keys_ = !has_read_keys_;
-  if (find(has_read_keys_) == active_.end()) return;
-  being_read_ = *find(has_read_keys_);
-
-  const Backfill& backfill = being_read_->backfill;
-  ChunkOrder order{backfill.signature};
-  order.scan = backfill.scan.value_or(Backfill::Scan{});
-  order.max_rows =
-      backfill.rows_per_s == 0 ? max_rows_ : std::clamp<std::size_t>(backfill.rows_per_s / 10, 1, max_rows_);
-  for (auto key = backfill.wanted().begin();
-       has_read_keys_ && key != backfill.wanted().end() && order.keys.size() < order.max_rows; ++key) {
-    order.keys.insert(*key);
+  if (std::ranges::any_of(active_, [&](const BackfilledTable* table) { return has_work(table, !has_read_keys_); }))
+    has_read_keys_ = !has_read_keys_;
+  for (const bool by_key : {has_read_keys_, !has_read_keys_}) {
+    for (BackfilledTable* table : active_) {
+      if (readings_.size() == options_.readers) return;
+      if (has_work(table, by_key) && std::ranges::count(readings_, table, &Reading::table) == 0)
+        start_reading(*table, by_key);
+    }
   }
-  answer_ = std::async(std::launch::async, source_.prepare_read(*being_read_, std::move(order)));
 }
 
-void Backfiller::take_answer(BackfilledTable& table) {
+void Backfiller::start_reading(BackfilledTable& table, bool by_key) {
+  const Backfill& backfill = table.backfill;
+  ChunkOrder order{backfill.signature};
+  order.scan = backfill.scan.value_or(Backfill::Scan{});
+  order.max_rows = max_rows_.try_emplace(&table, first_rows).first->second;
+  if (backfill.rows_per_s > 0) order.max_rows = std::clamp<std::size_t>(backfill.rows_per_s / 10, 1, order.max_rows);
+  for (auto key = backfill.wanted().begin();
+       by_key && key != backfill.wanted().end() && order.keys.size() < order.max_rows; ++key) {
+    order.keys.insert(*key);
+  }
+  readings_.push_back(
+      {&table, std::async(std::launch::async, source_.prepare_read(table, std::move(order), readings_.size()))});
+}
+
+void Backfiller::take_answer(Reading& reading) {
+  BackfilledTable& table = *reading.table;
   ChunkAnswer answer{};
   try {
-    answer = answer_.get();
+    answer = reading.answer.get();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::failed) throw;
     const std::string cause = fmt::format("the backfill cannot read {}: {}", table.identity.label, error.what());
@@ -107,8 +116,9 @@ void Backfiller::take_answer(BackfilledTable& table) {
   }
   if (answer.chunk) {
     const std::size_t row_bytes = answer.chunk->size_bytes() / std::max<std::size_t>(answer.chunk->rows(), 1);
-    max_rows_ =
-        std::clamp<std::size_t>(options_.chunk_bytes * 3 / 4 / (row_bytes + 1), 1, std::min(most_rows, max_rows_ * 8));
+    std::size_t& max_rows = max_rows_.at(&table);
+    max_rows =
+        std::clamp<std::size_t>(options_.chunk_bytes * 3 / 4 / (row_bytes + 1), 1, std::min(most_rows, max_rows * 8));
   }
   if (answer.kind == ChunkAnswer::Kind::read) return accept(table, std::move(answer.chunk));
   if (answer.kind == ChunkAnswer::Kind::too_large) return;
@@ -131,15 +141,24 @@ void Backfiller::take_answer(BackfilledTable& table) {
 
 void Backfiller::pause() {
   pause_ = std::clamp(pause_ * 2, milliseconds(2), max_pause);
-  not_before_ = Clock::now() + pause_;
+  not_before_ = std::max(not_before_, Clock::now() + pause_);
 }
 
 void Backfiller::accept(BackfilledTable& table, std::unique_ptr<Chunk> chunk) {
-  source_.open_window(table);
+  source_.open_window(table, *chunk);
   if (const std::uint64_t rate = table.backfill.rows_per_s; rate > 0) {
-    not_before_ = Clock::now() + std::chrono::microseconds(chunk->rows() * 1'000'000 / rate);
+    not_before_ = std::max(not_before_, Clock::now()) + std::chrono::microseconds(chunk->rows() * 1'000'000 / rate);
   }
-  window_ = {&table, std::move(chunk)};
+  windows_.push_back({&table, std::move(chunk)});
+}
+
+Chunk* Backfiller::window_of(const BackfilledTable& table) const {
+  const auto found = std::ranges::find(windows_, &table, &Step::table);
+  return found == windows_.end() ? nullptr : found->chunk.get();
+}
+
+void Backfiller::drop_window(const BackfilledTable& table) {
+  std::erase_if(windows_, [&](const Step& window) { return window.table == &table; });
 }
 
 void Backfiller::see(BackfilledTable& table, Batch& batch) {
@@ -147,15 +166,16 @@ void Backfiller::see(BackfilledTable& table, Batch& batch) {
   Event& event = item.event;
   source_.see(event);
   Backfill& backfill = table.backfill;
-  if (!backfill.is_pending() && window_.table != &table) return;
-  const bool is_unseen = window_.table == &table && !window_.chunk->has_seen(event);
-  const bool is_spoilt = is_unseen && (!window_.chunk->fits(event) || !source_.is_current(table, *window_.chunk) ||
-                                       window_.chunk->size_bytes() > 2 * (options_.chunk_bytes + item.size_bytes));
+  Chunk* const chunk = window_of(table);
+  if (!backfill.is_pending() && chunk == nullptr) return;
+  const bool is_unseen = chunk != nullptr && !chunk->has_seen(event);
+  const bool is_spoilt = is_unseen && (!chunk->fits(event) || !source_.is_current(table, *chunk) ||
+                                       chunk->size_bytes() > 2 * (options_.chunk_bytes + item.size_bytes));
   if (is_spoilt) {
-    window_ = {};
+    drop_window(table);
     pause();
   }
-  const bool is_in_chunk = is_unseen && !is_spoilt && window_.chunk->apply(event, batch.arena());
+  const bool is_in_chunk = is_unseen && !is_spoilt && chunk->apply(event, batch.arena());
   if (event.key && (event.old_key || event.op == Op::create))
     follow_move(table, event, is_unseen && !is_spoilt, is_in_chunk);
   event.capture.is_in_backfill = backfill.scan || (event.key && backfill.wanted().contains(*event.key));
@@ -177,31 +197,41 @@ void Backfiller::follow_move(BackfilledTable& table, const Event& event, bool is
   if (event.old_key) backfill.settle(*event.old_key);
   if (!may_escape || !withholds(event)) return;
   backfill.want(*event.key);
-  if (is_in_chunk) {
-    window_.chunk->keys.emplace(*event.key);
-  } else if (window_.table == &table) {
-    window_.chunk->keys.erase(std::string(*event.key));
+  if (Chunk* const chunk = window_of(table); chunk != nullptr && is_in_chunk) {
+    chunk->keys.emplace(*event.key);
+  } else if (chunk != nullptr) {
+    chunk->keys.erase(std::string(*event.key));
   }
   if (backfill.wanted_bytes() <= max_wanted_bytes) return;
   start_over(table, "too many keys changed at once");
-  if (window_.table == &table) window_ = {};
+  drop_window(table);
 }
 
 void Backfiller::see_truncate(const BackfilledTable& table, const Event& event) {
   source_.see(event);
-  if (window_.table == &table && !window_.chunk->has_seen(event)) window_.chunk->truncate();
+  if (Chunk* const chunk = window_of(table); chunk != nullptr && !chunk->has_seen(event)) chunk->truncate();
 }
 
 std::optional<Lsn> Backfiller::high_watermark() const {
-  return window_.chunk ? std::optional(window_.chunk->high_watermark) : std::nullopt;
+  std::optional<Lsn> highest;
+  for (const Step& window : windows_) highest = std::max(highest, std::optional(window.chunk->high_watermark));
+  return highest;
 }
 
 void Backfiller::close_window(Batch& batch, Lsn previous_end) {
-  Step step = std::exchange(window_, {});
-  if (!source_.is_current(*step.table, *step.chunk)) return pause();
+  leaving_facts_ = {.lsn = high_watermark().value(), .previous_end = previous_end, .snapshot = SnapshotPlace::backfill};
+  for (Step& step : std::exchange(windows_, {})) {
+    if (source_.is_current(*step.table, *step.chunk)) finish_chunk(std::move(step), batch);
+  }
+  if (leaving_.empty()) return pause();
   pause_ = {};
+  start_reading();
+}
+
+void Backfiller::finish_chunk(Step step, Batch& batch) {
   BackfilledTable& table = *step.table;
   Chunk& chunk = *step.chunk;
+  chunk.high_watermark = leaving_facts_.lsn;
   source_.close_window(table, chunk, batch);
 
   Backfill& backfill = table.backfill;
@@ -210,16 +240,16 @@ void Backfiller::close_window(Batch& batch, Lsn previous_end) {
   table.estimated_rows = chunk.estimated_rows;
   for (const std::string& key : chunk.keys) backfill.settle(key);
   if (chunk.is_range) chunk.ends_scan ? backfill.end_scan() : backfill.advance(chunk.last_key, chunk.until);
-  leaving_facts_ = {.lsn = chunk.high_watermark, .previous_end = previous_end, .snapshot = SnapshotPlace::backfill};
   step.ends_backfill = !backfill.is_pending();
-  leaving_ = std::move(step);
-  start_reading();
+  leaving_.push_back(std::move(step));
 }
 
 void Backfiller::add_rows(Batch& batch) {
-  if (!leaving_.chunk->add_rows(leaving_facts_, batch)) return;
-  leaving_.table->add_backfill_notes(batch, false);
-  left_ = std::exchange(leaving_, {});
+  Step& step = leaving_.front();
+  if (!step.chunk->add_rows(leaving_facts_, batch)) return;
+  step.table->add_backfill_notes(batch, false);
+  left_ = std::move(step);
+  leaving_.pop_front();
 }
 
 // Only now has the sink taken the chunk's rows.

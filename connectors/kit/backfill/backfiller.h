@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <future>
+#include <map>
 #include <memory>
 
 #include "connectors/kit/backfill/chunk_source.h"
@@ -9,10 +11,12 @@
 namespace detoast {
 
 struct BackfillOptions {
-  /// How much of a table is read at once. Two such chunks can be in memory.
+  /// How much of a table is read at once. Two such chunks of each reader can be in memory.
   std::size_t chunk_bytes = 0;
   /// A table that cannot be read ends the run, and is not tried again.
   bool fails_if_unreadable = false;
+  /// How many tables are read at once.
+  std::size_t readers = 1;
 };
 
 /// Carries out the tables' backfills between the changes of the stream. A chunk goes through three steps:
@@ -22,13 +26,16 @@ struct BackfillOptions {
 /// 2. Its window is open: the stream runs up to the high watermark, and changes are applied to the chunk.
 /// 3. Its rows go out, and then the notes that move the backfill on. The next chunk is read meanwhile.
 ///
+/// With several readers, the chunks of different tables go through each step together, and share the highest of their
+/// watermarks.
+///
 /// A row that moves to another key while the table is scanned may land where the scan has been, so it is read by key.
 class Backfiller {
  public:
   /// The source must outlive this. Tables join by reconsider().
   Backfiller(ChunkSource& source, BackfillOptions options);
 
-  bool is_idle() const { return active_.empty() && !leaving_.chunk; }
+  bool is_idle() const { return active_.empty() && leaving_.empty(); }
 
   /// Call it first for each batch. Returns true if the stream must stand still, having added rows or waited for them.
   bool takes_turn(Batch& batch, bool within_transaction, std::chrono::milliseconds wait);
@@ -39,13 +46,13 @@ class Backfiller {
   void see(BackfilledTable& table, Batch& batch);
   void see_truncate(const BackfilledTable& table, const Event& event);
 
-  /// Of the open window, if there is one.
+  /// Of the open windows, if there are any.
   std::optional<Lsn> high_watermark() const;
   /// Call it between transactions, once the stream is there. The stream must then stand still until takes_turn().
   void close_window(Batch& batch, Lsn previous_end);
 
   /// False while rows are going out.
-  bool can_be_changed() const { return !leaving_.chunk; }
+  bool can_be_changed() const { return leaving_.empty(); }
   /// Call it for each table at the start, and after its backfill has been changed from outside.
   void reconsider(BackfilledTable& table);
 
@@ -58,9 +65,19 @@ class Backfiller {
     bool ends_backfill = false;
   };
 
+  struct Reading {
+    BackfilledTable* table;
+    std::future<ChunkAnswer> answer;
+  };
+
   void start_reading();
-  void take_answer(BackfilledTable& table);
+  void start_reading(BackfilledTable& table, bool by_key);
+  void take_answer(Reading& reading);
   void accept(BackfilledTable& table, std::unique_ptr<Chunk> chunk);
+  /// The table's chunk, if its window is open.
+  Chunk* window_of(const BackfilledTable& table) const;
+  void drop_window(const BackfilledTable& table);
+  void finish_chunk(Step step, Batch& batch);
   void release();
   void pause();
   void follow_move(BackfilledTable& table, const Event& event, bool is_unseen, bool is_in_chunk);
@@ -71,20 +88,19 @@ class Backfiller {
   /// The tables with a backfill, in the order in which they are served.
   std::vector<BackfilledTable*> active_;
 
-  Step window_;
-  Step leaving_;
+  std::vector<Step> windows_;
+  std::deque<Step> leaving_;
   CaptureFacts leaving_facts_;
   /// The last batch may point into it.
   Step left_;
 
-  /// It follows the size of the rows.
-  std::size_t max_rows_;
+  /// For each table that has had a chunk. It follows the size of the rows.
+  std::map<const BackfilledTable*, std::size_t> max_rows_;
   bool has_read_keys_ = false;
   Clock::time_point not_before_;
   std::chrono::milliseconds pause_{};
-  BackfilledTable* being_read_ = nullptr;
-  /// Last, so that it is waited for before anything that it uses goes.
-  std::future<ChunkAnswer> answer_;
+  /// Last, so that they are waited for before anything that they use goes.
+  std::vector<Reading> readings_;
 };
 
 }  // namespace detoast

@@ -40,13 +40,14 @@ class ChunkSource {
   /// Told of every change that the stream passes.
   virtual void see(const Event& event) = 0;
   /// Returns the reading itself, which runs on another thread while the stream stands still. It reads from a snapshot
-  /// that sees every change so far, and then puts the high watermark into the log.
-  virtual std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order) = 0;
+  /// that sees every change so far, and then puts the high watermark into the log. Readings with
+  /// different numbers for `reader` may run at once.
+  virtual std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order, std::size_t reader) = 0;
 
   /// A chunk of the table has been read, and the stream goes on.
-  virtual void open_window(const BackfilledTable& table) = 0;
+  virtual void open_window(const BackfilledTable& table, Chunk& chunk) = 0;
   /// False if the stream has found the table altered since the chunk was read.
-  virtual bool is_current(const BackfilledTable& table, const Chunk& chunk) = 0;
+  virtual bool is_current(const BackfilledTable& table, Chunk& chunk) = 0;
   /// The stream is at the high watermark. It may add items that must precede the rows.
   virtual void close_window(BackfilledTable& table, const Chunk& chunk, Batch& batch) = 0;
 };

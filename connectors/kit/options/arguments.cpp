@@ -57,12 +57,12 @@ std::size_t Arguments::choice(const std::string& name, std::initializer_list<con
   throw Error(ErrorKind::usage, fmt::format("{} must be one of {}", shown(name), list));
 }
 
-std::size_t Arguments::count(const std::string& name, std::size_t max) const {
+std::size_t Arguments::count(const std::string& name, std::size_t min, std::size_t max) const {
   const std::string digits = text(name);
   std::size_t number = 0;
   const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error == std::errc{} && stop == digits.data() + digits.size() && number <= max) return number;
-  throw Error(ErrorKind::usage, fmt::format("{} must be a number from 0 to {}", shown(name), max));
+  if (error == std::errc{} && stop == digits.data() + digits.size() && number >= min && number <= max) return number;
+  throw Error(ErrorKind::usage, fmt::format("{} must be a number from {} to {}", shown(name), min, max));
 }
 
 std::size_t Arguments::size_bytes(const std::string& name, std::size_t min_bytes, std::size_t max_bytes) const {

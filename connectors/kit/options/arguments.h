@@ -61,7 +61,7 @@ class Arguments {
 
   /// The index of the option's value among `choices`.
   std::size_t choice(const std::string& name, std::initializer_list<const char*> choices) const;
-  std::size_t count(const std::string& name, std::size_t max) const;
+  std::size_t count(const std::string& name, std::size_t min, std::size_t max) const;
   /// A number of bytes, such as 256MiB. K, M and G are powers of 1024, whatever follows them.
   std::size_t size_bytes(const std::string& name, std::size_t min_bytes, std::size_t max_bytes) const;
   /// A number of seconds, or one with ms, s or m after it.

@@ -1,12 +1,27 @@
 #include "connectors/kit/options/pipeline_settings.h"
 
+#include <fmt/core.h>
 #include <malloc.h>
 
 namespace detoast {
 namespace {
 
-// Code, stacks, the input batch and the allocator's slack.
-constexpr std::size_t fixed_bytes = 40 * mebibyte;
+// Code and the allocator's slack.
+constexpr std::size_t process_bytes = 32 * mebibyte;
+// Stacks, clients and the input batch.
+constexpr std::size_t worker_bytes = 8 * mebibyte;
+constexpr std::size_t min_spare_bytes = 24 * mebibyte;
+
+/// What --memory leaves each worker for its caches, queues and batches.
+std::size_t spare_bytes_of(const Arguments& arguments, std::size_t workers) {
+  const auto least_bytes = [](std::size_t count) { return process_bytes + count * (worker_bytes + min_spare_bytes); };
+  const std::size_t bytes = arguments.size_bytes("memory", least_bytes(1), mebibyte << 20U);
+  if (bytes < least_bytes(workers)) {
+    throw Error(ErrorKind::usage, fmt::format("--memory is too small for {} threads", workers),
+                fmt::format("Give at least --memory {}MiB, or lower --threads", least_bytes(workers) / mebibyte));
+  }
+  return (bytes - process_bytes) / workers - worker_bytes;
+}
 
 }  // namespace
 
@@ -29,7 +44,7 @@ std::vector<Option> with_admin_options(std::vector<Option> own) {
   return own;
 }
 
-PipelineSettings::PipelineSettings(const Arguments& arguments)
+PipelineSettings::PipelineSettings(const Arguments& arguments, std::size_t workers)
     : markers(arguments.text("marker")), dead_letter(arguments.text("dead-letter")) {
   loop.on_miss = static_cast<OnMiss>(arguments.choice("on-miss", {"keep", "stop", "dead-letter"}));
   if ((loop.on_miss == OnMiss::dead_letter) == dead_letter.empty() || dead_letter == "-") {
@@ -41,7 +56,7 @@ PipelineSettings::PipelineSettings(const Arguments& arguments)
   loop.unchecked_rules.push_back(loop.stage.columns);
   loop.stage.keep_small_rows = arguments.has("keep-small-rows");
 
-  const std::size_t spare_bytes = arguments.size_bytes("memory", 64 * mebibyte, mebibyte << 20U) - fixed_bytes;
+  const std::size_t spare_bytes = spare_bytes_of(arguments, workers);
   cache_bytes = spare_bytes / 2;
   // A batch is held as staged state and again as RocksDB's write, beside the next one, and lookups may hold as much.
   loop.batch_bytes = std::min(spare_bytes / 24, 64 * mebibyte);

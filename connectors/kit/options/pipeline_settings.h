@@ -27,7 +27,8 @@ std::vector<Option> with_pipeline_options(std::vector<Option> own);
 std::vector<Option> with_admin_options(std::vector<Option> own);
 
 struct PipelineSettings {
-  explicit PipelineSettings(const Arguments& arguments);
+  /// The sizes are those for each of the `workers` that share --memory.
+  explicit PipelineSettings(const Arguments& arguments, std::size_t workers = 1);
 
   /// Opens the --dead-letter file, if there is one.
   std::optional<LineOutput> open_dead_letters() const;

@@ -21,14 +21,17 @@ Connection& ChunkReader::connection() {
 ChunkAnswer ChunkReader::read(const PostgresChunkOrder& order) {
   try {
     ChunkAnswer answer = read_in_transaction(order);
-    if (connection_) connection_->query("ROLLBACK");
-    if (answer.kind != ChunkAnswer::Kind::read) return answer;
-    answer.chunk->high_watermark =
-        parse_lsn(connection().query("SELECT pg_logical_emit_message(true, 'detoast', 'backfill')").text(0, 0));
+    const std::string end = connection_ ? "ROLLBACK;" : "";
+    if (answer.kind == ChunkAnswer::Kind::read) {
+      const Result mark = connection().query(end + "SELECT pg_logical_emit_message(true, 'detoast', 'backfill')");
+      answer.chunk->high_watermark = parse_lsn(mark.text(0, 0));
+    } else if (connection_) {
+      connection_->query(end);
+    }
     return answer;
   } catch (const ServerError& error) {
     connection_.reset();
-    if (error.is("55P03")) return {ChunkAnswer::Kind::busy};
+    if (error.is(lock_not_available)) return {ChunkAnswer::Kind::busy};
     throw;
   } catch (const Error&) {
     connection_.reset();

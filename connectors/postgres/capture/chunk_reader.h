@@ -22,6 +22,8 @@ struct PostgresChunk final : Chunk {
   CatalogReading reading;
   /// As pg_current_snapshot() prints it.
   std::string snapshot;
+  /// The table's count of checks when the chunk was last known to be current.
+  std::uint64_t checks = 0;
 };
 
 struct PostgresChunkOrder : ChunkOrder {

@@ -28,8 +28,10 @@ struct CaptureOptions {
   bool is_standby = false;
   /// For a sink that applies changes to rows: a row that is read must not be followed by older changes.
   bool needs_rows_in_order = false;
-  /// How much of a table a backfill reads at once. Two such chunks can be in memory.
+  /// How much of a table a backfill reads at once. Two such chunks of each reader can be in memory.
   std::size_t chunk_bytes = std::size_t{4} << 20U;
+  /// How many tables a snapshot or a backfill reads at once, each on a connection of its own.
+  std::size_t readers = 1;
   /// For the slot and the publication.
   RecordCreation record_creation = [](const std::string&) {};
   /// Called by each claim() with the plan, before the sink is recovered.

@@ -4,23 +4,22 @@
 
 namespace detoast::postgres {
 
-std::function<ChunkAnswer()> PostgresChunks::prepare_read(const BackfilledTable& table, ChunkOrder order) {
+std::function<ChunkAnswer()> PostgresChunks::prepare_read(const BackfilledTable& table, ChunkOrder order, std::size_t reader) {
   PostgresChunkOrder whole{std::move(order), &table.identity, static_cast<const CapturedTable&>(table).note.oid,
                            streamed_.xids()};
-  return [this, whole = std::move(whole)] { return reader_.read(whole); };
+  return [this, reader, whole = std::move(whole)] { return readers_[reader].read(whole); };
 }
 
-void PostgresChunks::open_window(const BackfilledTable& table) {
+void PostgresChunks::open_window(const BackfilledTable& table, Chunk& chunk) {
   streamed_.clear();
-  checks_ = static_cast<const CapturedTable&>(table).checks;
+  static_cast<PostgresChunk&>(chunk).checks = static_cast<const CapturedTable&>(table).checks;
 }
 
-bool PostgresChunks::is_current(const BackfilledTable& table, const Chunk& chunk) {
+bool PostgresChunks::is_current(const BackfilledTable& table, Chunk& chunk) {
   const auto& captured = static_cast<const CapturedTable&>(table);
-  if (captured.checks != checks_ &&
-      captured.note.fingerprint != static_cast<const PostgresChunk&>(chunk).reading.fingerprint)
-    return false;
-  checks_ = captured.checks;
+  auto& read = static_cast<PostgresChunk&>(chunk);
+  if (captured.checks != read.checks && captured.note.fingerprint != read.reading.fingerprint) return false;
+  read.checks = captured.checks;
   return true;
 }
 

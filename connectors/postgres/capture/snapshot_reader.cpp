@@ -2,39 +2,47 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "processor/base/log.h"
 
 namespace detoast::postgres {
+namespace {
+
+// A table's first row may have to wait for a sort, and the loop must be able to commit meanwhile.
+constexpr std::chrono::milliseconds first_row_wait{100};
+
+std::string import_snapshot_sql(std::string_view name) {
+  return fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '{}';", name);
+}
+
+}  // namespace
 
 SnapshotReader::SnapshotReader(const CaptureOptions& options, const NewSlot& slot, Lsn stream_start,
                                const StopFlag& stop)
-    : connection_(options.dsn, Connection::Mode::sql, stop),
-      publication_(options.publication),
-      lsn_(slot.start),
-      exact_from_{stream_start < slot.start ? slot.start : Lsn{}} {
-  const Result row = connection_.query(
-      fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '{}';"
-                  "SELECT (extract(epoch FROM now()) * 1000000)::bigint, pg_snapshot_xmax(pg_current_snapshot())",
-                  slot.snapshot));
+    : options_(options), stop_(stop), lsn_(slot.start), exact_from_{stream_start < slot.start ? slot.start : Lsn{}} {
+  readers_.push_back({Connection(options.dsn, Connection::Mode::sql, stop)});
+  const Result row = first_connection().query(
+      import_snapshot_sql(slot.snapshot) +
+      "SELECT (extract(epoch FROM now()) * 1000000)::bigint, pg_snapshot_xmax(pg_current_snapshot())");
   time_us_ = row.integer(0, 0);
   xid_ = static_cast<std::uint32_t>(row.integer(0, 1));
 }
 
 CatalogTable SnapshotReader::table_as_of_snapshot(Oid oid) {
-  std::optional<CatalogTable> table = read_table(connection_, oid);
+  std::optional<CatalogTable> table = read_table(first_connection(), oid);
   if (!table) throw Error(ErrorKind::transient, "a table was dropped while capture was starting");
   return std::move(*table);
 }
 
 Fingerprint SnapshotReader::fingerprint(Oid table) {
   const CatalogTable found = table_as_of_snapshot(table);
-  return Fingerprint::of(found, read_membership(connection_, found, publication_));
+  return Fingerprint::of(found, read_membership(first_connection(), found, options_.publication));
 }
 
 void SnapshotReader::add(CapturedTable& table) {
-  TableScan scan(connection_, types_, table_as_of_snapshot(table.note.oid), table.identity, publication_);
+  TableScan scan(first_connection(), types_, table_as_of_snapshot(table.note.oid), table.identity, options_.publication);
   table.backfill.cancel();
   if (!scan.layout.key.empty()) {
     table.backfill.start_scan(true);
@@ -45,42 +53,93 @@ void SnapshotReader::add(CapturedTable& table) {
 
 void SnapshotReader::lock_tables() {
   for (Part& part : parts_) {
-    if (!part.scan.lock(connection_))
+    if (!part.scan.lock(first_connection()))
       throw Error(ErrorKind::transient, "a table was altered while its snapshot was starting");
   }
-  for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) {
-    part->is_last = true;
-    if (connection_.query(part->scan.select() + " LIMIT 1").rows() > 0) break;
+  for (Part& part : parts_) {
+    part.has_rows = first_connection().query(fmt::format("SELECT EXISTS ({})", part.scan.select())).flag(0, 0);
+    unfinished_parts_with_rows_ += part.has_rows ? 1 : 0;
   }
   is_locked_ = true;
 }
 
-SnapshotPlace SnapshotReader::place_of_row(const Part& part) const {
-  if (!next_row_ && part.is_last) return SnapshotPlace::last;
+void SnapshotReader::add_readers() {
+  const std::size_t wanted = std::min(options_.readers, unfinished_parts_with_rows_);
+  if (wanted <= 1) return;
+  const std::string snapshot = first_connection().query("SELECT pg_export_snapshot()").string(0, 0);
+  while (readers_.size() < wanted) {
+    readers_.push_back({Connection(options_.dsn, Connection::Mode::sql, stop_)});
+    readers_.back().connection.query(import_snapshot_sql(snapshot) + "SET LOCAL lock_timeout = '100ms'");
+  }
+}
+
+// A further reader's lock would queue behind an ALTER that waits for the first reader's, and the snapshot would never
+// end. So it gives up, and leaves the table to the first.
+void SnapshotReader::hand_out_tables() {
+  for (auto reader = readers_.begin(); reader != readers_.end() && next_part_ < parts_.size();) {
+    if (reader->part != nullptr) {
+      ++reader;
+      continue;
+    }
+    const TableScan& scan = parts_[next_part_].scan;
+    const std::string query = scan.select() + (scan.layout.key.empty() ? "" : " ORDER BY " + scan.key_list());
+    try {
+      if (reader != readers_.begin()) reader->connection.query(query + " LIMIT 0");
+    } catch (const ServerError& error) {
+      if (!error.is(lock_not_available)) throw;
+      log::warn(fmt::format("a statement is waiting to lock {}, so the snapshot goes on with fewer connections",
+                            scan.table.label()));
+      reader = readers_.erase(reader);
+      continue;
+    }
+    reader->connection.stream(query);
+    reader->part = &parts_[next_part_++];
+  }
+}
+
+SnapshotReader::Reader* SnapshotReader::find_ready_reader() {
+  std::vector<Reader*> busy;
+  for (Reader& reader : readers_) {
+    if (reader.part != nullptr) busy.push_back(&reader);
+  }
+  for (const std::chrono::milliseconds wait : {std::chrono::milliseconds(0), first_row_wait / std::ssize(busy)}) {
+    for (std::size_t i = 0; i < busy.size(); ++i) {
+      Reader* const reader = busy[turn_++ % busy.size()];
+      if (reader->connection.has_answer(wait)) return reader;
+    }
+  }
+  return nullptr;
+}
+
+SnapshotPlace SnapshotReader::place_of_row(const Reader& reader) const {
+  if (!reader.next_row && unfinished_parts_with_rows_ == 1) return SnapshotPlace::last;
   if (!has_rows_) return SnapshotPlace::first;
-  if (!next_row_) return SnapshotPlace::last_of_table;
-  return part.rows == 0 ? SnapshotPlace::first_of_table : SnapshotPlace::middle;
+  if (!reader.next_row) return SnapshotPlace::last_of_table;
+  return reader.part->rows == 0 ? SnapshotPlace::first_of_table : SnapshotPlace::middle;
 }
 
 bool SnapshotReader::read(Batch& batch) {
-  if (next_part_ == parts_.size()) return false;
-  if (!is_locked_) lock_tables();
-  Part& part = parts_[next_part_];
-  const TableScan& scan = part.scan;
-  if (!std::exchange(is_streaming_, true)) {
-    connection_.stream(scan.select() + (scan.layout.key.empty() ? "" : " ORDER BY " + scan.key_list()));
-    // The first row may have to wait for a sort.
-    batch.wants_commit = true;
-    return true;
+  if (finished_parts_ == parts_.size()) return false;
+  if (!is_locked_) {
+    lock_tables();
+    add_readers();
   }
-  if (part.rows == 0) next_row_ = connection_.next_row();
-  for (; next_row_ && !batch.is_full(); ++part.rows, has_rows_ = true) {
+  hand_out_tables();
+  if (Reader* const reader = find_ready_reader()) add_rows(*reader, batch);
+  return true;
+}
+
+void SnapshotReader::add_rows(Reader& reader, Batch& batch) {
+  Part& part = *reader.part;
+  const TableScan& scan = part.scan;
+  if (part.rows == 0) reader.next_row = reader.connection.next_row();
+  for (; reader.next_row && !batch.is_full(); ++part.rows, has_rows_ = true) {
     values_.clear();
-    copy_row(*next_row_, batch.arena(), values_);
-    next_row_.reset();
-    next_row_ = connection_.next_row();
+    copy_row(*reader.next_row, batch.arena(), values_);
+    reader.next_row.reset();
+    reader.next_row = reader.connection.next_row();
     Event& event =
-        add_read_row(scan.layout, values_, {.lsn = lsn_, .xid = xid_, .snapshot = place_of_row(part)}, batch);
+        add_read_row(scan.layout, values_, {.lsn = lsn_, .xid = xid_, .snapshot = place_of_row(reader)}, batch);
     event.small_means_inline = scan.small_means_inline();
     event.commit_time_us = time_us_;
     event.read_at = exact_from_;
@@ -88,18 +147,18 @@ bool SnapshotReader::read(Batch& batch) {
 
   CapturedTable& table = *part.captured;
   table.backfill.rows_read = part.rows;
-  if (!next_row_) {
+  if (!reader.next_row) {
     log::info(fmt::format("read the {} rows of {}", part.rows, scan.table.label()));
     table.note.snapshot_is_done = true;
     table.add_note(batch, {}, false);
     table.backfill.cancel();
-    is_streaming_ = false;
-    ++next_part_;
+    reader.part = nullptr;
+    ++finished_parts_;
+    unfinished_parts_with_rows_ -= part.has_rows ? 1 : 0;
   } else if (table.backfill.scan) {
     table.backfill.advance(scan.key_of(values_), {});
   }
   table.add_backfill_notes(batch, false);
-  return true;
 }
 
 }  // namespace detoast::postgres

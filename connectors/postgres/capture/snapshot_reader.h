@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace detoast::postgres {
 
 /// Reads tables as a new slot's snapshot sees them, a row at a time. It goes in key order and keeps its place in each
 /// table's Backfill, so that a backfill can go on from there.
+///
+/// With several readers, each has a connection and streams one table after another. The server works on all of them at
+/// once, and their batches take turns.
 class SnapshotReader {
  public:
   /// Imports the snapshot, which the slot's connection need not keep afterwards. If the stream starts before it, its
@@ -24,7 +28,7 @@ class SnapshotReader {
   /// Queues the table's rows.
   void add(CapturedTable& table);
 
-  /// Adds rows and notes. Returns false, adding nothing, when all tables are done.
+  /// Adds rows and notes, or none if the server takes long. Returns false, adding nothing, when all tables are done.
   bool read(Batch& batch);
 
  private:
@@ -32,16 +36,30 @@ class SnapshotReader {
     CapturedTable* captured;
     TableScan scan;
     std::uint64_t rows = 0;
-    /// No later table has a row.
-    bool is_last = false;
+    bool has_rows = false;
   };
 
+  struct Reader {
+    Connection connection;
+    /// Null between tables.
+    Part* part = nullptr;
+    /// Read ahead, to tell a table's last row.
+    std::optional<Result> next_row;
+  };
+
+  Connection& first_connection() { return readers_.front().connection; }
   CatalogTable table_as_of_snapshot(Oid oid);
   void lock_tables();
-  SnapshotPlace place_of_row(const Part& part) const;
+  void add_readers();
+  void hand_out_tables();
+  Reader* find_ready_reader();
+  SnapshotPlace place_of_row(const Reader& reader) const;
+  void add_rows(Reader& reader, Batch& batch);
 
-  Connection connection_;
-  std::string publication_;
+  const CaptureOptions& options_;
+  const StopFlag& stop_;
+  /// The first holds the snapshot and the locks.
+  std::list<Reader> readers_;
   Types types_;
   Lsn lsn_;
   ReadPoint exact_from_;
@@ -49,12 +67,12 @@ class SnapshotReader {
   std::uint32_t xid_ = 0;
   std::deque<Part> parts_;
   std::size_t next_part_ = 0;
-  /// Read ahead, to tell a table's last row.
-  std::optional<Result> next_row_;
+  std::size_t finished_parts_ = 0;
+  std::size_t unfinished_parts_with_rows_ = 0;
+  std::size_t turn_ = 0;
   std::vector<pgoutput::TupleValue> values_;
   bool has_rows_ = false;
   bool is_locked_ = false;
-  bool is_streaming_ = false;
 };
 
 }  // namespace detoast::postgres

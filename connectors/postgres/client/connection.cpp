@@ -31,7 +31,7 @@ Error no_replication_error() {
 }
 
 bool is_outage(std::string_view sqlstate) {
-  constexpr std::array<std::string_view, 6> codes{"08", "40", "53", "57", object_in_use, "55P03"};
+  constexpr std::array<std::string_view, 6> codes{"08", "40", "53", "57", object_in_use, lock_not_available};
   return sqlstate.empty() || std::ranges::any_of(codes, [&](auto code) { return sqlstate.starts_with(code); });
 }
 
@@ -278,6 +278,14 @@ void Connection::stream(const std::string& sql, const std::vector<std::string>& 
   begin_own_transaction();
   send(sql, parameters);
   if (PQsetSingleRowMode(get()) == 0) fail();
+}
+
+bool Connection::has_answer(std::chrono::milliseconds wait) {
+  while (PQisBusy(get()) != 0) {
+    if (!wait_for_input(wait)) return false;
+    if (PQconsumeInput(get()) == 0) fail();
+  }
+  return true;
 }
 
 std::optional<Result> Connection::next_row() {

@@ -45,6 +45,7 @@ inline constexpr std::string_view insufficient_privilege = "42501";
 inline constexpr std::string_view undefined_object = "42704";
 inline constexpr std::string_view serialization_failure = "40001";
 inline constexpr std::string_view object_in_use = "55006";
+inline constexpr std::string_view lock_not_available = "55P03";
 
 /// Rows in text form. Views live as long as the result.
 class Result {
@@ -89,6 +90,8 @@ class Connection {
   /// Starts a query whose rows are then taken one at a time, so that they are never all in memory.
   void stream(const std::string& sql, const std::vector<std::string>& parameters = {});
   std::optional<Result> next_row();
+  /// True if next_row() would not have to wait. It gives up once the server is silent for `wait`.
+  bool has_answer(std::chrono::milliseconds wait);
 
   /// Such as 150004.
   int version() const;

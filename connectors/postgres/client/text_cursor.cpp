@@ -3,13 +3,9 @@
 #include <algorithm>
 
 #include "detoast/error.h"
+#include "formats/json/json_text.h"
 
 namespace detoast::postgres {
-namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-}  // namespace
 
 void TextCursor::fail() {
   throw Error(ErrorKind::failed, "Postgres printed a value in a form that its type does not have");

@@ -249,13 +249,8 @@ void BatchLoop::close_batch(Close how) {
 }
 
 void BatchLoop::check_rules() {
-  std::erase_if(options_.unchecked_rules, std::mem_fn(&ColumnRules::empty));
-  const std::vector<KnownTable> tables =
-      options_.unchecked_rules.empty() ? std::vector<KnownTable>() : stage_.known_tables();
-  if (tables.empty()) return;
-  for (const ColumnRules& rules : std::exchange(options_.unchecked_rules, {})) {
-    for (const std::string& message : rules.unmatched(tables, "that has had a row so far")) log::warn(message);
-  }
+  RuleCheck& check = parts_.rule_check != nullptr ? *parts_.rule_check : own_rule_check_;
+  if (check.is_due()) check.see(this, stage_.known_tables());
 }
 
 void BatchLoop::finish() {

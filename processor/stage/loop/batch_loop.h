@@ -54,6 +54,7 @@ class BatchLoop {
   Batch batch_;
   Arena looked_up_;
   Tally tally_;
+  RuleCheck own_rule_check_{options_.unchecked_rules, 1};
   GaugeUpdater gauges_{parts_.board, tally_, parts_.source};
   Committer committer_{parts_, options_, state_, tally_, gauges_};
   Delivery delivery_{parts_, options_, stage_, committer_, tally_};

@@ -17,7 +17,7 @@ class GaugeUpdater {
   /// A read's items have been handled.
   void handled(std::span<const Item> items);
   /// True if the last read that had no item found the source with nothing more to give.
-  bool is_caught_up() const { return gauges_.is_caught_up; }
+  bool is_caught_up() const { return gauges_.is_caught_up || gauges_.source.has_no_share; }
   void committed(std::chrono::duration<double> took) { gauges_.commits.add(took.count()); }
 
  private:

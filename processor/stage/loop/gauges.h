@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "processor/model/source.h"
 #include "processor/stage/loop/tally.h"
@@ -50,6 +51,9 @@ struct Gauges {
   CommitTimes commits;
   std::uint64_t retries = 0;
 };
+
+/// The condition of several loops that share one input. The one that is worst off decides.
+Gauges combined(std::vector<Gauges> loops);
 
 /// Where a loop leaves its gauges for other threads.
 class GaugeBoard {

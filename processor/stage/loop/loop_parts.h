@@ -11,6 +11,7 @@
 #include "processor/model/sink.h"
 #include "processor/model/source.h"
 #include "processor/stage/loop/gauges.h"
+#include "processor/stage/loop/rule_check.h"
 #include "processor/stage/stage.h"
 
 namespace detoast {
@@ -51,6 +52,8 @@ struct LoopParts {
   /// Parts of the source, if it has them. One that redelivers must have `waiting`.
   WaitingItems* waiting = nullptr;
   BackfillSource* backfills = nullptr;
+  /// For loops that share an input. It stands in for their `unchecked_rules`.
+  RuleCheck* rule_check = nullptr;
 };
 
 }  // namespace detoast

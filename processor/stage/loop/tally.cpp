@@ -54,7 +54,7 @@ bool Tally::is_first_miss(const Event& event, const Cell& cell) {
          missed_columns_.insert(fmt::format("{}.{}", event.table.label, cell.name)).second;
 }
 
-std::string Tally::summary() const {
+std::string Counts::summary() const {
   std::string line =
       fmt::format("{} events, {} values filled, {} looked up, {} unresolved", events, filled, looked_up, unresolved);
   if (dead_letters > 0) line += fmt::format(", {} dead-lettered", dead_letters);

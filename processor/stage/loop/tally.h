@@ -19,6 +19,7 @@ struct Counts {
 
   Counts& operator+=(const Counts& other);
   bool operator==(const Counts&) const = default;
+  std::string summary() const;
 };
 
 /// By the table's label.
@@ -31,7 +32,6 @@ class Tally : public Counts {
   void count(const Event& event);
   /// True the first time that this column of this table goes unresolved, up to a bound on the number of warnings.
   bool is_first_miss(const Event& event, const Cell& cell);
-  std::string summary() const;
 
   /// The next commit() is of the counts so far, and not of the later ones.
   void seal();

@@ -64,7 +64,7 @@ def distant_port(port, round_trip_ms):
 @contextmanager
 def distant_dsn(db, round_trip_ms):
     with distant_port(db.server.port, round_trip_ms) as port:
-        yield db.dsn.replace(f":{db.server.port}/", f":{port}/")
+        yield db.dsn_at(port)
 
 
 @contextmanager

@@ -103,6 +103,10 @@ class Database:
             wait_until(lambda: not admin.execute(slots, [self.name]).fetchall(), "the slots to be free")
             admin.execute(f"DROP DATABASE {self.name} WITH (FORCE)")
 
+    def dsn_at(self, port):
+        """For a proxy."""
+        return self.dsn.replace(f":{self.server.port}/", f":{port}/")
+
     def connect(self):
         return psycopg.connect(self.dsn, autocommit=True, row_factory=dict_row, prepare_threshold=None)
 
