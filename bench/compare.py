@@ -24,7 +24,7 @@ from bench.report import Result
 from bench.workload import Case, is_exact
 
 CASES = [Case("narrow", 200, 800_000), Case("8 KB", 8192, 160_000), Case("64 KB", 65536, 32_000)]
-SETTINGS = ["shared_buffers=1GB", "shared_preload_libraries=pg_stat_statements", "max_wal_size=20GB", "max_replication_slots=20"]
+SETTINGS = ["shared_buffers=1GB", "shared_preload_libraries=pg_stat_statements", "max_wal_size=20GB"]
 ROUND_TRIPS_MS = [0, report.NEAR_MS, report.FAR_MS]
 QUERIES = "SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE query ~* '^\\s*(select|with).*from[^(]*docs'"
 
