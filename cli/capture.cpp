@@ -62,7 +62,7 @@ int run_capture(const Arguments& arguments) {
   const std::unique_ptr<Capture> capture = all_connectors().source_for(arguments.text("source")).prepare_capture(setup);
 
   // The lock comes first: mending the sink is safe only once no other run can be writing to it.
-  folder.emplace(arguments.text("state"), capture->pipeline(), RocksOptions{settings.cache_bytes});
+  folder.emplace(arguments.text("state"), capture->pipeline(), RocksOptions{.cache_bytes = settings.cache_bytes, .max_buffers_bytes = settings.max_buffers_bytes()});
   RequestFolder requests(arguments.text("state"));
   ledger.emplace(arguments.text("state"));
 

@@ -108,5 +108,5 @@ int run_program(int argc, char** argv) {
 
 // Read by jemalloc. Each further arena would keep its own high-water mark, and freed pages count against --memory.
 extern "C" {
-const char* malloc_conf = "narenas:1,dirty_decay_ms:1000,muzzy_decay_ms:0";
+const char* malloc_conf = "narenas:1,dirty_decay_ms:700,muzzy_decay_ms:0";
 }

@@ -26,6 +26,7 @@ class NewestStores final : public Store {
   void spill(const Changes& /*changes*/) override { refuse_write(); }
   void commit(const Changes& /*changes*/) override { refuse_write(); }
   void roll_back() override { refuse_write(); }
+  void commit_apart(const Changes& /*changes*/) override { refuse_write(); }
   void erase_all(std::string_view /*prefix*/) override { refuse_write(); }
 
  private:

@@ -20,11 +20,11 @@ void MemoryStore::scan(std::string_view prefix, std::string_view from, const Vis
 
 void MemoryStore::spill(const Changes& changes) {
   if (!committed_) committed_ = key_spaces_;
-  apply(changes);
+  apply(changes, key_spaces_);
 }
 
 void MemoryStore::commit(const Changes& changes) {
-  apply(changes);
+  apply(changes, key_spaces_);
   committed_.reset();
 }
 
@@ -33,14 +33,22 @@ void MemoryStore::roll_back() {
   committed_.reset();
 }
 
-void MemoryStore::erase_all(std::string_view prefix) {
-  for (Entries& entries : key_spaces_)
-    std::erase_if(entries, [&](const auto& e) { return e.first.starts_with(prefix); });
+void MemoryStore::commit_apart(const Changes& changes) {
+  apply(changes, key_spaces_);
+  if (committed_) apply(changes, *committed_);
 }
 
-void MemoryStore::apply(const Changes& changes) {
+void MemoryStore::erase_all(std::string_view prefix) {
+  const auto erase_in = [&](Shelves& shelves) {
+    for (Entries& entries : shelves) std::erase_if(entries, [&](const auto& e) { return e.first.starts_with(prefix); });
+  };
+  erase_in(key_spaces_);
+  if (committed_) erase_in(*committed_);
+}
+
+void MemoryStore::apply(const Changes& changes, Shelves& shelves) {
   for (const KeySpace key_space : all_key_spaces) {
-    Entries& entries = key_spaces_[static_cast<std::size_t>(key_space)];
+    Entries& entries = shelves[static_cast<std::size_t>(key_space)];
     for (const auto& [key, value] : changes.on(key_space)) {
       if (value) {
         entries[key] = *value;

@@ -18,6 +18,7 @@ class MemoryStore final : public Store {
   void spill(const Changes& changes) override;
   void commit(const Changes& changes) override;
   void roll_back() override;
+  void commit_apart(const Changes& changes) override;
   void erase_all(std::string_view prefix) override;
 
   const Entries& on(KeySpace key_space) const { return key_spaces_[static_cast<std::size_t>(key_space)]; }
@@ -25,7 +26,7 @@ class MemoryStore final : public Store {
  private:
   using Shelves = std::array<Entries, all_key_spaces.size()>;
 
-  void apply(const Changes& changes);
+  static void apply(const Changes& changes, Shelves& shelves);
 
   Shelves key_spaces_;
   /// The committed contents, while changes are spilled.

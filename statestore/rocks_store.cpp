@@ -111,11 +111,13 @@ class RocksStore final : public Store {
   }
 
   void commit(const Changes& changes) override {
-    rocksdb::WriteBatch batch(changes.size_bytes());
-    for (const KeySpace key_space : all_key_spaces) {
-      for (const Changes::Entries::value_type* entry : sorted(changes.on(key_space))) add(batch, key_space, *entry);
-    }
+    rocksdb::WriteBatch batch = batch_of(changes);
     close_journal(batch);
+  }
+
+  void commit_apart(const Changes& changes) override {
+    rocksdb::WriteBatch batch = batch_of(changes);
+    write(batch, true);
   }
 
   void roll_back() override {
@@ -196,6 +198,14 @@ class RocksStore final : public Store {
     check(value ? batch.Put(family(key_space), key, *value) : batch.Delete(family(key_space), key));
     if (!value) ++erased_[static_cast<std::size_t>(key_space)];
     if (key_space == KeySpace::records) value ? recent_.put(key, *value) : recent_.erase(key);
+  }
+
+  rocksdb::WriteBatch batch_of(const Changes& changes) {
+    rocksdb::WriteBatch batch(changes.size_bytes());
+    for (const KeySpace key_space : all_key_spaces) {
+      for (const Changes::Entries::value_type* entry : sorted(changes.on(key_space))) add(batch, key_space, *entry);
+    }
+    return batch;
   }
 
   /// Writes the batch durably and, in the same write, empties the journal.

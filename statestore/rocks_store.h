@@ -23,6 +23,8 @@ struct RocksOptions {
   bool is_read_only = false;
   /// How many such stores the process has. They share its limit on open files.
   std::size_t stores = 1;
+  /// Bounds the write buffers alone.
+  std::size_t max_buffers_bytes = SIZE_MAX;
 };
 
 /// Opens or creates a RocksDB store in `folder`, and rolls back what a previous process spilled.

@@ -76,7 +76,7 @@ std::size_t count_files(const std::filesystem::path& folder) {
 RocksTuning::RocksTuning(const RocksOptions& options) {
   // Few shards, so that one long value does not overflow its shard.
   const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(options.cache_bytes, 1);
-  const std::size_t buffers_bytes = options.cache_bytes * 2 / 3;
+  const std::size_t buffers_bytes = std::min(options.cache_bytes * 2 / 3, options.max_buffers_bytes);
   database.create_if_missing = true;
   database.create_missing_column_families = true;
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(buffers_bytes, cache);

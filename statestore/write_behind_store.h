@@ -23,6 +23,7 @@ class WriteBehindStore final : public Store {
   void spill(const Changes& changes) override { settled().spill(changes); }
   void commit(const Changes& changes) override { settled().commit(changes); }
   void roll_back() override { settled().roll_back(); }
+  void commit_apart(const Changes& changes) override { settled().commit_apart(changes); }
   void erase_all(std::string_view prefix) override { settled().erase_all(prefix); }
   void reclaim(bool wait) override { settled().reclaim(wait); }
 

@@ -12,7 +12,7 @@ namespace detoast {
 struct Commit {
   /// The source position reached. A sink with a transaction of its own stores it there.
   const Checkpoint& checkpoint;
-  /// The changes to the state since the last call, for a sink that keeps a changelog.
+  /// The changes to the state since the last call or take_changes(), for a sink that keeps a changelog.
   const Changes& changes;
   /// True if the last item written is not the end of its source transaction.
   bool within_transaction;
@@ -47,6 +47,12 @@ class Sink {
   virtual std::size_t held_bytes() const { return 0; }
   /// For a sink whose transactions time out: how long a batch may stay open, however much a commit costs.
   virtual std::chrono::milliseconds max_batch_age() const { return std::chrono::milliseconds::max(); }
+  /// For a sink that streams: how long a commit keeps it from sending. A batch that is young by that measure outgrows
+  /// memory instead of closing: its changes to the state go to disk, uncommitted.
+  virtual std::chrono::microseconds commit_cost() const { return {}; }
+  /// Asked before that, between commits. A sink that keeps a changelog takes these changes now, since commit() will not
+  /// have them. False has the batch closed after all.
+  virtual bool take_changes(const Changes& /*changes*/) { return true; }
 
   /// Commits all that was accepted, dead letters included. False means "not yet", as when the source transaction is
   /// still open: the state stays staged and the source is not acknowledged. After true it is durable, unless the sink

@@ -75,7 +75,9 @@ class Store {
   /// True once that commit is permanent. If it failed, this throws, and so does every later write.
   virtual bool end_commit(bool /*wait*/) { return true; }
   virtual void roll_back() = 0;
-  /// Erases every key that starts with `prefix`, on both key spaces, as one commit. Nothing may be spilled.
+  /// Makes these changes permanent, and leaves the open transaction open. None of their keys may be spilled.
+  virtual void commit_apart(const Changes& changes) = 0;
+  /// The same for erasing every key that starts with `prefix`, on both key spaces.
   virtual void erase_all(std::string_view prefix) = 0;
 
   /// Gives back the disk space of erased entries, if there are enough of them. Without `wait` it only starts to.

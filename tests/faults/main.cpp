@@ -27,6 +27,8 @@ class FaultySink final : public Sink {
   void end_transaction(Position position) override { inner_.end_transaction(position); }
   std::size_t held_bytes() const override { return inner_.held_bytes(); }
   std::chrono::milliseconds max_batch_age() const override { return inner_.max_batch_age(); }
+  std::chrono::microseconds commit_cost() const override { return inner_.commit_cost(); }
+  bool take_changes(const Changes& changes) override { return inner_.take_changes(changes); }
   bool end_commit(Changes& changes, std::chrono::milliseconds wait) override { return inner_.end_commit(changes, wait); }
 
  private:

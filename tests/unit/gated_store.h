@@ -27,6 +27,7 @@ class GatedStore final : public Store {
   }
   void spill(const Changes& changes) override { memory_.spill(changes); }
   void roll_back() override { memory_.roll_back(); }
+  void commit_apart(const Changes& changes) override { memory_.commit_apart(changes); }
   void erase_all(std::string_view prefix) override { memory_.erase_all(prefix); }
 
   std::counting_semaphore<> gate{0};

@@ -20,6 +20,8 @@ bool has_queue_backoff() { return rd_kafka_version() >= 0x020200FF; }
 
 Properties consumer_defaults(const ConsumerOptions& options) {
   Properties properties = Consumer::fetch_limits(options.queue_bytes);
+  // The fetch that fills the queue goes beyond this, by several times its size if it is compressed.
+  properties["queued.max.messages.kbytes"] = std::to_string(options.queue_bytes / 2 / 1024);
   properties.insert({{"group.id", options.group},
                      {"enable.auto.commit", "false"},
                      {"enable.auto.offset.store", "false"},

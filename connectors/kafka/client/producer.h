@@ -48,10 +48,15 @@ class Producer {
   std::int64_t end_of(const std::string& topic, std::int32_t partition);
   /// How long a transaction may be written to, to be well within its timeout.
   std::chrono::milliseconds max_transaction_age() const { return max_transaction_age_; }
+  /// About how long a commit keeps records from being sent.
+  std::chrono::microseconds commit_cost() const { return answers_for_a_commit * client_.answer_time(); }
   bool is_fenced() const { return client_.is_fenced(); }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  /// For the last batches, the offsets, the commit itself, and the partitions and first batches of the next.
+  static constexpr int answers_for_a_commit = 6;
 
   struct Topic {
     rd_kafka_topic_s* handle = nullptr;

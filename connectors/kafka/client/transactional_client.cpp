@@ -5,12 +5,18 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <thread>
 
 #include "connectors/kafka/client/handles.h"
 #include "detoast/error.h"
 
 namespace detoast::kafka {
 namespace {
+
+constexpr std::size_t remembered_answers = 8;
+// The coordinator writes a transaction's markers after it has answered, and refuses the next transaction until then.
+// librdkafka tries again only after 20 ms.
+constexpr std::chrono::milliseconds markers_time{4};
 
 Properties producer_defaults(const std::string& id) {
   return {{"transactional.id", id},
@@ -92,6 +98,7 @@ std::map<std::string, std::int32_t> TransactionalClient::count_partitions() {
 
 void TransactionalClient::begin() {
   if (is_in_transaction_) return;
+  std::this_thread::sleep_until(committed_at_ + markers_time);
   transact("begin a transaction", [&] { return rd_kafka_begin_transaction(handle()); });
   is_in_transaction_ = true;
 }
@@ -144,8 +151,13 @@ void TransactionalClient::commit(std::span<const Offset> offsets, const Generati
     transact("commit the offsets",
              [&] { return rd_kafka_send_offsets_to_transaction(handle(), list.get(), generation.get(), wait_ms); });
   }
+  const auto asked_at = std::chrono::steady_clock::now();
   transact("commit a transaction", [&] { return rd_kafka_commit_transaction(handle(), wait_ms); });
   is_in_transaction_ = false;
+  committed_at_ = std::chrono::steady_clock::now();
+  recent_answer_times_.push_back(std::chrono::ceil<std::chrono::microseconds>(committed_at_ - asked_at));
+  if (recent_answer_times_.size() > remembered_answers) recent_answer_times_.pop_front();
+  answer_time_ = std::ranges::min(recent_answer_times_);
 }
 
 void TransactionalClient::transact(std::string_view action, const std::function<rd_kafka_error_t*()>& call) {

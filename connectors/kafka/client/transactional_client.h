@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <map>
 #include <span>
 #include <string>
@@ -34,6 +36,8 @@ class TransactionalClient final : public Client {
   void await_delivery(std::chrono::milliseconds wait);
   /// Commits the records, which must be delivered, with the offsets, if the generation is still the group's.
   void commit(std::span<const Offset> offsets, const Generation& generation);
+  /// The shortest time that the coordinator has lately taken to answer a commit; zero before the first.
+  std::chrono::microseconds answer_time() const { return answer_time_; }
 
  private:
   void begin();
@@ -42,6 +46,9 @@ class TransactionalClient final : public Client {
 
   std::vector<Owned<rd_kafka_topic_s>> topics_;
   bool is_in_transaction_ = false;
+  std::chrono::steady_clock::time_point committed_at_;
+  std::deque<std::chrono::microseconds> recent_answer_times_;
+  std::atomic<std::chrono::microseconds> answer_time_{};
 };
 
 }  // namespace detoast::kafka

@@ -39,7 +39,7 @@ std::string load_note(Store& store, std::string_view name) {
 void save_note(Store& store, std::string_view name, std::string_view bytes) {
   Changes changes;
   changes.put(KeySpace::records, make_key(KeyKind::note, {}, name), bytes);
-  store.commit(changes);
+  store.commit_apart(changes);
 }
 
 std::string instance_id(Store& store) {

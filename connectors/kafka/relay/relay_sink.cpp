@@ -97,10 +97,10 @@ void RelaySink::drop(const Item& item) {
   record.lane->finish(record);
 }
 
-bool RelaySink::commit(const Commit& commit) {
+void RelaySink::log(const Changes& changes) {
   Session& session = source_.session();
   for (const KeySpace key_space : all_key_spaces) {
-    for (const auto& change : commit.changes.on(key_space)) {
+    for (const auto& change : changes.on(key_space)) {
       const std::string_view scope = KeyParts(change.first).scope;
       if (scope.empty()) continue;
       Lane* const lane = session.lanes.of_scope(scope);
@@ -109,6 +109,22 @@ bool RelaySink::commit(const Commit& commit) {
       lane->has_logged = true;
     }
   }
+}
+
+// Other instances may be waiting for what has no scope, and the shared topic's reader writes to the same keys.
+bool RelaySink::take_changes(const Changes& changes) {
+  const std::string shared_prefix = scope_prefix({});
+  const auto is_shared = [&](const auto& change) { return change.first.starts_with(shared_prefix); };
+  for (const KeySpace key_space : all_key_spaces) {
+    if (std::ranges::any_of(changes.on(key_space), is_shared)) return false;
+  }
+  log(changes);
+  return true;
+}
+
+bool RelaySink::commit(const Commit& commit) {
+  Session& session = source_.session();
+  log(commit.changes);
   const bool has_handoffs = session.shared.send_handoffs(session.producer, commit.changes);
   session.lanes.begin_commit(session.producer, has_handoffs ? &session.routes.shared() : nullptr);
   return true;

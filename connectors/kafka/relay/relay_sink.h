@@ -18,12 +18,15 @@ class RelaySink final : public Sink {
   void dead_letter(const Item& item, std::string_view reason) override;
   void drop(const Item& item) override;
   std::chrono::milliseconds max_batch_age() const override { return source_.session().producer.max_transaction_age(); }
+  std::chrono::microseconds commit_cost() const override { return source_.session().producer.commit_cost(); }
+  bool take_changes(const Changes& changes) override;
   bool commit(const Commit& commit) override;
   bool end_commit(Changes& changes, std::chrono::milliseconds wait) override;
 
  private:
   /// The record's value with the event's fills in it.
   std::span<const std::string_view> splice(const InputRecord& record, const Event& event);
+  void log(const Changes& changes);
 
   RelaySource& source_;
   std::vector<std::string_view> pieces_;

@@ -54,7 +54,7 @@ bool Restore::step(std::chrono::milliseconds wait) {
     moved.insert(&task);
   }
   for (const Task* task : moved) task->mark.stage(changes, task->scope);
-  if (!changes.empty()) store_.commit(changes);
+  if (!changes.empty()) store_.commit_apart(changes);
 
   const std::int64_t left = remaining();
   shown_.set(static_cast<std::uint64_t>(total_ - left), static_cast<std::uint64_t>(total_));

@@ -78,7 +78,7 @@ std::vector<std::string> SharedTopic::read(std::chrono::milliseconds wait) {
   std::string stored;
   put_signed_varint(stored, position);
   changes.put(KeySpace::records, make_key(KeyKind::note, {}, position_note), stored);
-  store_.commit(changes);
+  store_.commit_apart(changes);
   position_ = position;
   return handoffs;
 }

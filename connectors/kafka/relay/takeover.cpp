@@ -118,7 +118,7 @@ void Takeover::finish() {
   Changes marks;
   session_.lanes.end_commit(marks);
   for (const auto& [partition, lane] : session_.lanes.all()) lane.stage_mark(marks);
-  session_.store.commit(marks);
+  session_.store.commit_apart(marks);
   session_.lanes.start_fetching();
 }
 

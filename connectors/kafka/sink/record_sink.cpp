@@ -136,5 +136,6 @@ bool RecordSink::end_commit(Changes& /*changes*/, std::chrono::milliseconds wait
 }
 
 std::chrono::milliseconds RecordSink::max_batch_age() const { return session_->producer->max_transaction_age(); }
+std::chrono::microseconds RecordSink::commit_cost() const { return session_->producer->commit_cost(); }
 
 }  // namespace detoast::kafka

@@ -46,6 +46,7 @@ class RecordSink final : public Sink {
   void dead_letter(const Item& item, std::string_view reason) override;
   void save_note(const Note& note) override;
   std::chrono::milliseconds max_batch_age() const override;
+  std::chrono::microseconds commit_cost() const override;
   bool commit(const Commit& commit) override;
   bool end_commit(Changes& changes, std::chrono::milliseconds wait) override;
 

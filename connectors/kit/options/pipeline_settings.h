@@ -35,6 +35,8 @@ struct PipelineSettings {
 
   /// For a sink that streams: how much of its output may be on its way.
   std::size_t output_queue_bytes() const { return 2 * loop.batch_bytes; }
+  /// That memory comes out of the store's write buffers.
+  std::size_t max_buffers_bytes() const { return loop.sink_streams ? 2 * loop.batch_bytes : cache_bytes; }
 
   LoopOptions loop;
   Markers markers;

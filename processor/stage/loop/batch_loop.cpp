@@ -144,7 +144,10 @@ void BatchLoop::process(std::span<Item> items) {
     } else if (!handle(items.subspan(i))) {
       return;
     }
-    if (committer_.is_due()) close_batch(Close::overlapped);
+    if (!committer_.is_due()) continue;
+    consistent_ = false;
+    committer_.make_room();
+    consistent_ = true;
   }
 }
 

@@ -48,8 +48,19 @@ void Committer::add(const Item& item) {
 bool Committer::is_due() const {
   if (!may_close()) return false;
   if (batch_.awaits_transaction_end && !batch_.within_transaction) return true;
-  const std::size_t output = options_.sink_streams ? 0 : std::max(batch_.output_bytes, parts_.sink.held_bytes());
-  return output + state_.changes().size_bytes() >= options_.batch_bytes;
+  const std::size_t staged_bytes = state_.changes().size_bytes();
+  if (options_.sink_streams) return staged_bytes >= options_.batch_bytes / 2;
+  return std::max(batch_.output_bytes, parts_.sink.held_bytes()) + staged_bytes >= options_.batch_bytes;
+}
+
+void Committer::make_room() {
+  settle();
+  const Clock::time_point worthwhile = batch_.opened_at.value_or(Clock::now()) + parts_.sink.commit_cost() * age_in_commits;
+  if (Clock::now() < std::min(worthwhile, deadline()) && !has_taken_requests_ && parts_.sink.take_changes(state_.changes())) {
+    state_.spill();
+  } else {
+    close(Close::overlapped);
+  }
 }
 
 Committer::Clock::time_point Committer::deadline() const {

@@ -61,6 +61,8 @@ class Committer {
   /// How long the next read may wait for input.
   std::chrono::milliseconds patience() const;
 
+  /// For a batch that is due. It is closed, unless that costs more than moving its staged state to disk.
+  void make_room();
   void close(Close how);
   /// Takes the commit that is under way through the steps that have ended, waiting at most `wait` for the sink.
   void follow(std::chrono::milliseconds wait = {});

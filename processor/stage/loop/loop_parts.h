@@ -25,7 +25,7 @@ struct LoopOptions {
   OnMiss on_miss = OnMiss::keep;
   /// A batch closes when its output and staged state reach this size.
   std::size_t batch_bytes = std::size_t{8} << 20U;
-  /// The sink bounds the output that it holds, so only staged state counts.
+  /// The sink bounds the output that it holds, so only staged state counts, up to half of that size.
   bool sink_streams = false;
   /// A batch also closes at an age between these, which follows what a commit costs.
   std::chrono::milliseconds min_batch_age{200};
