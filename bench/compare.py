@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ from harness.command import command_parser
 from harness.distance import distant_broker, distant_port
 from harness.kafka import Broker
 from harness.postgres import Database, Server
-from harness.program import cpu_seconds, folder_bytes, peak_resident_mib
+from harness.program import cpu_seconds, detoast, folder_bytes, peak_resident_mib
 
 from bench import backlog, contenders, report
 from bench.contenders import Running, Stand
@@ -80,7 +79,7 @@ def source(is_whole: bool) -> Iterator[Database]:
 
 def add_slot(stand: Stand) -> None:
     if stand.name.startswith("capture"):
-        subprocess.run([*map(str, contenders.capture_command(stand)), "--exit-at-end"], capture_output=True, check=True)
+        detoast(*contenders.capture_arguments(stand), "--exit-at-end")
     else:
         stand.db.sql(f"SELECT pg_create_logical_replication_slot('{stand.name}', 'pgoutput')")
 
@@ -102,7 +101,7 @@ def watch(running: Running, events: int, began: float) -> Result:
             first = count, time.monotonic(), cpu_seconds(running.pid)
         time.sleep(0.05)
     done, seconds, cpu_s = events - first[0], time.monotonic() - first[1], cpu_seconds(running.pid) - first[2]
-    return Result(done / cpu_s, done / seconds, max(peak_mib, peak_resident_mib(running.pid)))
+    return Result(done / cpu_s, done / seconds, max(peak_mib, peak_resident_mib(running.pid)), running.start_s)
 
 
 def count_wrong(broker: Broker, topic: str, events: int, copy: Path | None) -> int:
@@ -144,7 +143,9 @@ def run_case(broker: Broker, addresses: dict[int, str], case: Case, chosen: list
         plain = Stand(broker, db, Path(folder), "", "plain.public.docs")
         stands = []
         for entry in chosen:
-            stand = replace(plain, db=whole if entry.name == "whole" else db, folder=Path(folder, entry.prefix), name=entry.prefix)
+            stand = replace(
+                plain, db=whole if entry.name == "whole" else db, folder=Path(folder, entry.prefix), name=entry.prefix
+            )
             stand.source_port = proxies.enter_context(distant_port(stand.db.server.port, entry.round_trip_ms))
             stand.broker_address = addresses[entry.round_trip_ms]
             stands.append(stand)

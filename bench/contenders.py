@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from confluent_kafka import TopicPartition
 from harness.debezium import Connect, Connector
 from harness.kafka import Broker, Relay
 from harness.postgres import Database
-from harness.program import DETOAST, wait_until
+from harness.program import Process, wait_until
 
 TUNED = {
     "snapshot.mode": "no_data",
@@ -83,6 +84,8 @@ class Running:
     # A JVM, of whose run only the second half counts.
     warms_up: bool = False
     changelog: str | None = None
+    # What it took to connect and to open its topics, which its rate per second leaves out.
+    start_s: float = 0
 
 
 @contextmanager
@@ -92,6 +95,16 @@ def process(*command: object) -> Iterator[subprocess.Popen[bytes]]:
             yield child
         finally:
             child.kill()
+
+
+@contextmanager
+def started(stand: Stand, arguments: list[object], phrase: str) -> Iterator[tuple[int, float]]:
+    """Runs detoast. Gives its process and the time that it took to log the phrase, once it has."""
+    began = time.monotonic()
+    with Process(stand.folder.parent, *arguments) as running:
+        # Its own wait would reap it.
+        wait_until(lambda: phrase in running.log.read_text(), f"detoast to log '{phrase}'")
+        yield running.child.pid, time.monotonic() - began
 
 
 @contextmanager
@@ -113,27 +126,18 @@ def debezium(stand: Stand, more: Mapping[str, object]) -> Iterator[Running]:
             yield Running(int((connect.folder / "pid").read_text()), stand.output, count, warms_up=True)
 
 
-def capture_command(stand: Stand) -> list[object]:
+def capture_arguments(stand: Stand) -> list[object]:
     names = ["--slot", stand.name, "--topic-prefix", stand.name, "--state", stand.folder]
-    return [
-        DETOAST,
-        "capture",
-        "--source",
-        stand.dsn,
-        "--table",
-        "docs",
-        "--sink",
-        f"kafka://{stand.brokers}",
-        *names,
-    ]
+    return ["capture", "--source", stand.dsn, "--table", "docs", "--sink", f"kafka://{stand.brokers}", *names]
 
 
 @contextmanager
 def capture(stand: Stand, events: int) -> Iterator[Running]:
-    with process(*capture_command(stand), *([] if stand.is_live else ["--exit-at-end"])) as child:
+    arguments = [*capture_arguments(stand), *([] if stand.is_live else ["--exit-at-end"])]
+    with started(stand, arguments, "following") as (pid, start_s):
         # It is left unreaped, so that its CPU time can still be read.
-        has_ended = partial(os.waitid, os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        yield Running(child.pid, stand.output, lambda: events if has_ended() else 0)
+        has_ended = partial(os.waitid, os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        yield Running(pid, stand.output, lambda: events if has_ended() else 0, start_s=start_s)
 
 
 @contextmanager
@@ -157,8 +161,8 @@ def in_group(stand: Stand) -> Iterator[Relay]:
 
 @contextmanager
 def relay(stand: Stand) -> Iterator[Running]:
-    with in_group(stand) as group, process(DETOAST, *group.arguments()) as child:
-        yield Running(child.pid, group.output, group.handled, changelog=group.changelog)
+    with in_group(stand) as group, started(stand, group.arguments(), "relaying") as (pid, start_s):
+        yield Running(pid, group.output, group.handled, changelog=group.changelog, start_s=start_s)
 
 
 @contextmanager

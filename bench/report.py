@@ -22,6 +22,7 @@ class Result:
     per_cpu_second: float
     per_second: float
     peak_mib: float
+    start_s: float
     wal_bytes: int = 0
     queries: int = 0
     state_bytes: int = 0
@@ -36,10 +37,10 @@ Results = dict[str, CaseResults]
 
 def print_head(case: Case) -> None:
     print(
-        f"\n| {case.name}, {case.events:,} events | Round trip | Per CPU-second | Per second | Peak MiB "
+        f"\n| {case.name}, {case.events:,} events | Round trip | Per CPU-second | Per second | Start, s | Peak MiB "
         "| WAL MiB | Queries | State MiB | Changelog MiB | Wrong |"
     )
-    print("|---" * 10 + "|", flush=True)
+    print("|---" * 11 + "|", flush=True)
 
 
 def print_result(title: str, round_trip_ms: int, result: Result) -> None:
@@ -49,7 +50,17 @@ def print_result(title: str, round_trip_ms: int, result: Result) -> None:
     ]
     rates = [f"{float(f'{rate:.3g}'):,.0f}" for rate in (result.per_cpu_second, result.per_second)]
     wrong = "" if result.wrong is None else f"{result.wrong:,}"
-    cells = [title, f"{round_trip_ms} ms" if round_trip_ms else "", *rates, f"{result.peak_mib:,.0f}", sizes[0], f"{result.queries:,}", *sizes[1:], wrong]
+    cells = [
+        title,
+        f"{round_trip_ms} ms" if round_trip_ms else "",
+        *rates,
+        f"{result.start_s:.1f}" if result.start_s else "",
+        f"{result.peak_mib:,.0f}",
+        sizes[0],
+        f"{result.queries:,}",
+        *sizes[1:],
+        wrong,
+    ]
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
@@ -60,7 +71,9 @@ def fills(title: str) -> bool:
 def against_best(case: CaseResults, ours: str, round_trip_ms: int, rate: Callable[[Result], float]) -> float:
     """As a multiple of the best alternative that fills values."""
     prefix = STREAMS if ours == RELAY else "Debezium"
-    rivals = [its for (title, ms), its in case.items() if ms == round_trip_ms and title.startswith(prefix) and fills(title)]
+    rivals = [
+        its for (title, ms), its in case.items() if ms == round_trip_ms and title.startswith(prefix) and fills(title)
+    ]
     return rate(case[ours, round_trip_ms]) / max(map(rate, rivals))
 
 

@@ -55,14 +55,16 @@ int run_capture(const Arguments& arguments) {
   const auto record_position = [&](const CapturePlan& plan) {
     if (sink_type.traits.stores_position) record_creation(fmt::format("{} {}", sink_type.name, plan.pipeline));
   };
-  const CaptureSetup setup{arguments,       stop,           sink_type.traits, settings.loop.batch_bytes / 2, arguments.count("threads", 1, max_readers),
-                           record_creation, record_position};
+  const std::size_t readers = arguments.count("threads", 1, max_readers);
+  const std::size_t chunk_bytes = std::min(settings.loop.batch_bytes / 2, 2 * settings.loop.batch_bytes / readers);
+  const CaptureSetup setup{arguments, stop, sink_type.traits, chunk_bytes, readers, record_creation, record_position};
   // The folder's lock outlasts the source, so that the next run finds that free.
   std::optional<StateFolder> folder;
   const std::unique_ptr<Capture> capture = all_connectors().source_for(arguments.text("source")).prepare_capture(setup);
 
   // The lock comes first: mending the sink is safe only once no other run can be writing to it.
-  folder.emplace(arguments.text("state"), capture->pipeline(), RocksOptions{.cache_bytes = settings.cache_bytes, .max_buffers_bytes = settings.max_buffers_bytes()});
+  folder.emplace(arguments.text("state"), capture->pipeline(),
+                 RocksOptions{.cache_bytes = settings.cache_bytes, .max_buffers_bytes = settings.max_buffers_bytes()});
   RequestFolder requests(arguments.text("state"));
   ledger.emplace(arguments.text("state"));
 
@@ -75,8 +77,9 @@ int run_capture(const Arguments& arguments) {
     std::optional<LineOutput> file = settings.open_dead_letters();
     return file ? &dead_letters.emplace(plain_encoder, std::move(*file), nullptr) : nullptr;
   };
-  const std::unique_ptr<Sink> sink = sink_type.open(
-      {arguments, stop, capture->plan(), encoder, plain_encoder, open_dead_letter_file, record_creation, settings.output_queue_bytes()});
+  const std::unique_ptr<Sink> sink =
+      sink_type.open({arguments, stop, capture->plan(), encoder, plain_encoder, open_dead_letter_file, record_creation,
+                      settings.output_queue_bytes()});
   // A mistake must show now, not when it is time to take over.
   if (arguments.has("standby")) {
     capture->check();

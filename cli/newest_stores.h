@@ -9,8 +9,8 @@
 
 namespace detoast::cli {
 
-/// Shows the stores of a pipeline's workers as one, for reading. A worker keeps a scope for a while after that has moved
-/// away, so each scope is read from the store that has its newest values.
+/// Shows the stores of a pipeline's workers as one, for reading. A worker keeps a scope for a while after that has
+/// moved away, so each scope is read from the store that has its newest values.
 class NewestStores final : public Store {
  public:
   /// `type` may be null.

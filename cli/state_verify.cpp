@@ -26,8 +26,9 @@ int run_state_verify(const Arguments& arguments) {
   print(fmt::format("checked {} and {}\n", counted(verdict.rows, "row"), counted(verdict.long_values, "long value")));
   if (verdict.damaged_keys.empty()) return 0;
   for (const auto& [table, rows] : verdict.damaged) print(fmt::format("{}: {} damaged\n", table, counted(rows, "row")));
-  throw Error(ErrorKind::failed, "the state is damaged",
-              "Check the disk. Then run detoast state forget, or stop the pipeline and remove db and any db-N in its folder");
+  throw Error(
+      ErrorKind::failed, "the state is damaged",
+      "Check the disk. Then run detoast state forget, or stop the pipeline and remove db and any db-N in its folder");
 }
 
 }  // namespace

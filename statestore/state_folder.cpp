@@ -24,7 +24,9 @@ std::string store_name(std::size_t index) { return index == 0 ? "db" : fmt::form
 void remove_entry(const fs::path& path) {
   std::error_code error;
   if (fs::remove(path.string() + ".tmp", error); !error) fs::remove_all(path, error);
-  if (error) throw Error(ErrorKind::failed, fmt::format("cannot remove {}: {}", path.string(), error.message()), "Run as its owner");
+  if (error)
+    throw Error(ErrorKind::failed, fmt::format("cannot remove {}: {}", path.string(), error.message()),
+                "Run as its owner");
 }
 
 // Each is renamed first, so that a removal that is cut short leaves no store that lacks files.

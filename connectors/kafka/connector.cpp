@@ -17,12 +17,15 @@ Connector kafka_connector() {
                        .traits = {.stores_position = true,
                                   .takes_records = true,
                                   .takes_avro = true,
-                                  .has_timed_transactions = true, .streams = true},
+                                  .has_timed_transactions = true,
+                                  .streams = true},
                        .access_options = {kafka::kafka_property_option, kafka::kafka_config_option},
                        .open = kafka::open_sink,
                        .check = kafka::check_sink,
                        .find_removals = kafka::find_sink_removals},
-      .pipeline = PipelineType{.prefix = kafka::relay_pipeline, .find_removals = kafka::find_relay_removals, .recency = kafka::recency_of},
+      .pipeline = PipelineType{.prefix = kafka::relay_pipeline,
+                               .find_removals = kafka::find_relay_removals,
+                               .recency = kafka::recency_of},
       .commands =
           [](const Program& program) { return std::vector{kafka::relay_command(program), kafka::cutover_command()}; },
       .check_topics = kafka::check_topics};

@@ -71,7 +71,10 @@ int run_relay(const Program& program, const Arguments& arguments) {
   while (workers.size() < threads) workers.emplace_back(program, arguments, options, settings.loop, stop);
   // librdkafka's queues take a part of the cache's share, and the changelog makes up for what a power cut loses.
   folder.emplace(arguments.text("state"), std::string(relay_pipeline) + options.names.group(),
-                 RocksOptions{.cache_bytes = settings.cache_bytes * 2 / 3, .durability = Durability::unsynced, .stores = threads, .max_buffers_bytes = settings.max_buffers_bytes()});
+                 RocksOptions{.cache_bytes = settings.cache_bytes * 2 / 3,
+                              .durability = Durability::unsynced,
+                              .stores = threads,
+                              .max_buffers_bytes = settings.max_buffers_bytes()});
   RequestFolder requests(arguments.text("state"));
   Ledger ledger(arguments.text("state"));
   options.record_creation = [&](const std::string& entry) { ledger.add(entry); };

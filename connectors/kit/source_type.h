@@ -20,7 +20,7 @@ struct CaptureSetup {
   const Arguments& arguments;
   const StopFlag& stop;
   SinkTraits sink;
-  /// How much a backfill may read at once, of all its tables together.
+  /// How much of a table a backfill may read at once.
   std::size_t chunk_bytes = 0;
   /// How many tables a snapshot or a backfill may read at once.
   std::size_t readers = 1;

@@ -23,7 +23,7 @@ CaptureOptions capture_options(const CaptureSetup& setup) {
                          .is_standby = arguments.has("standby")};
   options.reads_tables = options.snapshot || !arguments.has("no-lookup");
   options.needs_rows_in_order = setup.sink.applies_to_rows;
-  options.chunk_bytes = setup.chunk_bytes / setup.readers;
+  options.chunk_bytes = setup.chunk_bytes;
   options.readers = setup.readers;
   options.record_creation = setup.record_creation;
   options.on_claim = setup.on_claim;

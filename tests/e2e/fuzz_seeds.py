@@ -4,6 +4,7 @@ Usage: fuzz_seeds.py FOLDER
 """
 
 import hashlib
+import itertools
 import json
 import random
 import sys
@@ -30,6 +31,10 @@ def sample(name):
 def json_events():
     for path in SAMPLES.glob("*/expected.jsonl"):
         yield from (line["payload"].encode() for line in sample(path.parent.name) if line["payload"])
+
+
+def json_skeleton():
+    yield from (b"\n".join(pair) for pair in itertools.pairwise(json_events()))
 
 
 def connector_file():
@@ -79,7 +84,7 @@ def main():
     messages, texts = from_postgres()
     targets = {"pgoutput": messages, "postgres_values": texts}
     for target, seeds in (
-        targets | {make.__name__: make() for make in (avro, connector_file, json_events, stored_records)}
+        targets | {make.__name__: make() for make in (avro, connector_file, json_events, json_skeleton, stored_records)}
     ).items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

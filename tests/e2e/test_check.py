@@ -105,7 +105,7 @@ def test_it_fails_each_sink_that_capture_refuses(db, capture, my, topics, tmp_pa
         (["--sink", capture.sink, "-X", "linger.ms=1"], "needs a Kafka sink"),
         ([*topics.options, "--map", "docs=other"], "needs a Postgres sink"),
         ([*topics.options, "-X", "partitioner=random"], "partitioner"),
-        ([*topics.options, "-X", "batch.size=2000000"], "batch.size"),
+        ([*topics.options, "-X", "batch.size=5000000"], "batch.size"),
     ):
         capture.run(*options, code=2).says(phrase)
         Report("--source", db.dsn, *options, code=1).has("fail", "sink", phrase)

@@ -8,24 +8,8 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from harness.admin import Admin
 from harness.events import after, big, flags, key_change, record, witness
 from harness.kafka import message, share
+from harness.keyed_records import last_bodies, moved, touch, write
 from harness.program import MARKER, detoast, folder_bytes, wait_until
-
-
-def write(key, tag, size=3000, op="c"):
-    return message(record(op, {"id": key, "body": big(tag, size)}), key % 4)
-
-
-def touch(key):
-    return message(record("u", {"id": key, "body": MARKER}), key % 4)
-
-
-def moved(old, new):
-    delete, create = key_change(old, {"id": new, "body": MARKER})
-    return message(delete, old % 4), message(create, new % 4)
-
-
-def last_bodies(relay):
-    return {line["key"]["id"]: after(line) and after(line)["body"] for line in relay.lines()}
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ SEED = 1
 @pytest.mark.parametrize("name", PIPELINES)
 @pytest.mark.slow
 def test_a_short_run_finds_nothing(name):
-    with PIPELINES[name]() as pipeline:
+    """The pipelines that end in Kafka have two threads, and servers that are some way off."""
+    with PIPELINES[name](*((2, 10) if name in ("kafka", "relay") else ())) as pipeline:
         verdict = run_round(pipeline, SEED, 8)
     assert verdict.problems == [] and verdict.fired.total() == 8 and verdict.changes > 20
 

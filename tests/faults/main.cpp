@@ -29,7 +29,9 @@ class FaultySink final : public Sink {
   std::chrono::milliseconds max_batch_age() const override { return inner_.max_batch_age(); }
   std::chrono::microseconds commit_cost() const override { return inner_.commit_cost(); }
   bool take_changes(const Changes& changes) override { return inner_.take_changes(changes); }
-  bool end_commit(Changes& changes, std::chrono::milliseconds wait) override { return inner_.end_commit(changes, wait); }
+  bool end_commit(Changes& changes, std::chrono::milliseconds wait) override {
+    return inner_.end_commit(changes, wait);
+  }
 
  private:
   Sink& inner_;

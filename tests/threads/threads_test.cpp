@@ -63,8 +63,9 @@ TEST(ThreadsTest, TheMonitorAndItsClientsWatchALoopThatWritesBehind) {
   arguments.set("admin", {address});
   arguments.set("state", {folder.path});
   std::atomic<std::uint64_t> probes = 0;
-  cli::Monitor monitor(arguments, {.probe = [&](Probes& out, const StopFlag&) { out.bytes_behind = ++probes; },
-                                   .takes_backfills = true}, 1);
+  cli::Monitor monitor(
+      arguments, {.probe = [&](Probes& out, const StopFlag&) { out.bytes_behind = ++probes; }, .takes_backfills = true},
+      1);
 
   // cpp-httplib sets up its statics at the first request, behind guards that TSan cannot see in a compiled library.
   EXPECT_EQ(httplib::Client(address).Get("/healthz").value().status, 200);

@@ -20,7 +20,8 @@ struct TwoRowSource final : ChunkSource {
   explicit TwoRowSource(const TableSchema& of) : table(of) {}
 
   void see(const Event& /*event*/) override {}
-  std::function<ChunkAnswer()> prepare_read(const BackfilledTable& /*table*/, ChunkOrder /*order*/, std::size_t /*reader*/) override {
+  std::function<ChunkAnswer()> prepare_read(const BackfilledTable& /*table*/, ChunkOrder /*order*/,
+                                            std::size_t /*reader*/) override {
     return [this] {
       auto chunk = std::make_unique<Rows>(table);
       for (const char* id : {"1", "2"})

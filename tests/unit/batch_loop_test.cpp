@@ -73,6 +73,46 @@ struct TransactionalSink final : Sink {
   std::function<void(std::uint64_t)> after_commit = before_commit;
 };
 
+/// Commits in the background. A commit ends only once the loop waits for it.
+struct StreamingSink final : Sink {
+  Progress recover() override {
+    accepted.clear();
+    committing.reset();
+    return {committed};
+  }
+  void write(const Item& item) override {
+    steps += 'w';
+    accepted += TestEvents::show(item.event) + ' ';
+  }
+  void dead_letter(const Item& /*item*/, std::string_view /*reason*/) override { FAIL(); }
+  std::chrono::microseconds commit_cost() const override { return cost; }
+  bool take_changes(const Changes& /*changes*/) override {
+    steps += takes_changes ? "t" : "";
+    return takes_changes;
+  }
+  bool commit(const Commit& commit) override {
+    EXPECT_FALSE(committing);
+    steps += '(';
+    committing = {std::exchange(accepted, {}), commit.checkpoint};
+    return true;
+  }
+  bool end_commit(Changes& /*changes*/, std::chrono::milliseconds wait) override {
+    if (wait.count() == 0) return false;
+    before_end(place(committing.value().second));
+    steps += ')';
+    durable += committing.value().first;
+    committed = std::exchange(committing, {}).value().second;
+    return true;
+  }
+
+  std::chrono::microseconds cost{};
+  bool takes_changes = true;
+  std::string steps, accepted, durable;
+  std::optional<std::pair<std::string, Checkpoint>> committing;
+  Checkpoint committed;
+  std::function<void(std::uint64_t)> before_end = [](std::uint64_t) {};
+};
+
 class BatchLoopTest : public testing::Test {
  protected:
   static constexpr const char* all_exact = "a=A a=A a=B a=B ";
@@ -87,6 +127,17 @@ class BatchLoopTest : public testing::Test {
   /// Each event is a batch of its own.
   bool run(OnMiss on_miss = OnMiss::keep) {
     return BatchLoop({source_, sink_, store_, stop_}, {.on_miss = on_miss, .batch_bytes = 1}).run();
+  }
+
+  /// Each event that stores a value fills a batch, and none closes for its age.
+  bool run(StreamingSink& sink) {
+    constexpr std::chrono::hours age{1};
+    return BatchLoop({source_, sink, store_, stop_}, {.stage = {.keep_small_rows = true},
+                                                      .batch_bytes = 2,
+                                                      .sink_streams = true,
+                                                      .min_batch_age = age,
+                                                      .max_batch_age = age})
+        .run();
   }
 
   std::uint64_t stored_place() {
@@ -180,6 +231,46 @@ TEST_F(BatchLoopTest, AfterAWriteFailsInTheBackgroundNothingMoreIsCommittedOrAck
   EXPECT_EQ(inner.commits, 2U);
   EXPECT_EQ(acknowledged_, 1U);
   EXPECT_EQ(sink_.durable, "a=A a=A ");
+}
+
+TEST_F(BatchLoopTest, TheNextBatchIsFilledFromTheLastWhileTheSinkCommitsThat) {
+  source_.rows = {"a=A", "a=? b=B", "a=? b=? c=C"};
+  StreamingSink sink;
+  sink.before_end = [&](std::uint64_t) { EXPECT_EQ(stored_place(), place(sink.committed)); };
+  EXPECT_TRUE(run(sink));
+  EXPECT_EQ(sink.steps, "w(w)(w)()()");
+  EXPECT_EQ(sink.durable, "a=A a=A b=B a=A b=B c=C ");
+  EXPECT_EQ(acknowledged_, 3U);
+}
+
+TEST_F(BatchLoopTest, ACommitThatFailsInTheBackgroundTakesTheNextBatchWithIt) {
+  StreamingSink sink;
+  sink.before_end = fail_once_at(3, ErrorKind::transient);
+  EXPECT_TRUE(run(sink));
+  EXPECT_TRUE(fault_fired_);
+  EXPECT_EQ(sink.durable, all_exact);
+}
+
+TEST_F(BatchLoopTest, WhereCommitsAreSlowABatchOutgrowsMemoryAndIsStillUndoneWhole) {
+  source_.rows = {"a=A"};
+  StreamingSink sink;
+  run(sink);
+  source_.rows = {"a=A", "a=? b=B", "a=C b=?"};
+  sink.cost = std::chrono::minutes(1);
+  sink.steps.clear();
+  sink.before_end = fail_once_at(3, ErrorKind::transient);
+  EXPECT_TRUE(run(sink));
+  EXPECT_EQ(sink.steps, "wtwt(wtwt()");
+  EXPECT_EQ(sink.durable, "a=A a=A b=B a=C b=B ");
+}
+
+TEST_F(BatchLoopTest, ASinkThatWillNotTakeChangesEarlyHasTheBatchClosed) {
+  source_.rows = {"a=A", "a=B"};
+  StreamingSink sink;
+  sink.cost = std::chrono::minutes(1);
+  sink.takes_changes = false;
+  EXPECT_TRUE(run(sink));
+  EXPECT_EQ(sink.steps, "w(w)()()");
 }
 
 }  // namespace

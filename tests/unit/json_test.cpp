@@ -6,7 +6,9 @@
 #include "detoast/error.h"
 #include "formats/debezium/markers.h"
 #include "formats/json/json_index.h"
+#include "formats/json/json_skeleton.h"
 #include "formats/json/json_text.h"
+#include "tests/unit/json_outline.h"
 
 namespace detoast {
 namespace {
@@ -37,6 +39,42 @@ TEST(JsonIndexTest, AgreesWithAnotherParserOnMutatedDocuments) {
     accepted += is_valid(text) ? 1 : 0;
   }
   EXPECT_GT(accepted, 1000);
+}
+
+TEST(JsonIndexTest, AnEarlierDocumentOfTheSameShapeChangesNothing) {
+  const std::string original =
+      R"({"a":"long enough é \" \u00e9","b" : {"c":1234567890123,"\n":{}, "d":[1,"x"],"e":-0.5 },"f":null,"g":true})";
+  constexpr std::string_view alphabet = "{}[],:\"\\ 019-.eEtnx\t\xC3\xA9";
+  std::mt19937 random(2);
+  int accepted = 0;
+  for (int i = 0; i < 20'000; ++i) {
+    std::string text = original;
+    for (auto edits = random() % 2 + 1; edits > 0; --edits) {
+      text.replace(random() % (text.size() + 1), random() % 8 == 0 ? random() % 20 : random() % 2, random() % 2,
+                   alphabet[random() % alphabet.size()]);
+    }
+    JsonIndex fresh;
+    JsonIndex used;
+    outline(used, original);
+    const std::string wanted = outline(fresh, text);
+    ASSERT_EQ(outline(used, text), wanted) << text;
+    accepted += wanted.starts_with("not valid") ? 0 : 1;
+  }
+  EXPECT_GT(accepted, 1000);
+}
+
+TEST(JsonSkeletonTest, MatchesOtherScalarsOfAnyTypeButNoOtherNames) {
+  Arena arena;
+  const std::string_view text = arena.copy(R"({"a":1})");
+  JsonSkeleton skeleton;
+  skeleton.offer(std::array{JsonNode{{}, text, 2, JsonType::object},
+                            JsonNode{text.substr(2, 1), text.substr(5, 1), 1, JsonType::number}});
+  for (const std::string scalar : {"22", "-1e5", "null", "false", R"("a \"longer\" text é")"}) {
+    const JsonNode* const nodes = skeleton.match(arena.copy(R"({"a":)" + scalar + '}'));
+    ASSERT_NE(nodes, nullptr) << scalar;
+    EXPECT_EQ(JsonValue(nodes)["a"].raw(), scalar);
+  }
+  EXPECT_EQ(skeleton.match(arena.copy(R"({"b":1})")), nullptr);
 }
 
 TEST(JsonIndexTest, TakesBigNumbersAndNestingUpToTheLimit) {

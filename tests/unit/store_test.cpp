@@ -155,6 +155,16 @@ TEST_P(StoreTest, ACommitTakesInWhatWasSpilled) {
   EXPECT_EQ(scan(""), "12");
 }
 
+TEST_P(StoreTest, WhatIsCommittedApartLeavesTheSpilledChangesUncommitted) {
+  store_->commit(changes({{"a", "old"}, {"gone", "old"}}));
+  store_->spill(changes({{"a", "spilled"}, {"b", "spilled"}}));
+  store_->commit_apart(changes({{"c", "apart"}}));
+  store_->erase_all("gone");
+  EXPECT_EQ(scan(""), "spilledspilledapart");
+  reopen();
+  EXPECT_EQ(scan(""), "oldapart");
+}
+
 TEST_P(StoreTest, ReclaimingKeepsWhatIsLive) {
   Changes puts;
   Changes erases;

@@ -7,8 +7,8 @@
 namespace detoast::kafka {
 
 /// Decides when records go to librdkafka. That has one batch of a partition in flight, and spins for as long as more is
-/// ready behind it. So a partition's records wait here until its last batch is delivered, and then go as one. The longer
-/// a broker takes to answer, the larger the batches are.
+/// ready behind it. So a partition's records wait here until its last batch is delivered, and then go as one. The
+/// longer a broker takes to answer, the larger the batches are.
 class Batcher {
  public:
   /// Once half of `queue_bytes` is waiting, even small batches go.

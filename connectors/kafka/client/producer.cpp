@@ -132,7 +132,8 @@ void Producer::await_commit() {
 std::int64_t Producer::end_of(const std::string& topic, std::int32_t partition) {
   const std::lock_guard lock(mutex_);
   const std::int64_t end = topics_.at(topic).queues.at(static_cast<std::size_t>(partition)).end;
-  if (end < 0) throw Error(ErrorKind::transient, "Kafka gave no offset for a record of " + to_string({topic, partition}));
+  if (end < 0)
+    throw Error(ErrorKind::transient, "Kafka gave no offset for a record of " + to_string({topic, partition}));
   return end;
 }
 

@@ -20,7 +20,8 @@ void check_producer_properties(const Properties& properties);
 /// the last one commits. An error of that thread is thrown by the next call that waits for it, and by every later one.
 class Producer {
  public:
-  /// Gives the offsets that commit with a transaction. It runs on the producer's thread, once the records are delivered.
+  /// Gives the offsets that commit with a transaction. It runs on the producer's thread, once the records are
+  /// delivered.
   using Offsets = std::function<std::vector<Offset>()>;
 
   /// Fences any earlier producer with this id, and aborts what that left open. It holds about `queue_bytes` of records,

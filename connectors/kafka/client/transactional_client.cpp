@@ -108,7 +108,8 @@ void TransactionalClient::produce(QueuedRecord& record) {
   PartitionQueue& queue = *record.queue;
   // librdkafka takes only a null pointer for a null key or value. It copies the key, and frees the value.
   const auto part = [](rd_kafka_vtype_t type, std::optional<std::string_view> bytes) {
-    return rd_kafka_vu_t{type, {.mem = {bytes ? const_cast<char*>(bytes->data()) : nullptr, bytes.value_or("").size()}}};
+    return rd_kafka_vu_t{type,
+                         {.mem = {bytes ? const_cast<char*>(bytes->data()) : nullptr, bytes.value_or("").size()}}};
   };
   const std::array<rd_kafka_vu_t, 8> parts{{
       {RD_KAFKA_VTYPE_RKT, {.rkt = queue.topic}},

@@ -96,7 +96,8 @@ bool HandoffTimeout::cannot_help(const Offset& other, const Lane& lane, std::int
   if (other.next >= end) return true;
   std::string handoff;
   return bookmark->wait && is_before(*lane.bookmark.wait, lane.input.number, *bookmark->wait, other.partition.number) &&
-         !session_.shared.has_sent(bookmark->wait->handoff) && !session_.store.get(KeySpace::records, bookmark->wait->handoff, handoff);
+         !session_.shared.has_sent(bookmark->wait->handoff) &&
+         !session_.store.get(KeySpace::records, bookmark->wait->handoff, handoff);
 }
 
 }  // namespace detoast::kafka

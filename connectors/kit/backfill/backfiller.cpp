@@ -31,8 +31,7 @@ void start_over(BackfilledTable& table, std::string_view why) {
 
 }  // namespace
 
-Backfiller::Backfiller(ChunkSource& source, BackfillOptions options)
-    : source_(source), options_(options) {}
+Backfiller::Backfiller(ChunkSource& source, BackfillOptions options) : source_(source), options_(options) {}
 
 void Backfiller::reconsider(BackfilledTable& table) {
   std::erase_if(readings_, [&](const Reading& reading) { return reading.table == &table; });

@@ -42,7 +42,8 @@ class ChunkSource {
   /// Returns the reading itself, which runs on another thread while the stream stands still. It reads from a snapshot
   /// that sees every change so far, and then puts the high watermark into the log. Readings with
   /// different numbers for `reader` may run at once.
-  virtual std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order, std::size_t reader) = 0;
+  virtual std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order,
+                                                    std::size_t reader) = 0;
 
   /// A chunk of the table has been read, and the stream goes on.
   virtual void open_window(const BackfilledTable& table, Chunk& chunk) = 0;

@@ -4,7 +4,8 @@
 
 namespace detoast::postgres {
 
-std::function<ChunkAnswer()> PostgresChunks::prepare_read(const BackfilledTable& table, ChunkOrder order, std::size_t reader) {
+std::function<ChunkAnswer()> PostgresChunks::prepare_read(const BackfilledTable& table, ChunkOrder order,
+                                                          std::size_t reader) {
   PostgresChunkOrder whole{std::move(order), &table.identity, static_cast<const CapturedTable&>(table).note.oid,
                            streamed_.xids()};
   return [this, reader, whole = std::move(whole)] { return readers_[reader].read(whole); };

@@ -11,13 +11,13 @@ namespace detoast::postgres {
 /// Postgres's side of a backfill.
 class PostgresChunks final : public ChunkSource {
  public:
-  PostgresChunks(const CaptureOptions& options, Connection& sql, const StopFlag& stop)
-      : streamed_(sql) {
+  PostgresChunks(const CaptureOptions& options, Connection& sql, const StopFlag& stop) : streamed_(sql) {
     while (readers_.size() < options.readers) readers_.emplace_back(options, stop);
   }
 
   void see(const Event& event) override { streamed_.add(event.capture.xid); }
-  std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order, std::size_t reader) override;
+  std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order,
+                                            std::size_t reader) override;
   void open_window(const BackfilledTable& table, Chunk& chunk) override;
   bool is_current(const BackfilledTable& table, Chunk& chunk) override;
   void close_window(BackfilledTable& table, const Chunk& chunk, Batch& batch) override;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 
@@ -24,6 +25,15 @@ int take_copy_data(PGconn* connection, CopyData& data) {
   return size;
 }
 
+// The WAL sender writes each message by itself, and on narrow rows most of its time goes to the TCP segments that this
+// makes. Behind a window that is full they are joined. Across a network so small a window would limit the rate.
+void narrow_window_if_local(PGconn* connection) {
+  const std::string_view address = PQhostaddr(connection);
+  if (!address.starts_with("127.") && address != "::1") return;
+  constexpr int window_bytes = 64 << 10;
+  setsockopt(PQsocket(connection), SOL_SOCKET, SO_RCVBUF, &window_bytes, sizeof window_bytes);
+}
+
 }  // namespace
 
 MissingPublication::MissingPublication(const std::string& slot, const std::string& publication, const ServerError& said)
@@ -38,6 +48,7 @@ ReplicationStream::ReplicationStream(Connection connection, const std::string& s
   });
   const milliseconds timeout(
       connection_.query("SELECT setting FROM pg_settings WHERE name = 'wal_sender_timeout'").integer(0, 0));
+  narrow_window_if_local(connection_.get());
   std::string names;
   for (const char c : quote_name(publication)) names.append(c == '\'' ? 2 : 1, c);
   connection_.query(fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}')",

@@ -42,7 +42,8 @@ Fingerprint SnapshotReader::fingerprint(Oid table) {
 }
 
 void SnapshotReader::add(CapturedTable& table) {
-  TableScan scan(first_connection(), types_, table_as_of_snapshot(table.note.oid), table.identity, options_.publication);
+  TableScan scan(first_connection(), types_, table_as_of_snapshot(table.note.oid), table.identity,
+                 options_.publication);
   table.backfill.cancel();
   if (!scan.layout.key.empty()) {
     table.backfill.start_scan(true);

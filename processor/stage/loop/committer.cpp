@@ -55,8 +55,10 @@ bool Committer::is_due() const {
 
 void Committer::make_room() {
   settle();
-  const Clock::time_point worthwhile = batch_.opened_at.value_or(Clock::now()) + parts_.sink.commit_cost() * age_in_commits;
-  if (Clock::now() < std::min(worthwhile, deadline()) && !has_taken_requests_ && parts_.sink.take_changes(state_.changes())) {
+  const Clock::time_point worthwhile =
+      batch_.opened_at.value_or(Clock::now()) + parts_.sink.commit_cost() * age_in_commits;
+  if (Clock::now() < std::min(worthwhile, deadline()) && !has_taken_requests_ &&
+      parts_.sink.take_changes(state_.changes())) {
     state_.spill();
   } else {
     close(Close::overlapped);

@@ -4,7 +4,8 @@
 
 namespace detoast {
 
-std::vector<LookupRequest> plan_lookup_round(Stage& stage, std::span<Item> items, Arena& arena, std::size_t budget_bytes) {
+std::vector<LookupRequest> plan_lookup_round(Stage& stage, std::span<Item> items, Arena& arena,
+                                             std::size_t budget_bytes) {
   if (arena.used_bytes() >= budget_bytes) {
     for (Item& item : items) item.event.looked_up = {};
     arena.clear();

@@ -13,9 +13,9 @@ from torture.pipelines import PIPELINES
 from torture.rounds import Verdict, run_round
 
 
-def run_pipeline(name: str, seed: int, count: int) -> list[Verdict]:
+def run_pipeline(name: str, seed: int, count: int, threads: int, round_trip_ms: int) -> list[Verdict]:
     verdicts: list[Verdict] = []
-    with PIPELINES[name]() as pipeline:
+    with PIPELINES[name](threads, round_trip_ms) as pipeline:
         while (left := count - sum(verdict.fired.total() for verdict in verdicts)) > 0:
             verdict = run_round(pipeline, seed + len(verdicts), left)
             print(
@@ -40,6 +40,8 @@ def main() -> int:
     )
     parser.add_argument("--faults", type=int, default=50, help="for each pipeline (default: 50)")
     parser.add_argument("--pipeline", choices=PIPELINES, action="append", help="repeatable (default: all)")
+    parser.add_argument("--threads", type=int, default=1, help="as the program's option (default: 1)")
+    parser.add_argument("--round-trip", type=int, default=0, metavar="MS", help="to each server (default: 0)")
     parser.add_argument("--verbose", action="store_true", help="log each fault")
     options = parser.parse_args()
     if options.faults < 1:
@@ -49,7 +51,8 @@ def main() -> int:
     names = options.pipeline or list(PIPELINES)
     print(f"seed {options.seed}", flush=True)
     with ProcessPoolExecutor(len(names)) as pool:
-        results = list(pool.map(partial(run_pipeline, seed=options.seed, count=options.faults), names))
+        setting = {"threads": options.threads, "round_trip_ms": options.round_trip}
+        results = list(pool.map(partial(run_pipeline, seed=options.seed, count=options.faults, **setting), names))
 
     fired = [sum((verdict.fired for verdict in verdicts), Counter[str]()) for verdicts in results]
     print_row("Fault", *names)

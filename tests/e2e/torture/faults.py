@@ -128,7 +128,7 @@ class Faults:
 
     def flip_byte(self):
         self.service.kill()
-        files = sorted(path for path in (self.service.state / "db").iterdir() if path.stat().st_size > 0)
+        files = sorted(path for path in self.service.state.glob("db*/*") if path.stat().st_size > 0)
         path = self.rng.choice([path for path in files if not path.name.startswith(("OPTIONS", "IDENTITY"))])
         data = bytearray(path.read_bytes())
         data[self.rng.randrange(len(data))] ^= 1 << self.rng.randrange(8)

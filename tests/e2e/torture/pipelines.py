@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
 from harness.debezium import Connect, Connector
+from harness.distance import distant_port
 from harness.kafka import IMPATIENT, Broker, Relay
 from harness.ports import free_port
 from harness.postgres import Capture, Database, Server
@@ -30,6 +31,8 @@ JOURNAL = """
       RETURN NULL; END $$;
     CREATE TRIGGER journal AFTER INSERT OR UPDATE OR DELETE ON docs FOR EACH ROW EXECUTE FUNCTION log_change();
 """
+BYSTANDER = "CREATE TABLE bystander (id int PRIMARY KEY, body text)"
+LEAST_MEMORY_MIB, MEMORY_FOR_A_WORKER_MIB = 64, 32
 
 
 class Pipeline(ExitStack):
@@ -42,32 +45,34 @@ class Pipeline(ExitStack):
     takes_backfills = True
     sink_proxy = None
 
-    def __init__(self):
+    def __init__(self, threads=1, round_trip_ms=0):
         super().__init__()
+        self.threads, self.round_trip_ms = threads, round_trip_ms
         self.source = self.enter_context(Server("wal_sender_timeout=2s", "deadlock_timeout=50ms"))
-        self.source_proxy = self.enter_context(Proxy(self.source.port))
+        self.source_proxy = self.proxy_to(self.source.port)
         # What can crash, by name.
         self.servers = {"source": self.source}
+        self.add_servers()
+
+    def add_servers(self):
+        pass
+
+    def proxy_to(self, port, is_commit=None):
+        return self.enter_context(Proxy(self.enter_context(distant_port(port, self.round_trip_ms)), is_commit))
 
     def add_broker(self):
-        """Clients that start at the proxy are sent to the proxy."""
         self.broker, behind = Broker(), free_port()
-        self.sink_proxy = self.enter_context(Proxy(behind, is_kafka_commit))
-        direct, controller = f"PLAINTEXT://{self.broker.address}", self.broker.controller_port
-        self.broker.settings += [
-            f"listeners={direct},CONTROLLER://127.0.0.1:{controller},PROXIED://127.0.0.1:{behind}",
-            f"advertised.listeners={direct},PROXIED://127.0.0.1:{self.sink_proxy.port}",
-            "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT",
-        ]
+        self.sink_proxy = self.proxy_to(behind, is_kafka_commit)
+        self.broker.add_listener(behind, self.sink_proxy.port)
         self.servers["broker"] = self.enter_context(self.broker)
-
-    def source_dsn(self, db):
-        return db.dsn.replace(str(self.source.port), str(self.source_proxy.port))
 
     @contextmanager
     def capturing(self, db, folder, seed, options, sink=""):
-        self.capture = Capture(db, folder)
-        self.capture.dsn = self.source_dsn(db)
+        # A second table gives a second thread something to read.
+        db.sql(BYSTANDER, "INSERT INTO bystander SELECT n, big(n::text) FROM generate_series(1, 20) n")
+        self.capture = Capture(db, folder, ["docs", "bystander"] if self.threads > 1 else ["docs"])
+        self.capture.dsn = db.dsn_at(self.source_proxy.port)
+        options = [*options, "--threads", self.threads, "--memory", f"{LEAST_MEMORY_MIB}MiB"]
         self.capture.run(*options)
         with Service(folder, self.capture.state, self.capture.arguments(*options), seed, sink) as service:
             yield [service]
@@ -100,12 +105,11 @@ class ToFile(Pipeline):
         return self.capture.sink.stat().st_size
 
     def lines(self):
-        return self.capture.written()
+        return [line for line in self.capture.written() if line["topic"].endswith(".docs")]
 
 
 class ToKafka(Pipeline):
-    def __init__(self):
-        super().__init__()
+    def add_servers(self):
         self.add_broker()
 
     @contextmanager
@@ -130,17 +134,15 @@ class ToPostgres(Pipeline):
     has_rewrites = takes_backfills = False
     truncate_deletes = True
 
-    def __init__(self):
-        super().__init__()
+    def add_servers(self):
         self.servers["sink"] = self.sink = self.enter_context(Server())
-        self.sink_proxy = self.enter_context(Proxy(self.sink.port, is_postgres_commit))
+        self.sink_proxy = self.proxy_to(self.sink.port, is_postgres_commit)
 
     @contextmanager
     def round(self, db, folder, seed):
         with Database(self.sink) as self.copy:
-            self.copy.sql(JOURNAL)
-            dsn = self.copy.dsn.replace(str(self.sink.port), str(self.sink_proxy.port))
-            with self.capturing(db, folder, seed, ["--sink", dsn]) as services:
+            self.copy.sql(JOURNAL, BYSTANDER)
+            with self.capturing(db, folder, seed, ["--sink", self.copy.dsn_at(self.sink_proxy.port)]) as services:
                 yield services
 
     def progress(self):
@@ -162,8 +164,7 @@ class ThroughRelay(Pipeline):
 
     has_rewrites = is_exactly_once = takes_backfills = False
 
-    def __init__(self):
-        super().__init__()
+    def add_servers(self):
         self.add_broker()
         self.servers["Connect"] = self.connect = self.enter_context(Connect(self.broker))
 
@@ -178,6 +179,8 @@ class ThroughRelay(Pipeline):
         }
         # With no lookups, a flag always means a value that was lost, and the table must still come out whole.
         arguments = ["relay", "--brokers", f"127.0.0.1:{self.sink_proxy.port}", "--topic", relay.topic, *IMPATIENT]
+        memory_mib = LEAST_MEMORY_MIB + (self.threads - 1) * MEMORY_FOR_A_WORKER_MIB
+        arguments += ["--threads", self.threads, "--memory", f"{memory_mib}MiB"]
         with ExitStack() as stack:
             stack.callback(relay.watcher.close)
             self.connector = stack.enter_context(

@@ -18,7 +18,7 @@ DAMAGE = "remove it to start|is damaged"
 
 class Service:
     def __init__(self, folder, state, arguments, seed, sink=""):
-        self.folder, self.state, self.arguments = folder, state, [*arguments, "--memory", "64MiB"]
+        self.folder, self.state, self.arguments = folder, state, arguments
         self.variables = {**os.environ, "FAULTS_SEED": str(seed), "FAULTS_SINK": str(sink)}
         self.excuses = set()
         self.accepts_gap = False
@@ -64,7 +64,8 @@ class Service:
         excuse = next((excuse for excuse in self.excuses if code == 1 and re.search(excuse, errors)), None)
         assert excuse or code in (0, -signal.SIGKILL), f"it stopped with {code} for no fault of ours:\n{self.log()}"
         if excuse == DAMAGE:
-            shutil.rmtree(self.state / "db")
+            for store in self.state.glob("db*"):
+                shutil.rmtree(store)
         self.start(excuse == OLD_STATE or (self.accepts_gap and excuse == OUTAGE))
 
     def has_recovered(self):
