@@ -24,8 +24,9 @@ def far_broker():
 
 
 def transactions(broker, topic):
-    """Each leaves a marker in the partition."""
-    return broker.ends(topic)[0] - sum(m.partition == 0 for m in broker.stream(topic))
+    """In the first partition, where each ends with a marker that takes an offset."""
+    offsets = {m.offset for m in broker.stream(topic) if m.partition == 0}
+    return sum(offset + 1 not in offsets for offset in offsets)
 
 
 def wait_for_uncommitted_output(running, broker, topic, count):

@@ -172,10 +172,11 @@ void CaptureSource::check_publication() {
 void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
   Session& session = *session_;
   ChangeReader& changes = session.changes;
-  if (std::exchange(session.ran_dry, false) && changes.take_backlog_hint()) {
-    // A gap in a backlog is no reason to commit, and waking for each message costs more than handling it.
+  // A gap in a backlog is no reason to commit, and waking for each message costs more than handling it.
+  if (changes.is_late()) wait = std::max(wait, backlog_pause);
+  if (std::exchange(session.ran_dry, false) && changes.is_late()) {
+    changes.forget_lateness();
     std::this_thread::sleep_for(backlog_pause);
-    wait = std::max(wait, backlog_pause);
   }
   // Changes of other tables add no item, but they do fill the arena.
   while (!batch.is_full()) {

@@ -27,8 +27,9 @@ class ChangeReader {
 
   /// True if items have been added of a transaction that goes on.
   bool is_in_transaction() const { return has_items_; }
-  /// True, once, if the last transaction was sent so long after its commit that more are likely to follow.
-  bool take_backlog_hint() { return std::exchange(is_late_, false); }
+  /// True if the last change was sent so long after its commit that more are likely to follow.
+  bool is_late() const { return is_late_; }
+  void forget_lateness() { is_late_ = false; }
   /// Where the last transaction ended, if one has.
   Lsn previous_end() const { return previous_end_; }
   /// True between transactions, once all those that commit before `lsn` have been added.
