@@ -1,4 +1,4 @@
-"""Runs detoast beside its alternatives, on one backlog of each size and at several distances, and checks every event that they write."""
+"""Runs detoast beside its alternatives, on a backlog of each size and at several distances, and checks their output."""
 
 import json
 import os

@@ -113,7 +113,7 @@ std::vector<Option> capture_options() {
   add({
       {"topic-prefix", "PREFIX", "starts each event's topic", "detoast"},
       {"snapshot", "initial|never", "whether to read the rows that a table already has", "initial"},
-      {"threads", "N", "how many tables a snapshot or a backfill reads at once", "1"},
+      {"threads", "N", "how many tables a snapshot or a backfill reads at once, up to 32", "1"},
       {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
       {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
       {"format", "json|avro", "avro needs a Kafka sink and --schema-registry", "json"},

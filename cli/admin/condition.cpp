@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "processor/base/counted.h"
+
 namespace detoast::cli {
 namespace {
 
@@ -17,6 +19,12 @@ constexpr seconds stalled_after{30};
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
+}
+
+Json position_json(const SourceGauges& source) {
+  if (source.partitions > 0)
+    return fmt::format("{} offsets into {}", source.offsets, counted(source.partitions, "partition"));
+  return source.position.empty() ? Json() : Json(source.position);
 }
 
 Json counts_json(const Counts& counts) {
@@ -55,7 +63,7 @@ Json Condition::to_json() const {
   const std::vector<std::string> reasons = obstacles();
   Json json{{"ready", reasons.empty()},
             {"reasons", reasons},
-            {"position", source.position.empty() ? Json() : Json(source.position)},
+            {"position", position_json(source)},
             {"lag_seconds", or_null(lag_s())},
             {"lag_bytes", or_null(bytes_behind)},
             {"lag_records", or_null(source.records_behind)},

@@ -99,7 +99,7 @@ Command relay_command(const Program& program) {
               {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
               {"group", "ID", "instances in one group share the partitions", "detoast"},
               {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
-              {"threads", "N", "how many workers share this instance's partitions and --memory", "1"},
+              {"threads", "N", "how many workers share this instance's partitions and --memory, up to 64", "1"},
               kafka_property_option,
               kafka_config_option,
               connector_option,

@@ -29,6 +29,9 @@ class Gap : public Error {
 struct SourceGauges {
   /// Empty if it has none to show.
   std::string position;
+  /// For a source of topics, in place of that: how many partitions it reads, and the sum of its offsets in them.
+  std::uint64_t partitions = 0;
+  std::int64_t offsets = 0;
   std::optional<std::uint64_t> records_behind;
   /// An empty batch means that nothing more has happened.
   bool is_following = true;

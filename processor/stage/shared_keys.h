@@ -1,6 +1,6 @@
 #pragma once
 
-// message.key.columns can give several rows one key. These are the sample of that in the events themselves.
+// message.key.columns can give several rows one key. These are the signs of that in the events themselves.
 
 #include <span>
 

@@ -114,3 +114,15 @@ def test_a_backfill_takes_tables_side_by_side_while_their_rows_change_and_move(d
     assert all(is_exact(line) or flags(line) == {"unresolved": "body"} for line in records)
     assert_equal_to_source(db, records)
     assert turns(records) > 2 * len(TABLES)
+
+
+def test_a_source_with_few_connections_is_read_with_fewer(db, capture):
+    role = f"few_{db.name}"
+    db.sql(f"CREATE ROLE {role} LOGIN REPLICATION CONNECTION LIMIT 6", f"GRANT pg_read_all_data TO {role}")
+    db.sql("CREATE PUBLICATION detoast FOR TABLE t0, t1, t2, t3, t4, t5")
+    capture.dsn = db.server.dsn(db.name, role)
+    for _ in ("snapshot", "backfill"):
+        run = capture.run("--threads", "6")
+        assert "whatever --threads says" in run.err and "too many connections" in run.err
+        assert_equal_to_source(db, run.records)
+        capture.backfill()

@@ -6,7 +6,7 @@ import pytest
 from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 from harness.admin import Admin
-from harness.events import after, big, flags, key_change, record, witness
+from harness.events import after, big, flags, record, witness
 from harness.kafka import message, share
 from harness.keyed_records import last_bodies, moved, touch, write
 from harness.program import MARKER, detoast, folder_bytes, wait_until

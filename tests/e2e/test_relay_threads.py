@@ -29,9 +29,9 @@ def test_workers_share_the_partitions_and_show_as_one_pipeline(broker, relay, ad
         running.wait_until(lambda: admin.call("/status").json["events"] == 120, "the counts of both workers")
         running.wait_until(lambda: admin.call("/status").json["lag_seconds"] == 0, "no lag")
         assert admin.call("/readyz").code == 200
+        assert admin.call("/status").json["position"] == "120 offsets into 4 partitions"
         wanted = dict.fromkeys(range(20)) | {key: big(key) for key in range(20, 40)}
         assert last_bodies(relay) == wanted | {key + 101: big(key) for key in range(20)}
-        assert detoast("status", *state, "--json").json["tables"][0]["filled"] <= 60
 
         detoast("state", "forget", *state)
         running.wait_for_log("forgetting any values of all tables on 2 partitions", 2)

@@ -17,7 +17,8 @@ struct RecordingDialect final : TableDialect {
 
     void upsert(const Event& /*event*/) override { dialect.queued += "upsert; "; }
     void update(const Event& /*event*/, const ColumnChoice& columns, IfMissing if_missing) override {
-      dialect.queued += fmt::format("update {}{}; ", columns, if_missing == IfMissing::insert ? " or insert" : "");
+      constexpr std::array endings{"", " or insert", " or skip"};
+      dialect.queued += fmt::format("update {}{}; ", columns, endings.at(static_cast<std::size_t>(if_missing)));
     }
     void remove(const Event& /*event*/) override { dialect.queued += "remove; "; }
     bool has_row(const Event& /*event*/) override { return dialect.has_rows; }
@@ -95,7 +96,7 @@ TEST_F(ChangeApplierTest, AnUnknownValueIsNeverStored) {
   Item update = filled_update(Fill::unresolved);
   EXPECT_THROW(applier_.apply(update), Error);
   update.event.capture.is_in_backfill = true;
-  EXPECT_EQ(written_for(update), "");
+  EXPECT_EQ(written_for(update), "update 010 or skip; ");
 }
 
 TEST_F(ChangeApplierTest, TheTablesOfOneTruncateAreEmptiedTogether) {

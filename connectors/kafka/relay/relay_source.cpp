@@ -196,7 +196,8 @@ void RelaySource::report(SourceGauges& gauges) const {
     handled += lane.next_offset;
     left += std::max<std::int64_t>(end - lane.next_offset, 0);
   }
-  gauges.position = fmt::format("{} offsets into {}", handled, counted(now.lanes.all().size(), "partition"));
+  gauges.partitions = now.lanes.all().size();
+  gauges.offsets = handled;
   gauges.records_behind = left;
 }
 

@@ -76,9 +76,10 @@ void Backfiller::start_reading() {
   };
   if (std::ranges::any_of(active_, [&](const BackfilledTable* table) { return has_work(table, !has_read_keys_); }))
     has_read_keys_ = !has_read_keys_;
+  const std::size_t readers = source_.open_readers(active_.size());
   for (const bool by_key : {has_read_keys_, !has_read_keys_}) {
     for (BackfilledTable* table : active_) {
-      if (readings_.size() == options_.readers) return;
+      if (readings_.size() == readers) return;
       if (has_work(table, by_key) && std::ranges::count(readings_, table, &Reading::table) == 0)
         start_reading(*table, by_key);
     }

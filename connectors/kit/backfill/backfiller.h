@@ -15,8 +15,6 @@ struct BackfillOptions {
   std::size_t chunk_bytes = 0;
   /// A table that cannot be read ends the run, and is not tried again.
   bool fails_if_unreadable = false;
-  /// How many tables are read at once.
-  std::size_t readers = 1;
 };
 
 /// Carries out the tables' backfills between the changes of the stream. A chunk goes through three steps:

@@ -39,6 +39,8 @@ class ChunkSource {
 
   /// Told of every change that the stream passes.
   virtual void see(const Event& event) = 0;
+  /// How many tables can be read at once, of the `wanted`. At least one can.
+  virtual std::size_t open_readers(std::size_t /*wanted*/) { return 1; }
   /// Returns the reading itself, which runs on another thread while the stream stands still. It reads from a snapshot
   /// that sees every change so far, and then puts the high watermark into the log. Readings with
   /// different numbers for `reader` may run at once.

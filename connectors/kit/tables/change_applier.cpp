@@ -54,11 +54,15 @@ void ChangeApplier::write_row(const Event& event, TableWriter& writer) {
     columns_[column] = event.old_key ? column_written : column_left_out;
   if (is_whole) return writer.update(event, columns_, TableWriter::IfMissing::insert);
 
+  // What the sink has under the key of an insert is another row. A backfill brings a row that is missing, so there is
+  // no need to wait for the sink's answer.
+  if (event.capture.is_in_backfill) {
+    if (event.op == Op::update) writer.update(event, columns_, TableWriter::IfMissing::skip);
+    return;
+  }
   transactions_.catch_up();
-  // What the sink has under the key of an insert is another row.
   if (event.op == Op::update && writer.has_row(event))
     return writer.update(event, columns_, TableWriter::IfMissing::fail);
-  if (event.capture.is_in_backfill) return;
   throw Error(ErrorKind::input,
               fmt::format("no value is known for {} of {}, and the sink has no row to keep it from",
                           flagged_columns(event, unresolved_flag), event.table.label),

@@ -18,7 +18,7 @@ inline constexpr char column_left_out = '0';
 /// there is none, by its key. A write is only queued, and copies what it needs of the event.
 class TableWriter {
  public:
-  enum class IfMissing : std::uint8_t { fail, insert };
+  enum class IfMissing : std::uint8_t { fail, insert, skip };
 
   virtual ~TableWriter() = default;
 

@@ -39,7 +39,7 @@ struct CaptureSource::Session {
                             tables)),
         relations(sql, source.options_.publication, tables, source.stop_),
         chunks(source.options_, sql, source.stop_),
-        backfiller(chunks, {source.options_.chunk_bytes, source.options_.exit_at_end, source.options_.readers}),
+        backfiller(chunks, {source.options_.chunk_bytes, source.options_.exit_at_end}),
         changes(relations, backfiller, start.position, start.landmark),
         stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major}) {
     for (CapturedTable& table : tables) backfiller.reconsider(table);

@@ -10,12 +10,15 @@
 namespace detoast::postgres {
 
 // The stream waits while a chunk is read, so no lock may hold that up.
+void ChunkReader::adopt(Connection connection) {
+  connection.query(
+      "SET lock_timeout = '100ms'; SET synchronous_commit = local; SET default_transaction_read_only = off");
+  connection_ = std::move(connection);
+}
+
 Connection& ChunkReader::connection() {
-  if (!connection_) {
-    connection_.emplace(options_.dsn, Connection::Mode::sql, stop_)
-        .query("SET lock_timeout = '100ms'; SET synchronous_commit = local; SET default_transaction_read_only = off");
-  }
-  return *connection_;
+  if (!connection_) adopt(Connection(options_.dsn, Connection::Mode::sql, stop_));
+  return connection_.value();
 }
 
 ChunkAnswer ChunkReader::read(const PostgresChunkOrder& order) {

@@ -39,6 +39,8 @@ class ChunkReader {
  public:
   ChunkReader(const CaptureOptions& options, const StopFlag& stop) : options_(options), stop_(stop) {}
 
+  /// Otherwise it connects by itself.
+  void adopt(Connection connection);
   ChunkAnswer read(const PostgresChunkOrder& order);
 
  private:

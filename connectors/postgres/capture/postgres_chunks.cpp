@@ -2,7 +2,18 @@
 
 #include <algorithm>
 
+#include "connectors/postgres/capture/further_readers.h"
+
 namespace detoast::postgres {
+
+std::size_t PostgresChunks::open_readers(std::size_t wanted) {
+  wanted = std::min(wanted, options_.readers);
+  if (wanted <= tried_readers_) return readers_.size();
+  tried_readers_ = wanted;
+  for (Connection& connection : connect_further_readers(options_, wanted - readers_.size(), stop_))
+    readers_.emplace_back(options_, stop_).adopt(std::move(connection));
+  return readers_.size();
+}
 
 std::function<ChunkAnswer()> PostgresChunks::prepare_read(const BackfilledTable& table, ChunkOrder order,
                                                           std::size_t reader) {

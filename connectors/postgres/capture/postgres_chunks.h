@@ -11,10 +11,12 @@ namespace detoast::postgres {
 /// Postgres's side of a backfill.
 class PostgresChunks final : public ChunkSource {
  public:
-  PostgresChunks(const CaptureOptions& options, Connection& sql, const StopFlag& stop) : streamed_(sql) {
-    while (readers_.size() < options.readers) readers_.emplace_back(options, stop);
+  PostgresChunks(const CaptureOptions& options, Connection& sql, const StopFlag& stop)
+      : options_(options), stop_(stop), streamed_(sql) {
+    readers_.emplace_back(options, stop);
   }
 
+  std::size_t open_readers(std::size_t wanted) override;
   void see(const Event& event) override { streamed_.add(event.capture.xid); }
   std::function<ChunkAnswer()> prepare_read(const BackfilledTable& table, ChunkOrder order,
                                             std::size_t reader) override;
@@ -25,8 +27,12 @@ class PostgresChunks final : public ChunkSource {
   StreamedTransactions& streamed() { return streamed_; }
 
  private:
+  const CaptureOptions& options_;
+  const StopFlag& stop_;
   StreamedTransactions streamed_;
   std::deque<ChunkReader> readers_;
+  /// The most that the server has been asked for.
+  std::size_t tried_readers_ = 1;
 };
 
 }  // namespace detoast::postgres

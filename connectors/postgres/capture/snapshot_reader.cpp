@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/postgres/capture/further_readers.h"
 #include "processor/base/log.h"
 
 namespace detoast::postgres {
@@ -68,9 +69,9 @@ void SnapshotReader::add_readers() {
   const std::size_t wanted = std::min(options_.readers, unfinished_parts_with_rows_);
   if (wanted <= 1) return;
   const std::string snapshot = first_connection().query("SELECT pg_export_snapshot()").string(0, 0);
-  while (readers_.size() < wanted) {
-    readers_.push_back({Connection(options_.dsn, Connection::Mode::sql, stop_)});
-    readers_.back().connection.query(import_snapshot_sql(snapshot) + "SET LOCAL lock_timeout = '100ms'");
+  for (Connection& connection : connect_further_readers(options_, wanted - 1, stop_)) {
+    connection.query(import_snapshot_sql(snapshot) + "SET LOCAL lock_timeout = '100ms'");
+    readers_.push_back({std::move(connection)});
   }
 }
 

@@ -127,6 +127,11 @@ RowStatement& RowStatements::update(const ColumnChoice& mask) {
   });
 }
 
+RowStatement& RowStatements::update_if_there(const ColumnChoice& mask) {
+  return find('?' + mask, mask[key_[0]] == column_left_out,
+              [&](RowStatement& statement) { return update_sql(statement, mask); });
+}
+
 RowStatement& RowStatements::update_or_insert(const ColumnChoice& mask) {
   return find('+' + mask, false, [&](RowStatement& statement) {
     const std::string update = update_sql(statement, mask);

@@ -35,6 +35,7 @@ class RowStatements {
   RowStatement& probe();
   /// It is wrong if the row is not there.
   RowStatement& update(const ColumnChoice& mask);
+  RowStatement& update_if_there(const ColumnChoice& mask);
   /// It inserts the whole row if that is not there.
   RowStatement& update_or_insert(const ColumnChoice& mask);
 

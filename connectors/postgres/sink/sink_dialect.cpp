@@ -15,6 +15,7 @@ class PostgresTableWriter final : public TableWriter {
 
   void upsert(const Event& event) override { writer_.add({&statements_.upsert()}, values_of(event)); }
   void update(const Event& event, const ColumnChoice& columns, IfMissing if_missing) override {
+    if (if_missing == IfMissing::skip) return writer_.add({&statements_.update_if_there(columns)}, values_of(event));
     RowStatement* const fallback = if_missing == IfMissing::insert ? &statements_.update_or_insert(columns) : nullptr;
     writer_.add({&statements_.update(columns), fallback}, values_of(event));
   }

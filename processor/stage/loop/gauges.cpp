@@ -28,8 +28,8 @@ void add_lag(Gauges& all, const Gauges& loop) {
   all.current_as_of = std::min(all.current_as_of, loop.current_as_of);
   all.is_caught_up &= loop.is_caught_up;
   all.source.is_following &= loop.source.is_following;
-  if (!loop.source.position.empty())
-    all.source.position += (all.source.position.empty() ? "" : "; ") + loop.source.position;
+  all.source.partitions += loop.source.partitions;
+  all.source.offsets += loop.source.offsets;
   if (loop.source.records_behind)
     all.source.records_behind = all.source.records_behind.value_or(0) + *loop.source.records_behind;
 }

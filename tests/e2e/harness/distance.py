@@ -1,11 +1,9 @@
 """A TCP proxy on loopback that puts a server some milliseconds away."""
 
 import select
-import socket
 import time
 from collections import deque
-from contextlib import ExitStack, contextmanager, suppress
-from threading import Thread
+from contextlib import ExitStack, contextmanager
 
 from harness.ports import free_port
 from harness.proxy import Proxy
@@ -23,19 +21,7 @@ class Distance(Proxy):
         super().__init__(target_port)
         self.delay_s = round_trip_ms / 2000
 
-    def carry(self, client, server):
-        back = Thread(target=self.delay, args=[server, client], daemon=True)
-        back.start()
-        self.delay(client, server)
-        back.join()
-
-    def delay(self, sender, receiver):
-        with suppress(OSError):
-            self.delay_until_closed(sender, receiver)
-        with suppress(OSError):
-            receiver.shutdown(socket.SHUT_RDWR)
-
-    def delay_until_closed(self, sender, receiver):
+    def forward(self, sender, receiver, *_):
         ring, taken, given, due = memoryview(bytearray(WINDOW_BYTES)), 0, 0, deque()
         is_open = True
         while is_open or due:

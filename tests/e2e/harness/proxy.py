@@ -1,6 +1,5 @@
 """A TCP proxy on loopback that cuts and stalls connections."""
 
-import select
 import socket
 import struct
 import threading
@@ -60,13 +59,27 @@ class Proxy:
         self.clients.discard(client)
 
     def carry(self, client, server):
-        while True:
-            for sender in select.select([client, server], [], [])[0]:
-                self.flows.wait()
-                if not (data := sender.recv(1 << 20)):
-                    return
-                (server if sender is client else client).sendall(data)
-                if sender is client and self.loses_answer.is_set() and self.is_commit(data):
-                    server.recv(1 << 20)
-                    self.loses_answer.clear()
-                    return
+        """The directions are independent, as on a network: a client that does not read can still be heard."""
+        is_muted = threading.Event()
+        back = threading.Thread(target=self.carry_one_way, args=[server, client, False, is_muted], daemon=True)
+        back.start()
+        self.carry_one_way(client, server, True, is_muted)
+        back.join()
+
+    def carry_one_way(self, sender, receiver, is_from_client, is_muted):
+        with suppress(OSError):
+            self.forward(sender, receiver, is_from_client, is_muted)
+        with suppress(OSError):
+            receiver.shutdown(socket.SHUT_RDWR)
+
+    def forward(self, sender, receiver, is_from_client, is_muted):
+        """Returns when the connection is to end."""
+        while data := sender.recv(1 << 20):
+            self.flows.wait()
+            if is_from_client and self.loses_answer.is_set() and self.is_commit(data):
+                is_muted.set()
+            elif not is_from_client and is_muted.is_set():
+                self.loses_answer.clear()
+                return
+            receiver.sendall(data)
+        self.flows.wait()
