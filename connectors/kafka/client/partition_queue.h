@@ -16,7 +16,7 @@ struct PartitionQueue;
 /// A record that has been accepted, with a copy of its bytes.
 struct QueuedRecord {
   struct Free {
-    void operator()(char* bytes) const;
+    void operator()(char* memory) const;
   };
 
   PartitionQueue* queue = nullptr;

@@ -49,7 +49,7 @@ void on_delivery(rd_kafka_t* client, const rd_kafka_message_t* message, void* op
 
 }  // namespace
 
-void QueuedRecord::Free::operator()(char* bytes) const { rd_kafka_mem_free(nullptr, bytes); }
+void QueuedRecord::Free::operator()(char* memory) const { rd_kafka_mem_free(nullptr, memory); }
 
 TransactionalClient::TransactionalClient(const Access& access, const std::string& id)
     : Client(access, Role::producer, producer_defaults(id),

@@ -37,7 +37,7 @@ void add_lag(Gauges& all, const Gauges& loop) {
 }  // namespace
 
 Gauges combined(std::vector<Gauges> loops) {
-  std::ranges::stable_partition(loops, [](const Gauges& loop) { return !loop.source.has_no_share; });
+  std::ranges::partition(loops, [](const Gauges& loop) { return !loop.source.has_no_share; });
   Gauges all = loops.front();
   for (const Gauges& loop : std::span(loops).subspan(1)) {
     add_totals(all, loop);
