@@ -3,11 +3,17 @@
 #include "cli/commands.h"
 #include "cli/run_pipeline.h"
 #include "connectors/all.h"
+#include "connectors/kit/fit_settings.h"
 #include "connectors/kit/lines/record_line_sink.h"
+#include "connectors/kit/options/capture_options.h"
+#include "connectors/kit/options/offload_options.h"
 #include "connectors/kit/options/pipeline_settings.h"
 #include "connectors/kit/options/registry_options.h"
-#include "formats/debezium/encode/avro_format.h"
+#include "connectors/kit/shape/notice_source.h"
+#include "connectors/kit/shape/shaped_plan.h"
+#include "connectors/kit/shape/shaped_source.h"
 #include "formats/debezium/encode/envelope_encoder.h"
+#include "processor/base/joined.h"
 #include "processor/base/log.h"
 #include "statestore/ledger.h"
 #include "statestore/request_folder.h"
@@ -18,33 +24,48 @@ namespace {
 
 constexpr std::size_t max_readers = 32;
 
-const SinkType& choose_sink(const Arguments& arguments) {
+void warn_of_idle_settings(const Arguments& arguments, const CaptureSettings& settings, const SinkType& sink) {
+  for (const Caveat& caveat : settings.caveats) log::warn(caveat.problem + ". " + caveat.fix);
+  std::vector<std::string> idle;
+  for (const SettingVerdict& verdict : settings.verdicts) {
+    if (verdict.kind == SettingVerdict::Kind::without_effect && verdict.name != "name") idle.push_back(verdict.name);
+  }
+  if (!idle.empty())
+    log::info(fmt::format("these settings have no effect here, and detoast check says why: {}", joined(idle, ", ")));
+  if (sink.traits.takes_records) return;
+  if (arguments.has("connector"))
+    log::warn(
+        fmt::format("a {} sink takes no events, so of the connector's settings only those for tables and columns count",
+                    sink.title));
+  for (const Option& option : event_options()) {
+    if (arguments.is_given(option.name) && !arguments.has("dead-letter"))
+      log::warn(fmt::format("--{} has no effect with a {} sink, which takes no events", option.name, sink.title));
+  }
+}
+
+/// The settings, and the arguments as those complete them.
+std::pair<CaptureSettings, Arguments> read_capture(const Arguments& given) {
+  const auto need = [](const char* option) {
+    throw Error(ErrorKind::usage, fmt::format("{} is missing", option),
+                "Give it or --connector. See detoast capture --help");
+  };
+  if (!given.has("connector") && !given.has("source")) need("--source DSN");
+  if (!given.has("connector") && !given.has("table")) need("--table SCHEMA.TABLE");
+  CaptureSettings settings = capture_settings(given);
+  refuse_unsupported(settings);
+  Arguments arguments = completed_by(settings, given);
+  if (!arguments.has("source")) throw Error(ErrorKind::usage, "the connector names no database", "Give --source DSN");
   const SinkType& sink = all_connectors().sink_for(arguments.text("sink"));
-  const bool is_avro = arguments.choice("format", {"json", "avro"}) == 1;
-  if (is_avro != arguments.has("schema-registry") ||
-      (is_avro && (!sink.traits.takes_avro || arguments.has("schemas")))) {
-    throw Error(ErrorKind::usage,
-                "--format avro and --schema-registry go together, with a Kafka sink and without --schemas");
-  }
+  check_formats(arguments, settings, sink);
   all_connectors().check_sink_options(sink, arguments);
-  for (const char* option : {"topic-prefix", "decimal-mode", "binary-mode"}) {
-    if (!sink.traits.takes_records && !arguments.has("dead-letter") && arguments.is_given(option))
-      log::warn(fmt::format("--{} has no effect with a {} sink, which takes no events", option, sink.title));
-  }
-  return sink;
+  warn_of_idle_settings(arguments, settings, sink);
+  fit_settings(settings, all_connectors().source_for(arguments.text("source")), sink.traits);
+  return {std::move(settings), std::move(arguments)};
 }
 
-EventOptions event_options(const Arguments& arguments, const DebeziumMapping& mapping, const Markers& markers) {
-  const ValueModes modes{
-      static_cast<DecimalMode>(arguments.choice("decimal-mode", {"precise", "double", "string"})),
-      static_cast<BinaryMode>(arguments.choice("binary-mode", {"bytes", "base64", "base64-url-safe", "hex"})),
-      arguments.has("schemas")};
-  return {&mapping, arguments.text("topic-prefix"), markers, modes};
-}
-
-int run_capture(const Arguments& arguments) {
+int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
   PipelineSettings settings(arguments);
-  const SinkType& sink_type = choose_sink(arguments);
+  const SinkType& sink_type = all_connectors().sink_for(arguments.text("sink"));
   settings.loop.has_timed_transactions = sink_type.traits.has_timed_transactions;
   settings.loop.sink_streams = sink_type.traits.streams;
   settings.loop.waits_to_start = arguments.has("standby");
@@ -52,12 +73,17 @@ int run_capture(const Arguments& arguments) {
 
   std::optional<Ledger> ledger;
   const RecordCreation record_creation = [&](const std::string& entry) { ledger.value().add(entry); };
-  const auto record_position = [&](const CapturePlan& plan) {
+  const auto has_made = [&](const std::string& entry) { return ledger.value().entries().contains(entry); };
+  CapturePlan plan;
+  const auto take_plan = [&](const CapturePlan& found) {
+    plan = shape_plan(found, wanted.events, sink_type.traits.applies_to_rows);
+    for (const Caveat& caveat : shape_caveats(found, wanted)) log::warn_once(caveat.problem + ". " + caveat.fix);
     if (sink_type.traits.stores_position) record_creation(fmt::format("{} {}", sink_type.name, plan.pipeline));
   };
   const std::size_t readers = arguments.count("threads", 1, max_readers);
   const std::size_t chunk_bytes = std::min(settings.loop.batch_bytes / 2, 2 * settings.loop.batch_bytes / readers);
-  const CaptureSetup setup{arguments, stop, sink_type.traits, chunk_bytes, readers, record_creation, record_position};
+  const CaptureSetup setup{arguments, wanted,          stop,     sink_type.traits, chunk_bytes,
+                           readers,   record_creation, has_made, take_plan};
   // The folder's lock outlasts the source, so that the next run finds that free.
   std::optional<StateFolder> folder;
   const std::unique_ptr<Capture> capture = all_connectors().source_for(arguments.text("source")).prepare_capture(setup);
@@ -68,18 +94,18 @@ int run_capture(const Arguments& arguments) {
   RequestFolder requests(arguments.text("state"));
   ledger.emplace(arguments.text("state"));
 
-  const EventOptions events = event_options(arguments, capture->debezium_mapping(), settings.markers);
-  const std::unique_ptr<registry::Registry> registry = open_registry(arguments, stop);
-  EnvelopeEncoder encoder(events, registry ? std::make_unique<AvroFormat>(events, *registry) : nullptr);
-  EnvelopeEncoder plain_encoder(without_schemas(events));
+  const std::unique_ptr<registry::Registry> registry = open_registry(arguments, stop, wanted.registry.login);
+  const std::unique_ptr<Offloader> offloader = open_offloader(arguments, stop);
+  EnvelopeEncoder encoder(wanted.events, registry.get(), offloader.get());
+  EnvelopeEncoder plain_encoder(wanted.events.as_plain_json(), nullptr, offloader.get());
   std::optional<RecordLineSink> dead_letters;
   const auto open_dead_letter_file = [&]() -> Sink* {
     std::optional<LineOutput> file = settings.open_dead_letters();
     return file ? &dead_letters.emplace(plain_encoder, std::move(*file), nullptr) : nullptr;
   };
   const std::unique_ptr<Sink> sink =
-      sink_type.open({arguments, stop, capture->plan(), encoder, plain_encoder, open_dead_letter_file, record_creation,
-                      settings.output_queue_bytes()});
+      sink_type.open({arguments, stop, plan, encoder, plain_encoder, open_dead_letter_file, record_creation,
+                      settings.output_queue_bytes(), wanted.topic_rules});
   // A mistake must show now, not when it is time to take over.
   if (arguments.has("standby")) {
     capture->check();
@@ -88,11 +114,13 @@ int run_capture(const Arguments& arguments) {
 
   MonitorOptions watching{.takes_backfills = true, .writes_to_stdout = arguments.text("sink") == "-"};
   watching.probe = [&](Probes& probes, const StopFlag& closing) { capture->probe(probes, closing); };
-  return run_pipeline({.source = capture->source(),
+  ShapedSource shaped(capture->source(), capture->lookup(), wanted.events);
+  NoticeSource source(shaped, wanted, [&](const std::string& sql) { capture->run_statement(sql); });
+  return run_pipeline({.source = source,
                        .sink = *sink,
                        .store = folder->store(),
                        .stop = stop,
-                       .lookup = arguments.has("no-lookup") ? nullptr : &capture->lookup(),
+                       .lookup = arguments.has("no-lookup") ? nullptr : &shaped,
                        .requests = &requests,
                        .backfills = &capture->backfills()},
                       settings.loop, arguments, std::move(watching));
@@ -102,25 +130,23 @@ std::vector<Option> capture_options() {
   using Count = Option::Count;
   static const std::string sink_help = all_connectors().sink_forms();
   std::vector<Option> options{
-      {"source", "DSN", "the Postgres database, as a libpq connection string or URI", nullptr, Count::required},
-      {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr, Count::required_repeated},
+      {"source", "DSN", "the Postgres database, as a libpq connection string or URI"},
+      {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr, Count::repeated},
       {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
+      {"connector", "FILE", "a Debezium connector whose place to take: its tables, slot, topics and events"},
       {"state", "DIR", "where the values and the position are kept", nullptr, Count::required},
       {"sink", "-|PATH|URL", sink_help.c_str(), "-"},
   };
   const auto add = [&](const std::vector<Option>& more) { options.insert(options.end(), more.begin(), more.end()); };
   for (const SourceType* source : all_connectors().sources()) add(source->options);
+  add(row_options());
   add({
-      {"topic-prefix", "PREFIX", "starts each event's topic", "detoast"},
-      {"snapshot", "initial|never", "whether to read the rows that a table already has", "initial"},
       {"threads", "N", "how many tables a snapshot or a backfill reads at once, up to 32", "1"},
       {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
       {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
-      {"format", "json|avro", "avro needs a Kafka sink and --schema-registry", "json"},
-      {"schemas", nullptr, "wrap JSON keys and values in Kafka Connect's schemas"},
-      {"decimal-mode", "MODE", "how numeric and money go out: precise, double or string", "precise"},
-      {"binary-mode", "MODE", "how bytea goes out: bytes, base64, base64-url-safe or hex", "bytes"},
   });
+  add(event_options());
+  add({offload_option, offload_above_option});
   for (const SinkType* sink : all_connectors().sinks()) {
     add(sink->access_options);
     add(sink->options);
@@ -133,11 +159,14 @@ std::vector<Option> capture_options() {
 Command capture_command() {
   return {"capture",
           "Read tables from Postgres and send their changes, with whole rows, to Kafka, Postgres or a file.",
-          "--source DSN --table SCHEMA.TABLE... --state DIR [OPTION...]",
+          "(--source DSN --table SCHEMA.TABLE... | --connector FILE) --state DIR [OPTION...]",
           "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
           with_pipeline_options(with_admin_options(with_registry_options(capture_options()))),
           nullptr,
-          run_capture};
+          [](const Arguments& given) {
+            const auto [settings, arguments] = read_capture(given);
+            return run_capture(settings, arguments);
+          }};
 }
 
 }  // namespace detoast::cli

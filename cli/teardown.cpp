@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/state_view.h"
 #include "connectors/all.h"
+#include "connectors/kit/options/capture_options.h"
 #include "connectors/kit/options/pipeline_settings.h"
 #include "processor/base/report.h"
 #include "statestore/ledger.h"
@@ -33,7 +34,8 @@ void find_removals(const std::string& pipeline, const Ledger& ledger, Teardown& 
   }
 }
 
-int run_teardown(const Arguments& arguments) {
+int run_teardown(const Arguments& given) {
+  const Arguments arguments = given.has("connector") ? completed_by(capture_settings(given), given) : given;
   const std::string folder = arguments.text("state");
   const std::string pipeline = StateFolder::read_pipeline(folder);
   const bool removes = arguments.has("yes");
@@ -59,6 +61,7 @@ int run_teardown(const Arguments& arguments) {
 Command teardown_command() {
   std::vector<Option> options{state_option,
                               {"source", "DSN", "the database that capture reads"},
+                              {"connector", "FILE", "names that database, in place of --source"},
                               {"brokers", "LIST", "the Kafka cluster"},
                               {"sink", "URL", "the Kafka or Postgres sink of capture"}};
   for (const SinkType* sink : all_connectors().sinks())

@@ -2,13 +2,14 @@
 # What ./dev needs, and how it gets it.
 
 build_packages=(g++ cmake ninja-build ccache mold pkg-config libboost-program-options-dev libcpp-httplib-dev
-  libcurl4-openssl-dev libfmt-dev libgtest-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev librdkafka-dev
-  librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
+  libcurl4-openssl-dev libfmt-dev libgtest-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev libprotobuf-dev
+  librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
 deb_packages=(dpkg-dev file)
 install_test_packages=(git groff-base)
 mariadb_packages=(mariadb-server)
 pooler_packages=(pgbouncer)
+protobuf_packages=(protobuf-compiler libprotobuf-dev)
 kafka_packages=(curl default-jre-headless kcat maven openssl python3)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 
@@ -54,9 +55,23 @@ need_servers() {
 }
 
 need_e2e() {
-  need_packages "${test_packages[@]}" "${kafka_packages[@]}" "${mariadb_packages[@]}" "${pooler_packages[@]}"
+  need_packages "${test_packages[@]}" "${kafka_packages[@]}" "${mariadb_packages[@]}" "${pooler_packages[@]}" \
+    "${protobuf_packages[@]}"
   need_servers
+  need_postgis
   need_promtool
+  need_minio
+}
+
+need_postgis() {
+  local newest
+  newest=$(printf '%s\n' /usr/lib/postgresql/* | sort -V | tail -1)
+  need_packages "postgresql-${newest##*/}-postgis-3" "postgresql-${newest##*/}-postgis-3-scripts"
+}
+
+need_minio() {
+  from_conda_forge "$cache/minio" minio-server
+  export MINIO=$cache/minio/bin/minio
 }
 
 # Installing Debian 12's package of it would start a Prometheus server.
@@ -86,16 +101,20 @@ need_streams() {
   javac -cp "$STREAMS_CLASSPATH" -d "$folder" bench/streams/Filler.java
 }
 
-need_pg18() {
-  [ ! -e "$pg18/complete" ] || return 0
+need_pg18() { from_conda_forge "$pg18" postgresql=18 pgvector; }
+
+from_conda_forge() ( # FOLDER PACKAGE...
+  mkdir -p "$cache"
+  exec 9>"$cache/conda.lock" && flock 9
+  [ ! -e "$1/complete" ] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "dev: Postgres 18 and pgvector come from conda-forge, so install micromamba first" >&2
+    echo "dev: the tests need ${*:2} from conda-forge, so install micromamba first" >&2
     return 1
   fi
-  echo "dev: installing Postgres 18 and pgvector in $pg18" >&2
-  micromamba create --quiet --yes --prefix "$pg18" --override-channels --channel conda-forge postgresql=18 pgvector >&2
-  touch "$pg18/complete"
-}
+  echo "dev: installing ${*:2} in $1" >&2
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+  touch "$1/complete"
+)
 
 need_python() (
   need_packages python3 python3-venv

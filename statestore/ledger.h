@@ -16,6 +16,7 @@ class Ledger {
 
   /// It is on disk when this returns, so call it before the thing is made. Any thread may.
   void add(const std::string& entry);
+  /// Not while another thread may add one.
   const std::set<std::string>& entries() const { return entries_; }
 
  private:

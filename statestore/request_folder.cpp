@@ -61,7 +61,8 @@ void RequestFolder::leave(const BackfillRequest& request) const {
   write(backfill_extension, dumped({{"tables", request.tables},
                                     {"keys", request.keys},
                                     {"rate", request.rows_per_s},
-                                    {"cancel", request.cancels}}));
+                                    {"cancel", request.cancels},
+                                    {"silent", request.is_silent}}));
 }
 
 std::size_t RequestFolder::count_backfills(const fs::path& state_folder) {
@@ -101,6 +102,7 @@ std::vector<BackfillRequest> RequestFolder::take_backfills() {
       body.at("keys").get_to(request.keys);
       body.at("rate").get_to(request.rows_per_s);
       body.at("cancel").get_to(request.cancels);
+      request.is_silent = body.value("silent", false);
       return request;
     }));
   }

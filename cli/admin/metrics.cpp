@@ -61,6 +61,8 @@ std::string metrics_text(const Condition& condition) {
   by_table("values_filled_total", "Withheld values that were filled exactly.", &Counts::filled);
   by_table("values_looked_up_total", "Withheld values that were read from the source after their event.",
            &Counts::looked_up);
+  by_table("lookups_proven_total", "Those of them that the log showed to be exact, and that have no flag.",
+           &Counts::proven);
   by_table("values_unresolved_total", "Withheld values that stayed unknown.", &Counts::unresolved);
   out.metric("dead_letters_total", "Records that were set aside.").sample(condition.counts.dead_letters);
   out.metric("duplicates_dropped_total", "Old marker updates that came again.").sample(condition.counts.dropped);

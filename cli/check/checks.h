@@ -6,6 +6,13 @@
 
 namespace detoast::cli {
 
+/// Returns the settings of the capture that is checked, and lists a connector's. If that capture is to take the
+/// connector's place, the arguments get what it says, and lose --connector, which stands for a relay from here on.
+CaptureSettings check_capture(Arguments& arguments, Findings& findings);
+/// The plan as a sink gets it; nothing if the settings do not fit it.
+std::optional<CapturePlan> check_shapes(const Arguments& arguments, const CapturePlan& plan,
+                                        const CaptureSettings& settings, Findings& findings);
+
 /// Null without --connector, and for one that relay would refuse.
 std::shared_ptr<const DebeziumConfig> check_connector(const Arguments& arguments, Findings& findings);
 /// Adds what nothing at hand can settle about Debezium's topics.

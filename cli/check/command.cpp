@@ -8,6 +8,7 @@
 #include "cli/check/checks.h"
 #include "cli/commands.h"
 #include "connectors/all.h"
+#include "connectors/kit/options/capture_options.h"
 #include "connectors/kit/options/debezium_options.h"
 #include "connectors/kit/options/pipeline_settings.h"
 #include "connectors/kit/options/registry_options.h"
@@ -85,22 +86,25 @@ Json report_json(const Findings& findings, bool is_ok) {
   return report;
 }
 
-int run(const Arguments& arguments) {
+int run(const Arguments& given) {
   const StopFlag& stop = stop_on_signals();
   Findings findings;
+  Arguments arguments = given;
+  const CaptureSettings settings = check_capture(arguments, findings);
   const DecoderOptions options = decoder_options(arguments, check_connector(arguments, findings));
   const std::unique_ptr<CheckedSource> source =
       arguments.has("source")
-          ? all_connectors().source_for(arguments.text("source")).check(arguments, options, stop, findings)
+          ? all_connectors().source_for(arguments.text("source")).check(arguments, options, settings, stop, findings)
           : nullptr;
-  const CapturePlan* plan = source ? &source->plan() : nullptr;
+  const std::optional<CapturePlan> plan =
+      source ? check_shapes(arguments, source->plan(), settings, findings) : std::nullopt;
   for (const Connector& connector : all_connectors().all()) {
     if (connector.check_topics != nullptr && (arguments.has("brokers") || arguments.has("topic")))
       connector.check_topics(arguments, options, source.get(), stop, findings);
   }
-  if (arguments.has("sink")) check_sink(arguments, options.markers, plan, stop, findings);
+  if (arguments.has("sink")) check_sink(arguments, options.markers, plan ? &*plan : nullptr, stop, findings);
   if (arguments.has("state")) check_state(arguments, findings);
-  if (is_for_relay(arguments)) report_limits(options, plan != nullptr, findings);
+  if (is_for_relay(arguments)) report_limits(options, source != nullptr, findings);
   if (findings.all.empty())
     throw Error(ErrorKind::usage, "there is nothing to check",
                 "Give --source, --connector, --brokers, --sink or --state");
@@ -129,8 +133,9 @@ std::vector<Option> check_options() {
       null_is_unchanged_option,
       {"suffix", "TEXT", "as for relay", ".enriched"},
       {"sink", "-|PATH|URL", "the sink of capture, or a database to guard"},
-      {"topic-prefix", "PREFIX", "as for capture", "detoast"},
   });
+  add_as_for_capture(row_options());
+  add_as_for_capture(event_options());
   for (const SinkType* sink : all_connectors().sinks()) add_as_for_capture(sink->options);
   add({
       {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},

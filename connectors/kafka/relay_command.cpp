@@ -6,6 +6,7 @@
 #include "connectors/kafka/relay/relay_sink.h"
 #include "connectors/kit/debezium_input.h"
 #include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/offload_options.h"
 #include "connectors/kit/options/pipeline_settings.h"
 #include "connectors/kit/options/registry_options.h"
 #include "statestore/ledger.h"
@@ -21,6 +22,7 @@ struct Worker {
          const StopFlag& stop)
       : loop(std::move(loop_options)),
         schemas(open_registry(arguments, stop)),
+        offloader(open_offloader(arguments, stop)),
         input(program.connectors, arguments, options.decoder, loop, stop) {}
 
   /// Only the first worker has `requests`.
@@ -29,11 +31,14 @@ struct Worker {
     if (requests != nullptr && input.database() != nullptr)
       options.found_input = [this](const std::string& topic) { input.database()->warn_of_topic(topic); };
     RelaySource& reader = source.emplace(std::move(options), store, requests, stop);
-    return {reader, sink.emplace(reader), store, stop, input.lookup(), nullptr, input.catalog(), nullptr, &reader};
+    return {
+        reader, sink.emplace(reader, offloader.get()), store, stop, input.lookup(), nullptr, input.catalog(), nullptr,
+        &reader};
   }
 
   LoopOptions loop;
   std::unique_ptr<registry::Registry> schemas;
+  std::unique_ptr<Offloader> offloader;
   DebeziumInput input;
   std::optional<RelaySource> source;
   std::optional<RelaySink> sink;
@@ -109,6 +114,8 @@ Command relay_command(const Program& program) {
               {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
               {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
               lookup_source_option,
+              offload_option,
+              offload_above_option,
           }))),
           nullptr,
           [&program](const Arguments& arguments) { return run_relay(program, arguments); }};

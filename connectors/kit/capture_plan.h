@@ -17,6 +17,13 @@ struct PlannedTable {
   std::vector<std::string> key;
   /// Two rows can share a key within a transaction.
   bool is_key_deferrable = false;
+  std::vector<std::string> primary_key;
+  /// The log has the whole old row of each change.
+  bool has_whole_old_rows = false;
+  /// Where its events go, once the plan is shaped; empty if a transform drops them.
+  std::string topic;
+  /// No transform has chosen that topic.
+  bool has_own_topic = true;
 };
 
 /// What a capture is about to read, for a sink to prepare itself. It is known once the source is claimed.

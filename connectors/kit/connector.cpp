@@ -120,10 +120,11 @@ void Connectors::check_sink_options(const SinkType& sink, const Arguments& argum
   // check also takes these for relay's topics.
   if (!arguments.has("brokers") && !arguments.has("topic")) {
     for (const SinkType* other : sinks()) need_owner(other->access_options);
-    need("schema-registry", [](const SinkType& type) { return type.traits.takes_avro; });
+    need("schema-registry", [](const SinkType& type) { return type.traits.takes_binary; });
   }
   for (const SinkType* other : sinks()) need_owner(other->options);
   need("schemas", [](const SinkType& type) { return type.traits.takes_records; }, ", which takes events");
+  need("offload", [](const SinkType& type) { return type.traits.takes_records; }, ", which takes events");
   need("standby", [](const SinkType& type) { return type.traits.stores_position; }, ", which keeps the position");
 }
 

@@ -9,6 +9,7 @@
 #include "connectors/kit/findings.h"
 #include "connectors/kit/record_creation.h"
 #include "connectors/kit/teardown.h"
+#include "formats/debezium/settings/capture_settings.h"
 #include "processor/model/record.h"
 #include "processor/model/sink.h"
 
@@ -20,9 +21,9 @@ struct SinkTraits {
   bool stores_position = false;
   /// It applies changes to rows, so a row that is read must not be followed by older changes.
   bool applies_to_rows = false;
-  /// It sends Debezium's records, as SinkSetup::encoder makes them, and may take those as Avro too.
+  /// It sends Debezium's records, as SinkSetup::encoder makes them, and may take binary ones too.
   bool takes_records = false;
-  bool takes_avro = false;
+  bool takes_binary = false;
   /// Its transactions time out, so it wants a commit while a lookup takes long.
   bool has_timed_transactions = false;
   /// It sends its output as that comes, and holds at most SinkSetup::queue_bytes, so output does not close a batch.
@@ -43,6 +44,8 @@ struct SinkSetup {
   RecordCreation record_creation;
   /// For a sink that streams: how much output may be on its way.
   std::size_t queue_bytes = 0;
+  /// For a sink that creates topics.
+  std::span<const TopicRule> topic_rules;
 };
 
 /// A kind of --sink for capture.

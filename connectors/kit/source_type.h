@@ -8,7 +8,7 @@
 #include "connectors/kit/monitoring.h"
 #include "connectors/kit/sink_type.h"
 #include "formats/debezium/decode/table_rules.h"
-#include "formats/debezium/encode/debezium_mapping.h"
+#include "formats/debezium/draft/debezium_mapping.h"
 #include "processor/model/catalog.h"
 #include "processor/model/lookup.h"
 #include "processor/model/source.h"
@@ -18,6 +18,8 @@ namespace detoast {
 /// What a capture's source is made from.
 struct CaptureSetup {
   const Arguments& arguments;
+  /// They outlive the capture.
+  const CaptureSettings& settings;
   const StopFlag& stop;
   SinkTraits sink;
   /// How much of a table a backfill may read at once.
@@ -25,6 +27,8 @@ struct CaptureSetup {
   /// How many tables a snapshot or a backfill may read at once.
   std::size_t readers = 1;
   RecordCreation record_creation;
+  /// True if this pipeline has recorded that entry.
+  std::function<bool(const std::string&)> has_made;
   /// Called by each Source::claim(), once the plan is known.
   std::function<void(const CapturePlan&)> on_claim;
 };
@@ -36,14 +40,14 @@ class Capture {
 
   /// What its state folder belongs to. It starts with the prefix of the connector's PipelineType.
   virtual std::string pipeline() const = 0;
-  virtual const CapturePlan& plan() const = 0;
-  virtual const DebeziumMapping& debezium_mapping() const = 0;
   /// Throws if the server or a table is unfit. It disturbs no other reader.
   virtual void check() const = 0;
 
   virtual Source& source() = 0;
   virtual BackfillSource& backfills() = 0;
   virtual Lookup& lookup() = 0;
+  /// Runs a statement of the user's in the source. One that fails is a warning.
+  virtual void run_statement(const std::string& sql) = 0;
   /// As MonitorOptions::probe.
   virtual void probe(Probes& probes, const StopFlag& stop) = 0;
 };
@@ -80,6 +84,8 @@ struct SourceType {
   std::vector<std::string> schemes;
   /// Its own options for capture.
   std::vector<Option> options;
+  /// How Debezium's connector for it shows a table.
+  const DebeziumMapping* debezium_mapping;
 
   std::unique_ptr<Capture> (*prepare_capture)(const CaptureSetup& setup);
   /// Connects. Throws ErrorKind::usage for a database that cannot be the connector's.
@@ -87,7 +93,7 @@ struct SourceType {
                                                    const StopFlag& stop);
   /// For `detoast check`. It changes nothing. Null if the source cannot be reached.
   std::unique_ptr<CheckedSource> (*check)(const Arguments& arguments, const DecoderOptions& options,
-                                          const StopFlag& stop, Findings& findings);
+                                          const CaptureSettings& settings, const StopFlag& stop, Findings& findings);
 };
 
 }  // namespace detoast

@@ -6,6 +6,7 @@
 
 #include "connectors/kit/debezium_input.h"
 #include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/offload_options.h"
 #include "connectors/kit/options/pipeline_settings.h"
 #include "connectors/ndjson/enriched_line_sink.h"
 #include "connectors/ndjson/line_source.h"
@@ -47,6 +48,9 @@ int run_enrich(const Program& program, const Arguments& arguments) {
   const File input = reads_stdin ? File::standard(STDIN_FILENO, "stdin") : File(arguments.operand(), O_RDONLY);
   const StopFlag& stop = stop_on_signals();
 
+  const std::unique_ptr<Offloader> offloader = open_offloader(arguments, stop);
+  std::optional<LineResolver> resolver;
+  if (offloader) resolver.emplace(*offloader);
   DebeziumInput debezium(program.connectors, arguments, options.decoder, settings.loop, stop);
 
   const std::size_t spool_bytes = settings.cache_bytes / 6;
@@ -79,7 +83,8 @@ int run_enrich(const Program& program, const Arguments& arguments) {
   }
 
   LineSource source(input, spool, std::move(options));
-  EnrichedLineSink sink(output, dead_letters ? &*dead_letters : nullptr, spool, folder.has_value());
+  EnrichedLineSink sink(output, dead_letters ? &*dead_letters : nullptr, spool, folder.has_value(),
+                        resolver ? &*resolver : nullptr);
   return program.run_pipeline({source, sink, folder ? folder->store() : temporary.store(), stop, debezium.lookup(),
                                requests ? &*requests : nullptr, debezium.catalog(), nullptr, &source},
                               settings.loop, arguments, std::move(watching));
@@ -102,6 +107,7 @@ Command enrich_command(const Program& program) {
               {"grace", "TIME", "how long a key change waits on an idle pipe for its other half", "5s"},
               {"max-line", "SIZE", "refuse longer lines", "64MiB"},
               lookup_source_option,
+              {offload_option.name, offload_option.value, "where the values are that the events refer to"},
           }),
           "FILE",
           [&program](const Arguments& arguments) { return run_enrich(program, arguments); }};

@@ -9,8 +9,9 @@ constexpr char output_kind = 'o';
 
 }  // namespace
 
-EnrichedLineSink::EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable)
-    : output_(output), dead_letters_(dead_letters), spool_(spool), durable_(durable) {
+EnrichedLineSink::EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable,
+                                   LineResolver* resolver)
+    : output_(output), dead_letters_(dead_letters), spool_(spool), durable_(durable), resolver_(resolver) {
   const std::string fix = "The last lines that were read are not written: mend that reader, and give them again";
   output_.fail_if_abandoned(fix);
   if (dead_letters_ != nullptr) dead_letters_->fail_if_abandoned(fix);
@@ -21,7 +22,15 @@ void EnrichedLineSink::write(const Item& item) {
   const bool is_next = line.sequence == next_sequence_;
   buffer_.clear();
   std::string& out = is_next ? output_.buffer() : buffer_;
+  const std::size_t start = out.size();
   append_enriched(out, line, item.event);
+  try {
+    if (resolver_ != nullptr) resolver_->resolve(out, start);
+  } catch (const Error& error) {
+    // A pipe cannot be read again.
+    if (error.kind() != ErrorKind::transient) throw;
+    throw Error(ErrorKind::failed, error.cause(), "Run it again");
+  }
   out += '\n';
   if (is_next) return advance();
   spool_.put(KeySpace::values, Spool::key(output_kind, line.sequence), buffer_);

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "connectors/kit/lines/line_output.h"
+#include "connectors/ndjson/line_resolver.h"
 #include "connectors/ndjson/spool.h"
 #include "processor/model/sink.h"
 
@@ -12,8 +13,9 @@ namespace detoast {
 /// earlier one waits are spooled, and nothing counts as durable meanwhile.
 class EnrichedLineSink final : public Sink {
  public:
-  /// Without `durable`, commit() only flushes. `dead_letters` may be null if there will be none.
-  EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable);
+  /// Without `durable`, commit() only flushes. `dead_letters` may be null if there will be none, and `resolver` if
+  /// references are to stay.
+  EnrichedLineSink(LineOutput& output, LineOutput* dead_letters, Spool& spool, bool durable, LineResolver* resolver);
 
   void write(const Item& item) override;
   /// An unreadable line is written as it came, any other filled as far as it can be.
@@ -28,6 +30,7 @@ class EnrichedLineSink final : public Sink {
   LineOutput* dead_letters_;
   Spool& spool_;
   bool durable_;
+  LineResolver* resolver_;
   std::uint64_t next_sequence_ = 0;
   std::uint64_t spooled_ = 0;
   std::string buffer_;

@@ -5,6 +5,7 @@
 #include "connectors/postgres/sink/postgres_sink.h"
 #include "connectors/postgres/source_parts.h"
 #include "connectors/postgres/teardown.h"
+#include "connectors/postgres/values/postgres_mapping.h"
 
 namespace detoast {
 namespace {
@@ -19,6 +20,7 @@ std::unique_ptr<Sink> open_postgres_sink(const SinkSetup& setup) {
 Connector postgres_connector() {
   return {.source = SourceType{.options = {{"slot", "NAME", "the replication slot, created if missing", "detoast"},
                                            {"publication", "NAME", "the publication, created if missing", "detoast"}},
+                               .debezium_mapping = &postgres::debezium_mapping(),
                                .prepare_capture = postgres::prepare_capture,
                                .open_database = postgres::open_database,
                                .check = postgres::check_source},

@@ -1,51 +1,53 @@
 #include "connectors/postgres/source_parts.h"
 
 #include "connectors/postgres/capture/capture_source.h"
-#include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/slot.h"
 #include "connectors/postgres/debezium/source_catalog.h"
 #include "connectors/postgres/lookup/source_lookup.h"
-#include "connectors/postgres/values/postgres_mapping.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
 
 CaptureOptions capture_options(const CaptureSetup& setup) {
-  const Arguments& arguments = setup.arguments;
-  CaptureOptions options{.dsn = arguments.text("source"),
-                         .tables = arguments.texts("table"),
-                         .excluded_tables = arguments.texts("exclude-table"),
-                         .slot = arguments.text("slot"),
-                         .publication = arguments.text("publication"),
-                         .snapshot = arguments.choice("snapshot", {"initial", "never"}) == 0,
-                         .accept_gap = arguments.has("accept-gap"),
-                         .exit_at_end = arguments.has("exit-at-end"),
-                         .is_standby = arguments.has("standby")};
-  options.reads_tables = options.snapshot || !arguments.has("no-lookup");
+  CaptureOptions options = CaptureOptions::from(setup.arguments, setup.settings);
   options.needs_rows_in_order = setup.sink.applies_to_rows;
   options.chunk_bytes = setup.chunk_bytes;
   options.readers = setup.readers;
   options.record_creation = setup.record_creation;
   options.on_claim = setup.on_claim;
-  check_names(options.slot, options.publication);
+  options.has_made = setup.has_made;
   return options;
 }
 
-class PostgresCapture final : public Capture {
+class PostgresCapture final : public Capture, Lookup {
  public:
   PostgresCapture(const CaptureOptions& options, const StopFlag& stop)
       : dsn_(options.dsn),
         slot_(options.slot),
+        stop_(stop),
         source_(options, stop),
-        lookup_(options.dsn, options.publication, stop) {}
+        looking_up_(std::make_shared<PrimaryConnection>(options.dsn, stop)),
+        lookup_(looking_up_, options.publication, stop, nullptr) {}
 
   std::string pipeline() const override { return std::string(capture_pipeline) + slot_; }
-  const CapturePlan& plan() const override { return source_.plan(); }
-  const DebeziumMapping& debezium_mapping() const override { return postgres::debezium_mapping(); }
   void check() const override { source_.check(); }
   Source& source() override { return source_; }
   BackfillSource& backfills() override { return source_; }
-  Lookup& lookup() override { return lookup_; }
+  Lookup& lookup() override { return *this; }
+
+  void run_statement(const std::string& sql) override {
+    try {
+      if (!running_) {
+        running_.emplace(dsn_, Connection::Mode::sql, stop_)
+            .query("RESET search_path; SET statement_timeout = '10s'; SET default_transaction_read_only = off");
+      }
+      running_->query(sql);
+    } catch (const ServerError& error) {
+      running_.reset();
+      log::warn(std::string("the heartbeat's query failed: ") + error.what());
+    }
+  }
 
   void probe(Probes& probes, const StopFlag& stop) override {
     try {
@@ -61,8 +63,22 @@ class PostgresCapture final : public Capture {
   }
 
  private:
+  // Without a proof the values keep their flags.
+  void fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) override {
+    lookup_.fetch(requests, arena, budget_bytes);
+    try {
+      source_.prove(requests, looking_up_->get());
+    } catch (const ServerError& error) {
+      looking_up_->close();
+      log::warn(std::string("a lookup cannot be proven: ") + error.what());
+    }
+  }
+
   const std::string dsn_, slot_;
+  const StopFlag& stop_;
   CaptureSource source_;
+  std::shared_ptr<PrimaryConnection> looking_up_;
+  std::optional<Connection> running_;
   SourceLookup lookup_;
   /// Only the thread that probes uses it.
   std::optional<Connection> probing_;

@@ -4,22 +4,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
-#include <cmath>
 
+#include "formats/json/json_cursor.h"
 #include "formats/json/json_text.h"
 
 namespace detoast::avro {
 namespace {
-
-template <class Bits, class Float>
-void append_float(std::string& out, std::string_view bytes) {
-  Bits bits = 0;
-  for (std::size_t i = sizeof bits; i-- > 0;) bits = bits << 8U | static_cast<std::uint8_t>(bytes[i]);
-  const auto value = std::bit_cast<Float>(bits);
-  if (std::isfinite(value)) return void(fmt::format_to(std::back_inserter(out), "{}", value));
-  out += std::isnan(value) ? R"("NaN")" : value > 0 ? R"("Infinity")" : R"("-Infinity")";
-}
 
 void append_collection(std::string& out, Reader& reader, const Node& type, std::size_t max_bytes) {
   const bool is_map = type.kind == Kind::map;
@@ -39,18 +29,16 @@ void append_collection(std::string& out, Reader& reader, const Node& type, std::
 }
 
 /// Reads JSON by a type, and writes Avro.
-class Transcoder {
+class Transcoder : public JsonCursor {
  public:
-  Transcoder(std::string& out, std::string_view json) : out_(out), rest_(json) {}
-
-  bool is_done() const { return rest_.empty(); }
+  Transcoder(std::string& out, std::string_view json) : JsonCursor(json), out_(out) {}
 
   bool value(const Node& type) {
     switch (type.kind) {
       case Kind::null:
         return skip("null");
       case Kind::boolean:
-        out_ += static_cast<char>(rest_.starts_with('t'));
+        out_ += static_cast<char>(is_at('t'));
         return skip("true") || skip("false");
       case Kind::int32:
         return integer<std::int32_t>();
@@ -77,44 +65,20 @@ class Transcoder {
   }
 
  private:
-  bool skip(std::string_view prefix) {
-    if (!rest_.starts_with(prefix)) return false;
-    rest_.remove_prefix(prefix.size());
-    return true;
-  }
-
-  template <class Number>
-  bool parse(Number& number) {
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), number);
-    rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
-    return error == std::errc{};
-  }
-
   template <class Integer>
   bool integer() {
     Integer number = 0;
-    const bool fits = parse(number);
+    const bool fits = JsonCursor::number(number);
     put_long(out_, number);
     return fits;
   }
 
-  // NaN and the infinities are strings.
   template <class Bits, class Float>
   bool floating() {
     Float number = 0;
-    const bool is_quoted = skip("\"");
-    const bool fits = parse(number) && (!is_quoted || skip("\""));
+    const bool fits = JsonCursor::floating(number);
     put_little_endian(out_, std::bit_cast<Bits>(number));
     return fits;
-  }
-
-  bool string(std::string_view& inside) {
-    if (!skip("\"")) return false;
-    std::size_t end = 0;
-    while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
-    inside = rest_.substr(0, end);
-    rest_.remove_prefix(inside.size());
-    return skip("\"");
   }
 
   bool text(bool is_base64) {
@@ -152,6 +116,9 @@ class Transcoder {
   }
 
   bool record(const Node& type) {
+    // An entry of a map whose keys are no strings.
+    if (type.parts.size() == 2 && skip("["))
+      return value(*type.parts[0]) && skip(",") && value(*type.parts[1]) && skip("]");
     if (!skip("{")) return false;
     for (std::size_t i = 0; i < type.parts.size(); ++i) {
       std::string_view name;
@@ -162,7 +129,6 @@ class Transcoder {
   }
 
   std::string& out_;
-  std::string_view rest_;
   std::string decoded_;
 };
 
@@ -180,9 +146,9 @@ void append_as_json(std::string& out, Reader& reader, const Node& type, std::siz
     case Kind::int64:
       return void(out += fmt::format_int(reader.number()).c_str());
     case Kind::float32:
-      return append_float<std::uint32_t, float>(out, reader.take(4));
+      return append_json_number(out, from_little_endian<float>(reader.take(4)));
     case Kind::float64:
-      return append_float<std::uint64_t, double>(out, reader.take(8));
+      return append_json_number(out, from_little_endian<double>(reader.take(8)));
     case Kind::enumeration:
       return append_json_string(out, type.names[reader.index(type.names.size())]);
     case Kind::fixed:

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "detoast/error.h"
+#include "formats/connect/names.h"
 #include "processor/base/bytes.h"
 
 namespace detoast {
@@ -16,16 +17,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Is = ConnectSchema::Kind;
 
-/// One underscore for each character that Avro does not allow, and one before a leading digit.
-std::string avro_name(std::string_view text, bool is_dotted) {
-  std::string name;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xC0U) == 0x80) continue;
-    if (c >= '0' && c <= '9' && (name.empty() || name.ends_with('.'))) name += '_';
-    name += byte < 0x80 && (std::isalnum(byte) != 0 || (is_dotted && c == '.')) ? c : '_';
-  }
-  return name;
+/// Connect's own dates and times, as Avro calls them.
+const char* logical_type_of(const std::string& name) {
+  if (name == connect_date) return "date";
+  if (name == connect_time) return "time-millis";
+  return name == connect_timestamp ? "timestamp-millis" : nullptr;
 }
 
 /// Avro writes a default of bytes as a string with a character for each.
@@ -62,35 +58,44 @@ class Writer {
     constexpr std::array kinds{"boolean", "int", "int", "long", "float", "double", "string", "bytes", "array", "map"};
     Json type{{"type", kinds.at(static_cast<std::size_t>(schema.kind))}};
     if (schema.kind == Is::array) type["items"] = this->type(schema.parts[0], space);
-    if (schema.kind == Is::map) type["values"] = this->type(schema.parts[1], space);
-    const bool is_decimal = schema.name.ends_with(".data.Decimal");
+    if (schema.kind == Is::map && schema.parts[0].kind == Is::string) {
+      type["values"] = this->type(schema.parts[1], space);
+    } else if (schema.kind == Is::map) {
+      // The keys of Avro's maps are strings.
+      ConnectSchema entry{Is::structure, "io.confluent.connect.avro.MapEntry"};
+      entry.parts = {schema.parts[0].as("key", false), schema.parts[1].as("value", schema.parts[1].is_optional)};
+      type = {{"type", "array"}, {"items", this->type(entry, space)}};
+    }
+    const bool is_decimal = schema.name == connect_decimal;
     if (is_decimal) {
-      type["scale"] = std::stoi(schema.parameters[0].second);
-      type["precision"] = schema.parameters.size() > 1 ? std::stoi(schema.parameters[1].second) : 64;
+      type["scale"] = schema.number("scale").value_or(0);
+      type["precision"] = schema.number("connect.decimal.precision").value_or(64);
     }
     annotate(type, schema, schema.name);
     if (schema.kind == Is::int16) type["connect.type"] = "int16";
     // Avro's decimals have a scale from zero to their precision.
     if (is_decimal && type["scale"] >= 0 && type["scale"] <= type["precision"]) type["logicalType"] = "decimal";
+    if (const char* const logical = logical_type_of(schema.name)) type["logicalType"] = logical;
     return type.size() == 1 ? type["type"] : type;
   }
 
   Json record(const ConnectSchema& schema, const std::string& outer_space) {
-    const std::string full_name = avro_name(schema.name, true);
-    const std::string space = full_name.substr(0, full_name.rfind('.'));
-    const std::string name = full_name.substr(space.size() + 1);
+    const std::string full_name = schema_name(schema.name, NameMode::avro);
+    const std::size_t dot = full_name.rfind('.');
+    const std::string space = dot == std::string::npos ? "" : full_name.substr(0, dot);
+    const std::string name = full_name.substr(dot + 1);
     if (!defined_.insert(full_name).second) return space == outer_space ? name : full_name;
     Json type{{"type", "record"}, {"name", name}};
     if (space != outer_space) type["namespace"] = space;
     Json fields = Json::array();
     std::set<std::string> names;
     for (const ConnectSchema& part : schema.parts) {
-      const std::string field_name = avro_name(part.field.value(), false);
-      if (!names.insert(field_name).second) {
-        throw Error(ErrorKind::input, fmt::format("two columns of {} have the name {} in Avro", space, field_name),
+      const std::string its_name = field_name(part.field.value(), NameMode::avro);
+      if (!names.insert(its_name).second) {
+        throw Error(ErrorKind::input, fmt::format("two columns of {} have the name {} in Avro", space, its_name),
                     "Rename one");
       }
-      Json field{{"name", field_name}, {"type", this->type(part, space)}};
+      Json field{{"name", its_name}, {"type", this->type(part, space)}};
       if (has_default(part) || part.is_optional) field["default"] = has_default(part) ? default_of(part) : Json();
       fields.push_back(std::move(field));
     }

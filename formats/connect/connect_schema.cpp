@@ -13,6 +13,13 @@ ConnectSchema ConnectSchema::as(std::string field_name, bool optional) const {
   return copy;
 }
 
+std::optional<int> ConnectSchema::number(std::string_view parameter) const {
+  for (const auto& [its_name, text] : parameters) {
+    if (its_name == parameter) return std::stoi(text);
+  }
+  return std::nullopt;
+}
+
 // The order of the members is JsonConverter's, since a key's bytes choose its partition.
 void ConnectSchema::append_json(std::string& out) const {
   constexpr std::array kinds{"boolean", "int16", "int32", "int64", "float", "double",

@@ -8,7 +8,13 @@
 
 namespace detoast {
 
-/// A schema of Kafka Connect's, from which both its JSON form and Avro's are made.
+// The names of Connect's own logical types.
+inline constexpr const char* connect_decimal = "org.apache.kafka.connect.data.Decimal";
+inline constexpr const char* connect_date = "org.apache.kafka.connect.data.Date";
+inline constexpr const char* connect_time = "org.apache.kafka.connect.data.Time";
+inline constexpr const char* connect_timestamp = "org.apache.kafka.connect.data.Timestamp";
+
+/// A schema of Kafka Connect's, from which those of JSON, Avro and Protobuf are made.
 struct ConnectSchema {
   enum class Kind : std::uint8_t {
     boolean,
@@ -26,6 +32,8 @@ struct ConnectSchema {
 
   /// As a field of a struct.
   ConnectSchema as(std::string field_name, bool optional) const;
+  /// The parameter of this name.
+  std::optional<int> number(std::string_view parameter) const;
   /// As JsonConverter writes it.
   void append_json(std::string& out) const;
 

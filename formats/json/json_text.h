@@ -2,6 +2,9 @@
 
 // JSON strings, numbers and whitespace, at the level of bytes.
 
+#include <fmt/format.h>
+
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -11,6 +14,19 @@ inline bool is_json_space(char c) { return c == ' ' || c == '\t' || c == '\n' ||
 std::string_view trim_json_space(std::string_view text);
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_json_number(std::string_view text);
+
+template <class Integer>
+void append_number(std::string& out, Integer value) {
+  const fmt::format_int digits(value);
+  out.append(digits.data(), digits.size());
+}
+
+/// NaN and the infinities become strings.
+template <class Float>
+void append_json_number(std::string& out, Float value) {
+  if (std::isfinite(value)) return void(fmt::format_to(std::back_inserter(out), "{}", value));
+  out += std::isnan(value) ? R"("NaN")" : value > 0 ? R"("Infinity")" : R"("-Infinity")";
+}
 
 /// Appends the inside of a JSON string that holds `text`.
 void append_escaped(std::string& out, std::string_view text);

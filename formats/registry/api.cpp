@@ -117,7 +117,7 @@ SchemaText Api::fetch(SchemaId id) {
   return {guess_format(text), std::move(text)};
 }
 
-void Api::follow(const std::string& references, std::vector<std::string>& seen, std::vector<std::string>& texts) {
+void Api::follow(const std::string& references, std::vector<std::string>& seen, std::vector<Reference>& texts) {
   if (references.empty()) return;
   for (const Json& reference : parse(references)) {
     const std::string subject = text_in(reference, "subject");
@@ -126,7 +126,7 @@ void Api::follow(const std::string& references, std::vector<std::string>& seen, 
     if (std::ranges::count(seen, path) > 0) continue;
     seen.push_back(path);
     std::size_t bytes = 0;
-    for (const std::string& text : texts) bytes += text.size();
+    for (const auto& [name, text] : texts) bytes += text.size();
     if (seen.size() > max_references || bytes > max_reference_bytes) {
       throw Error(ErrorKind::input, fmt::format("it refers to more than {} schemas or {} MiB of them", max_references,
                                                 max_reference_bytes >> 20U));
@@ -134,16 +134,16 @@ void Api::follow(const std::string& references, std::vector<std::string>& seen, 
     SchemaText schema = schema_in(
         get(path, fmt::format("version {} of {:.200}, to which a schema refers", version, http_.escape(subject))));
     const std::string inner = std::move(schema.references);
-    texts.push_back(std::move(schema.text));
+    texts.emplace_back(text_in(reference, "name"), std::move(schema.text));
     const auto own = std::ssize(texts) - 1;
     follow(inner, seen, texts);
     std::rotate(texts.begin() + own, texts.begin() + own + 1, texts.end());
   }
 }
 
-std::vector<std::string> Api::fetch_references(const SchemaText& schema) {
+std::vector<Reference> Api::fetch_references(const SchemaText& schema) {
   std::vector<std::string> seen;
-  std::vector<std::string> texts;
+  std::vector<Reference> texts;
   follow(schema.references, seen, texts);
   return texts;
 }
@@ -151,7 +151,8 @@ std::vector<std::string> Api::fetch_references(const SchemaText& schema) {
 // The text goes as it came: a registry may give other whitespace another id.
 std::uint64_t Api::add(const std::string& subject, const SchemaText& schema) {
   Json request{{"schema", schema.text}};
-  if (schema.format == SchemaFormat::json) request["schemaType"] = "JSON";
+  if (schema.format != SchemaFormat::avro)
+    request["schemaType"] = schema.format == SchemaFormat::json ? "JSON" : "PROTOBUF";
   if (!schema.references.empty()) request["references"] = parse(schema.references);
   const std::string body = request.dump(-1, ' ', false, Json::error_handler_t::replace);
   const std::string path = fmt::format("{}/subjects/{}", confluent_path_, http_.escape(subject));

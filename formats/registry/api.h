@@ -31,6 +31,9 @@ struct SchemaText {
   std::string references;
 };
 
+/// The name by which a schema refers to another, and the other's text.
+using Reference = std::pair<std::string, std::string>;
+
 /// Confluent's API, and Apicurio's own for its global ids. What concerns one schema is ErrorKind::input, and a refused
 /// login or a wrong URL ErrorKind::usage.
 class Api {
@@ -38,14 +41,14 @@ class Api {
   Api(Access access, const StopFlag& stop);
 
   SchemaText fetch(SchemaId id);
-  /// The texts of all that it refers to, directly or not, each after those that it needs.
-  std::vector<std::string> fetch_references(const SchemaText& schema);
+  /// All that it refers to, directly or not, each after those that it needs.
+  std::vector<Reference> fetch_references(const SchemaText& schema);
   /// Returns its id in Confluent's numbering. It is enough that the subject has it already.
   std::uint64_t add(const std::string& subject, const SchemaText& schema);
 
  private:
   Response get(const std::string& path, const std::string& what);
-  void follow(const std::string& references, std::vector<std::string>& seen, std::vector<std::string>& texts);
+  void follow(const std::string& references, std::vector<std::string>& seen, std::vector<Reference>& texts);
 
   Http http_;
   std::string confluent_path_;

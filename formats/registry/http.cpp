@@ -81,6 +81,7 @@ Http::Http(Access access, const StopFlag& stop)
   if (const std::string user = part_of(url.get(), CURLUPART_USER, CURLU_URLDECODE); !user.empty()) {
     login_ = user + ':' + part_of(url.get(), CURLUPART_PASSWORD, CURLU_URLDECODE);
   }
+  if (!access_.login.empty()) login_ = access_.login;
   authorization();
 
   CURL* const curl = handle_.get();

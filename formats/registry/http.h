@@ -16,6 +16,8 @@ struct Access {
   /// PEM files: the authorities to trust in place of the system's, and the client's certificate with its key.
   std::string ca_file;
   std::string certificate_file;
+  /// USER:PASSWORD, in place of one in the URL.
+  std::string login;
 };
 
 struct Response {

@@ -46,16 +46,17 @@ std::shared_ptr<KnownSchema> Registry::fetch(SchemaId id) {
   auto schema = std::make_shared<KnownSchema>();
   schema->id = id;
   schema->source = api_.fetch(id);
-  if (schema->source.format == SchemaFormat::protobuf) {
-    throw Error(ErrorKind::input, to_string(id) + " is Protobuf, which detoast does not read",
-                "Give the connector an Avro or JSON converter");
-  }
   std::size_t bytes = schema->source.text.size();
-  if (schema->source.format == SchemaFormat::avro) {
+  if (schema->source.format != SchemaFormat::json) {
     try {
-      const std::vector<std::string> references = api_.fetch_references(schema->source);
-      for (const std::string& text : references) bytes += text.size();
-      schema->layout.emplace(schema->avro.emplace(schema->source.text, references).root());
+      const std::vector<Reference> references = api_.fetch_references(schema->source);
+      std::vector<std::string> texts;
+      for (const auto& [name, text] : references) bytes += texts.emplace_back(text).size();
+      if (schema->source.format == SchemaFormat::avro) {
+        schema->layout.emplace(schema->avro.emplace(schema->source.text, texts).root());
+      } else {
+        schema->protobuf.emplace(schema->source.text, references);
+      }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::input) throw;
       throw Error(ErrorKind::input, fmt::format("{} cannot be used: {}", to_string(id), error.what()));
@@ -85,13 +86,12 @@ void Registry::publish(KnownSchema& schema, std::string_view topic, Side side) {
   topics.emplace(topic);
 }
 
-std::uint32_t Registry::add(std::string_view topic, Side side, const std::string& text) {
+std::uint32_t Registry::add(std::string_view topic, Side side, const SchemaText& schema) {
   const std::string subject = subject_of(topic, side);
-  const std::string entry = subject + ' ' + text;
+  const std::string entry = subject + ' ' + schema.text;
   if (const auto found = added_.find(entry); found != added_.end()) return found->second;
-  const std::string question = fmt::format("{} {}", subject, std::hash<std::string>{}(text));
-  const auto id =
-      static_cast<std::uint32_t>(remembering_failure(question, [&] { return api_.add(subject, {.text = text}); }));
+  const std::string question = fmt::format("{} {}", subject, std::hash<std::string>{}(schema.text));
+  const auto id = static_cast<std::uint32_t>(remembering_failure(question, [&] { return api_.add(subject, schema); }));
   log::info(fmt::format("the schema of {} has the id {}", subject, id));
   make_room(entry.size());
   return added_[entry] = id;

@@ -8,6 +8,7 @@
 
 #include "detoast/error.h"
 #include "formats/debezium/decode/avro_layout.h"
+#include "formats/debezium/decode/protobuf_layout.h"
 #include "formats/registry/api.h"
 
 namespace detoast::registry {
@@ -15,11 +16,18 @@ namespace detoast::registry {
 enum class Side : std::uint8_t { key, value };
 
 struct KnownSchema {
+  /// For Protobuf. It lives as long as this does.
+  const ProtobufLayout& layout_of(const protobuf::Message& message) {
+    return protobuf_layouts.try_emplace(&message, message).first->second;
+  }
+
   SchemaId id;
   SchemaText source;
   /// Both are set for Avro.
   std::optional<avro::Schema> avro;
   std::optional<AvroLayout> layout;
+  std::optional<protobuf::Schema> protobuf;
+  std::map<const protobuf::Message*, ProtobufLayout> protobuf_layouts;
   /// For each Side, the topics under whose subject it is registered.
   std::array<std::set<std::string, std::less<>>, 2> topics;
 };
@@ -30,12 +38,12 @@ class Registry {
  public:
   Registry(Access access, const StopFlag& stop) : api_(std::move(access), stop) {}
 
-  /// Avro, or a schema of JSON, which is not read.
+  /// Avro, Protobuf, or a schema of JSON, which is not read.
   const std::shared_ptr<KnownSchema>& find(SchemaId id);
   /// Makes sure that the topic's subject has the schema, under the id that records carry.
   void publish(KnownSchema& schema, std::string_view topic, Side side);
-  /// Registers an Avro schema of our own, and returns its id.
-  std::uint32_t add(std::string_view topic, Side side, const std::string& text);
+  /// Registers a schema of our own, and returns its id.
+  std::uint32_t add(std::string_view topic, Side side, const SchemaText& schema);
 
  private:
   struct Failure {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -85,6 +86,14 @@ inline void put_u64(std::string& out, std::uint64_t value) {
 template <class Unsigned>
 void put_little_endian(std::string& out, Unsigned value) {
   for (std::size_t i = 0; i < sizeof value; ++i) out.push_back(static_cast<char>(value >> (8 * i)));
+}
+
+/// `bytes` must be as many as the number has.
+template <class Number>
+Number from_little_endian(std::string_view bytes) {
+  std::conditional_t<sizeof(Number) == 4, std::uint32_t, std::uint64_t> bits = 0;
+  for (std::size_t i = sizeof bits; i-- > 0;) bits = bits << 8U | static_cast<std::uint8_t>(bytes[i]);
+  return std::bit_cast<Number>(bits);
 }
 
 inline void put_varint(std::string& out, std::uint64_t value) {

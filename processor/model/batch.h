@@ -10,6 +10,7 @@
 #include "processor/base/arena.h"
 #include "processor/model/control.h"
 #include "processor/model/event.h"
+#include "processor/model/notice.h"
 
 namespace detoast {
 
@@ -97,6 +98,12 @@ class Batch {
     return item;
   }
 
+  Item& add(Notice notice) {
+    Item& item = add();
+    item.event.capture.notice = &notices_.emplace_back(std::move(notice));
+    return item;
+  }
+
   /// Adds an item that only carries a note, whose bytes must live as long as the batch.
   Item& add(const Note& note, bool within_transaction) {
     Item& item = add(Control{});
@@ -120,6 +127,7 @@ class Batch {
     scopes.reset();
     wants_commit = false;
     controls_.clear();
+    notices_.clear();
     arena_.clear();
   }
 
@@ -139,6 +147,7 @@ class Batch {
 
   std::vector<Item> items_;
   std::deque<Control> controls_;
+  std::deque<Notice> notices_;
   std::size_t size_ = 0;
   std::size_t outside_bytes_ = 0;
   Arena arena_;

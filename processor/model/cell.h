@@ -25,6 +25,7 @@ enum class Encoding : std::uint8_t {
   json_scalar = 5,
   json_any = 6,  ///< Only on a withheld cell: any JSON value fits.
   avro = 7,      ///< The cell's `type` says of which schema.
+  protobuf = 8,  ///< The same.
 };
 
 inline bool fits(Encoding stored, Encoding wanted) {

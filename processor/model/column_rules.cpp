@@ -83,6 +83,12 @@ ColumnRules::Columns ColumnRules::all(TableLabels table) const {
   return columns;
 }
 
+ColumnRules::Columns ColumnRules::named_columns() const {
+  Columns columns;
+  for (const Rule& rule : rules_) add_new(columns, rule.columns);
+  return columns;
+}
+
 std::vector<std::string> ColumnRules::unmatched(const std::vector<KnownTable>& tables, std::string_view where) const {
   std::vector<std::string> messages;
   for (const Rule& rule : rules_) {

@@ -41,6 +41,8 @@ class ColumnRules {
   Columns naming(TableLabels table) const;
   Columns general() const;
   Columns all(TableLabels table) const;
+  /// Those of every rule.
+  Columns named_columns() const;
 
   /// A message for each table and column of the rules that matches none of `tables`. `where` ends it, as in "in the
   /// sink".

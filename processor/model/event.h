@@ -14,6 +14,7 @@
 
 namespace detoast {
 
+struct Notice;
 struct TableSchema;
 
 enum class Op : std::uint8_t {
@@ -59,6 +60,8 @@ struct LookedUp {
     std::size_t cell;
     std::string_view bytes;
     Encoding encoding;
+    /// The log shows that the row had this value at the event.
+    bool is_proven = false;
   };
 
   bool tried = false;
@@ -69,6 +72,13 @@ struct LookedUp {
 
 /// Whether a row was read from its table, and where it stands among those that were.
 enum class SnapshotPlace : std::uint8_t { none, first, first_of_table, middle, last_of_table, last, backfill };
+
+/// What a row that was read from its table is for.
+enum class Purpose : std::uint8_t {
+  send_and_store,
+  store,  ///< The sink has the row from elsewhere.
+  send,   ///< It is from a query of the user's, so its values need not be the table's.
+};
 
 /// What only an event that detoast has itself read from a database has.
 struct CaptureFacts {
@@ -82,6 +92,15 @@ struct CaptureFacts {
   bool old_row_is_whole = false;
   /// A backfill is yet to deliver this row, unless it has done so.
   bool is_in_backfill = false;
+  Purpose purpose = Purpose::send_and_store;
+  /// Its place among the messages of the log that its batch was made of.
+  std::uint32_t message_index = 0;
+  /// Its number among the events of its transaction, and among those of them that are of its table. They count from
+  /// one, and are zero unless transactions are marked.
+  std::uint64_t transaction_order = 0;
+  std::uint64_t table_order = 0;
+  /// Set if it is no row's change. It lives as long as the batch.
+  Notice* notice = nullptr;
 };
 
 /// The parts of an event that own no memory.

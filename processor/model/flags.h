@@ -22,6 +22,12 @@ inline constexpr std::array<Flag, 2> all_flags{looked_up_flag, unresolved_flag};
 /// On a dead letter: why it was set aside.
 inline constexpr std::string_view reason_header = "detoast.reason";
 
+/// Lists the columns that hold a reference in place of a value that was offloaded.
+inline constexpr std::string_view offloaded_header = "detoast.offloaded";
+
+/// Lists the arrays and maps that are NULL, in a format that writes those as it does empty ones.
+inline constexpr std::string_view null_header = "detoast.null";
+
 inline bool is_flag_header(std::string_view name) {
   return name == looked_up_flag.header || name == unresolved_flag.header;
 }

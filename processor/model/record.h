@@ -13,7 +13,7 @@ namespace detoast {
 struct Record {
   struct Header {
     std::string_view name;
-    std::string_view value;
+    std::optional<std::string_view> value;
   };
 
   std::string_view topic;
@@ -21,6 +21,8 @@ struct Record {
   /// Absent for a tombstone.
   std::optional<std::string_view> value;
   std::vector<Header> headers;
+  /// It goes to the first partition, whatever its key.
+  bool is_pinned = false;
 };
 
 /// Makes records of items that did not arrive as records.

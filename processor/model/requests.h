@@ -22,6 +22,8 @@ struct BackfillRequest {
   std::uint64_t rows_per_s = 0;
   /// Ends the tables' backfills instead.
   bool cancels = false;
+  /// The rows go only into the state.
+  bool is_silent = false;
 };
 
 /// Requests that other processes leave for a pipeline.

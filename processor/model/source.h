@@ -25,6 +25,12 @@ class Gap : public Error {
   explicit Gap(const Error& error) : Error(error) {}
 };
 
+/// The source has tables that its plan lacks. The loop commits what it has, and starts again at once.
+class NewPlan : public Error {
+ public:
+  explicit NewPlan(const std::string& cause) : Error(ErrorKind::transient, cause) {}
+};
+
 /// What a source says of itself.
 struct SourceGauges {
   /// Empty if it has none to show.
@@ -57,8 +63,8 @@ class Source {
   virtual bool read(Batch& batch, std::chrono::milliseconds wait) = 0;
 
   /// What a later start needs to find `checkpoint` again. The loop asks before each commit, and both the state and the
-  /// sink keep it with their position. It lives until the next call.
-  virtual std::optional<Note> mark(Position /*checkpoint*/) { return std::nullopt; }
+  /// sink keep these with their position. They live until the next call.
+  virtual std::vector<Note> mark(Position /*checkpoint*/) { return {}; }
   /// The sink and the state hold everything up to `checkpoint`, so the source may discard it.
   virtual void acknowledge(const Checkpoint& checkpoint) = 0;
 

@@ -101,6 +101,8 @@ struct TableSchema {
   std::vector<std::size_t> key;
   /// As an event has them.
   std::string key_columns;
+  /// As the source's catalog has it today. It can differ from `key`, which every change must have.
+  std::vector<std::string> primary_key;
   mutable std::vector<std::pair<const void*, std::shared_ptr<void>>> attachments;
 };
 

@@ -32,7 +32,7 @@ void fill_from_lookup(Event& event) {
     if (!cell.is_open()) continue;
     cell.bytes = value.bytes;
     cell.encoding = value.encoding;
-    cell.fill = Fill::looked_up;
+    cell.fill = value.is_proven ? Fill::exact : Fill::looked_up;
   }
 }
 
@@ -72,7 +72,7 @@ Outcome Stage::apply(Event& event) {
     case Op::create:
     case Op::update:
     case Op::snapshot:
-      return write(event);
+      return event.capture.purpose == Purpose::send ? Outcome{} : write(event);
     case Op::remove:
       return remove(event);
     case Op::truncate:

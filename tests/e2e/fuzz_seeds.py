@@ -19,6 +19,7 @@ from harness.postgres import Database, Server
 from harness.program import MARKER, SAMPLES, parse_lines
 from test_avro_walker import Types
 from test_connector_file import BASE, FILES, PRODUCTION, REFUSED
+from test_protobuf import COLUMNS, event, row_of, schema_of
 from test_relay_connectors import MASKS
 
 MAX_SEED_BYTES = 8000
@@ -39,6 +40,7 @@ def json_skeleton():
 
 def connector_file():
     yield from (text.encode() for text in FILES.values())
+    yield from (path.read_bytes() for path in (SAMPLES.parent / "connectors").iterdir())
     yield from (json.dumps(BASE | settings).encode() for settings in (PRODUCTION, MASKS, *(s for s, _ in REFUSED)))
 
 
@@ -50,6 +52,13 @@ def avro():
         schema = envelope_schema({name: ["null", type_] for name, (type_, _) in columns.items()} | {"body": "string"})
         row = {name: make() for name, (_, make) in columns.items()} | {"body": MARKER}
         yield json.dumps(schema).encode() + b"\0" + encode(schema, envelope("u", row))
+
+
+def protobuf():
+    text = schema_of(COLUMNS)
+    for op, which in (("c", 1), ("u", 2)):
+        for names in (COLUMNS, *([name] for name in COLUMNS)):
+            yield text.encode() + b"\0" + event(lambda _: 1, text, op, row_of(which, names)).value[5:]
 
 
 def from_postgres():
@@ -84,7 +93,11 @@ def main():
     messages, texts = from_postgres()
     targets = {"pgoutput": messages, "postgres_values": texts}
     for target, seeds in (
-        targets | {make.__name__: make() for make in (avro, connector_file, json_events, json_skeleton, stored_records)}
+        targets
+        | {
+            make.__name__: make()
+            for make in (avro, connector_file, json_events, json_skeleton, protobuf, stored_records)
+        }
     ).items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -34,9 +34,11 @@ def test_a_withheld_vector_is_filled(db, tmp_path, replica, type_):
 
 
 def test_vectors_have_debeziums_schemas(db, tmp_path, connect, topics):
-    db.sql("CREATE EXTENSION vector; CREATE TABLE t (id int PRIMARY KEY, v vector(2), h halfvec(2))")
-    db.sql("INSERT INTO t VALUES (1, '[0.1,2e7]', '[0.5,3]')")
-    [ours] = Capture(db, tmp_path, ["t"]).run("--schemas", "--topic-prefix", topics.prefix).records
+    db.sql("CREATE EXTENSION vector; CREATE TABLE t (id int PRIMARY KEY, v vector(2), h halfvec(2), s sparsevec(9))")
+    db.sql("INSERT INTO t VALUES (1, '[0.1,2e7]', '[0.5,3]', '{2:1.5,7:3}/9')")
+    [ours] = (
+        Capture(db, tmp_path, ["t"]).run("--schemas", "--extension-structs", "--topic-prefix", topics.prefix).records
+    )
     with Connector(connect, db, topics.prefix, {"value.converter.schemas.enable": True}) as connector:
         connector.catch_up()
     [theirs] = (json.loads(m.value) for m in topics.server.read(ours["topic"]))

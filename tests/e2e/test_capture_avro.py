@@ -107,4 +107,4 @@ def test_avro_needs_kafka_and_a_registry(capture, topics, registry):
         [*topics.options, "--format", "avro"],
         [*topics.options, *registry.options],
     ):
-        capture.run(*options, code=2).says("--format avro and --schema-registry go together")
+        capture.run(*options, code=2).says("--format avro or protobuf and --schema-registry go together")

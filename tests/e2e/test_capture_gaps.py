@@ -86,8 +86,9 @@ def test_a_value_that_was_looked_up_beyond_the_position_does_not_outlast_a_resto
     restore(source)
     write_past(source, end)
     source.sql(f"{TOUCH} WHERE id = 1", f"{TOUCH} WHERE id = 3")
-    looked_up, kept = capture.run().records[-2:]
-    assert (after(looked_up), flags(looked_up)) == (source.docs()[0], {"looked-up": "body"}) and is_exact(kept)
+    run = capture.run()
+    looked_up, kept = run.records[-2:]
+    assert after(looked_up) == source.docs()[0] and run.summary[2] > 0 and is_exact(kept)
 
 
 @pytest.mark.slow
@@ -152,7 +153,7 @@ def test_changes_from_before_the_publication_are_a_gap(db, capture):
     assert db.slot("confirmed_flush_lsn") == start
     capture.run("--snapshot", "never", "--accept-gap")
     db.sql(TOUCH)
-    assert [flags(line) for line in capture.run("--snapshot", "never").records] == [{"looked-up": "body"}]
+    assert capture.run("--snapshot", "never").summary == (1, 0, 1, 0)
 
 
 def test_a_publication_that_is_dropped_while_the_catalog_is_read_is_a_gap(db, capture):

@@ -148,7 +148,7 @@ def test_forget_reaches_a_running_pipeline(db, capture):
         db.sql(TOUCH)
         running.wait_until(lambda: len(capture.written()) == 2, "the update")
         wait_until(lambda: not list((capture.state / "requests").iterdir()), "the request to go")
-    assert flags(capture.written()[1]) == {"looked-up": "body"}
+        assert running.stop().summary == (2, 0, 1, 0)
 
 
 def drain(capture, check):

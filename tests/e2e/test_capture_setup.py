@@ -1,7 +1,7 @@
 """What `capture` needs of the source, and what it says when that is missing."""
 
 import pytest
-from harness.events import after, flags
+from harness.events import after
 from harness.ports import free_port
 from harness.postgres import Capture, Database, Server
 
@@ -61,8 +61,9 @@ def test_snapshots_and_lookups_honour_the_row_filter_and_the_column_list(db, cap
     db.sql("INSERT INTO docs (id, body) VALUES (1, big('a')), (11, big('b'))")
     assert [after(line) for line in capture.run().records] == db.sql("SELECT id, views, body FROM docs WHERE id = 1")
     db.sql("UPDATE docs SET id = 2 WHERE id = 11")
-    [entered] = capture.run().records
-    assert (list(after(entered)), flags(entered)) == (["id", "views", "body"], {"looked-up": "body"})
+    run = capture.run()
+    assert [after(line) for line in run.records] == db.sql("SELECT id, views, body FROM docs WHERE id = 2")
+    assert run.summary == (1, 0, 1, 0)
 
 
 @pytest.mark.parametrize(

@@ -216,10 +216,10 @@ def check_gap(db, capture, cause):
     capture.run(code=1).says(cause)
     capture.run("--accept-gap")
     db.sql("UPDATE docs SET views = 1")
-    [line] = capture.run().records
-    assert (after(line), flags(line)) == (db.docs()[0], {"looked-up": "body"})
+    run = capture.run()
+    assert [after(line) for line in run.records] == db.docs()[:1] and run.summary == (1, 0, 1, 0)
     db.sql("UPDATE docs SET views = 2")
-    assert [is_exact(line) for line in capture.run().records] == [True]
+    assert [is_exact(line) for line in capture.run("--no-lookup").records] == [True]
 
 
 @pytest.mark.parametrize("cause", GAPS)

@@ -156,13 +156,16 @@ def test_the_output_folds_to_the_table(db, tmp_path, name):
     capture = Capture(db, tmp_path, ["public.t"])
     records = capture.run().records
     db.sql("SELECT pg_create_logical_replication_slot('raw', 'test_decoding')")
+    looked_up = 0
     for step in history.steps:
         for statement in (step, "UPDATE t SET views = views + 1"):
             db.sql(statement)
-            records += capture.run().records
+            run = capture.run()
+            records += run.records
+            looked_up += run.summary[2]
             assert fold(records) == db.sql(f"SELECT * FROM t WHERE {history.where} ORDER BY id"), statement
     assert withheld_count(db) > 0
-    assert [flags(line) for line in records if flags(line)] == [{"looked-up": "v"}] * history.looked_up
+    assert not any(map(flags, records)) and looked_up == history.looked_up
     assert {line["topic"] for line in records} == {"detoast.public.t"}
 
 

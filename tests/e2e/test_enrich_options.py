@@ -225,7 +225,7 @@ def test_many_lines_wait_in_bounded_memory_and_leave_in_order(tmp_path):
         (["enrich", "--key", "docs:"], "empty name"),
         (["enrich", "--source", "postgresql://u:secret@[/db"], "connection string"),
         (["enrich", "--source", "postgresql://u:my@secret@127.0.0.1/db"], "connection string"),
-        (["capture", "--table", "t"], "--source"),
+        (["capture", "--table", "t", "--state", "s"], "--source"),
         (["capture", "--source", "x", "--table", "t", "--state", "s", "--slot", "A b"], "--slot"),
         (["frobnicate"], "unknown"),
     ],

@@ -40,8 +40,7 @@ def test_misses_share_a_query_and_later_events_are_exact(db, capture):
     assert capture.run("--snapshot", "never").records == []
     db.sql(TOUCH, TOUCH)
     run, queries = queries_of_docs(db, capture.run)
-    assert [flags(line) for line in run.records] == [{"looked-up": "body"}] * 600
-    assert [after(line) for line in run.records[300:]] == db.docs()
+    assert all(map(is_exact, run.records)) and [after(line) for line in run.records[300:]] == db.docs()
     assert run.summary == (600, 0, 600, 0) and 1 <= queries <= 3
     db.sql(TOUCH)
     run, queries = queries_of_docs(db, capture.run)

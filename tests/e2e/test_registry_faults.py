@@ -152,8 +152,8 @@ FAULTS = [
     ('{"type":"record"}', {}, b"\0", "not a valid Avro schema"),
     ('"int"', {"references": [{"name": "x", "subject": "id999", "version": 1}]}, b"\0", "version 1 of id999"),
     (json.dumps("x" * 3_000_000), {}, b"\0", "larger than 2 MiB"),
-    ('syntax = "proto3"; message A {}', {"schemaType": "PROTOBUF"}, b"\0", "Protobuf"),
-    ('syntax = "proto3"; message B {}', {}, b"\0", "Protobuf"),
+    ('syntax = "proto3"; message A {', {"schemaType": "PROTOBUF"}, b"\0", "not valid Protobuf"),
+    ('syntax = "proto3"; message B {}', {}, b"\x02\x08", "a message that its schema lacks"),
 ]
 
 

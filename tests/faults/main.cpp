@@ -49,7 +49,7 @@ class FaultySource final : public Source {
   void claim() override { inner_.claim(); }
   Checkpoint rewind(const Resume& resume) override { return inner_.rewind(resume); }
   bool read(Batch& batch, std::chrono::milliseconds wait) override { return inner_.read(batch, wait); }
-  std::optional<Note> mark(Position checkpoint) override { return inner_.mark(checkpoint); }
+  std::vector<Note> mark(Position checkpoint) override { return inner_.mark(checkpoint); }
   void stop(const Item* failed) override { inner_.stop(failed); }
   std::string locate(const Item& item) const override { return inner_.locate(item); }
   void report(SourceGauges& gauges) const override { inner_.report(gauges); }

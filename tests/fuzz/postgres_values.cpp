@@ -22,6 +22,7 @@ std::vector<Type> all_types(std::int32_t modifier) {
   for (const char* name : {"box", "lseg", "path", "polygon", "circle", "line"}) {
     types.push_back({.kind = Type::Kind::geometry, .name = name});
   }
+  for (const char* name : {"geometry", "sparsevec"}) types.push_back({.kind = Type::Kind::other, .name = name});
   types.push_back({.kind = Type::Kind::floating, .name = "float4"});
   return types;
 }
@@ -33,8 +34,10 @@ void fuzz(std::string_view input) {
   static const std::array types{all_types(-1), all_types(3), all_types((10 << 16) + 2 + 4)};
   if (input.empty()) return;
   const unsigned choice = static_cast<unsigned char>(input[0]);
-  const ValueModes modes{static_cast<DecimalMode>(choice % 3), static_cast<BinaryMode>(choice / 3 % 4),
-                         choice / 12 % 2 == 1};
+  ValueModes modes{static_cast<DecimalMode>(choice % 3), static_cast<BinaryMode>(choice / 3 % 4), choice / 12 % 2 == 1};
+  modes.time = static_cast<TimeMode>(choice / 5 % 6);
+  modes.decimal_is_number = modes.interval_is_string = modes.hstore_is_map = modes.has_extension_structs =
+      choice % 2 == 1;
   const std::string_view text = input.substr(1);
   Arena arena;
   static JsonIndex index;

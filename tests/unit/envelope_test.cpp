@@ -16,7 +16,7 @@ class EnvelopeTest : public testing::Test {
       EXPECT_EQ(record.topic, "shop_1.public.docs");
       std::string& text = shown.emplace_back(record.key.value_or("no key"));
       for (const Record::Header& header : record.headers)
-        text.append(" ").append(header.name).append("=").append(header.value);
+        text.append(" ").append(header.name).append("=").append(header.value.value_or("null"));
       const std::string_view value = record.value.value_or("tombstone");
       text.append(" ").append(value.substr(0, value.find(R"(,"source")")));
     }

@@ -93,8 +93,7 @@ void check_sink(const Arguments& arguments, const CapturePlan* plan, const StopF
   with_cluster(arguments, brokers_in(arguments.text("sink")), stop, findings,
                [&](const Access&, Cluster& cluster, const Existing& existing) {
                  if (plan == nullptr) return;
-                 for (const std::string& topic : topics_of(*plan, arguments.text("topic-prefix")))
-                   check_output(cluster, existing, topic, findings);
+                 for (const std::string& topic : topics_of(*plan)) check_output(cluster, existing, topic, findings);
                });
   findings.attempt("sink", {}, [&] { sink_properties(arguments); });
 }

@@ -25,9 +25,10 @@ std::size_t Headers::size_bytes() const {
   return total;
 }
 
-void Headers::add(std::string_view name, std::string_view value) {
+void Headers::add(std::string_view name, std::optional<std::string_view> value) {
   if (!list_) list_.reset(rd_kafka_headers_new(2));
-  rd_kafka_header_add(list_.get(), name.data(), std::ssize(name), value.empty() ? "" : value.data(), std::ssize(value));
+  const char* const bytes = !value ? nullptr : value->empty() ? "" : value->data();
+  rd_kafka_header_add(list_.get(), name.data(), std::ssize(name), bytes, value ? std::ssize(*value) : 0);
 }
 
 void Headers::remove(std::string_view name) {

@@ -24,7 +24,7 @@ class Headers {
   /// An upper bound on what they take in a record.
   std::size_t size_bytes() const;
 
-  void add(std::string_view name, std::string_view value);
+  void add(std::string_view name, std::optional<std::string_view> value);
   void remove(std::string_view name);
   Headers copy() const;
 

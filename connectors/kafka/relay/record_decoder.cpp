@@ -5,6 +5,7 @@
 #include "formats/avro/json_bridge.h"
 #include "formats/debezium/decode/broken_json.h"
 #include "formats/debezium/decode/json_shapes.h"
+#include "formats/protobuf/json_bridge.h"
 #include "processor/model/flags.h"
 #include "processor/stage/state/row_record.h"
 
@@ -101,6 +102,11 @@ std::uint64_t RecordDecoder::read_key(InputRecord& record, const registry::Frami
       avro::append_as_json(key_json_, reader, schema->root(), max_key_bytes);
       reader.expect_end();
       text = arena.copy(key_json_);
+    } else if (const auto& proto = record.key_schema->protobuf) {
+      const ProtobufBody body(text);
+      key_json_.clear();
+      protobuf::append_as_json(key_json_, body.payload, proto->message(body.indexes), max_key_bytes);
+      text = arena.copy(key_json_);
     }
   }
   try {
@@ -127,6 +133,14 @@ void RecordDecoder::read_value(InputRecord& record, const registry::Framing& fra
     record.value_schema = registry_->find(framed->id);
     text = framed->body;
     if (const auto& layout = record.value_schema->layout) return avro_.decode(json, *layout, text, arena, event);
+    if (const auto& proto = record.value_schema->protobuf) {
+      if (framed->id.numbering != registry::SchemaId::Numbering::confluent || text.size() == record.value->size())
+        throw Error(ErrorKind::input, "the value is Protobuf in Apicurio's framing",
+                    "Have the converter use Confluent's");
+      const ProtobufBody body(text);
+      const ProtobufLayout& its = record.value_schema->layout_of(proto->message(body.indexes));
+      return protobuf_.decode(json, its, body.payload, arena, event);
+    }
   } else if (text.empty()) {
     return;
   } else if (text[0] == 0) {

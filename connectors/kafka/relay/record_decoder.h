@@ -2,6 +2,7 @@
 
 #include "connectors/kafka/relay/input_record.h"
 #include "formats/debezium/decode/avro_decoder.h"
+#include "formats/debezium/decode/protobuf_decoder.h"
 #include "formats/registry/framing.h"
 
 namespace detoast::kafka {
@@ -23,6 +24,7 @@ class RecordDecoder {
 
   JsonDecoder json_;
   AvroDecoder avro_{json_};
+  ProtobufDecoder protobuf_{json_};
   registry::Registry* registry_;
   JsonIndex key_index_;
   JsonIndex value_index_;

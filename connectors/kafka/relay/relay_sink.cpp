@@ -4,7 +4,10 @@
 
 #include "connectors/kafka/relay/state_records.h"
 #include "detoast/error.h"
+#include "formats/offload/offloaded_event.h"
 #include "processor/model/flags.h"
+#include "processor/model/splice.h"
+#include "processor/model/value_codec.h"
 #include "processor/stage/state/keys.h"
 
 namespace detoast::kafka {
@@ -31,17 +34,11 @@ Headers flagged_headers(const InputRecord& record, const Event& event) {
 std::span<const std::string_view> RelaySink::splice(const InputRecord& record, const Event& event) {
   pieces_.clear();
   if (!record.value) return {};
-  const char* copied = record.value->data();
-  for (const Cell& cell : event.cells) {
-    if (cell.presence != Presence::withheld || !cell.has_value()) continue;
-    pieces_.emplace_back(copied, cell.marker.data());
-    if (event.topic.codec != nullptr && cell.marker_form == MarkerForm::none) {
-      pieces_.push_back(event.topic.codec->instead_of_null(static_cast<std::size_t>(&cell - event.cells.data())));
-    }
-    pieces_.push_back(cell.bytes);
-    copied = cell.marker.data() + cell.marker.size();
+  if (event.topic.codec != nullptr) {
+    event.topic.codec->splice(*record.value, event, pieces_, spliced_);
+  } else {
+    splice_in_place(*record.value, event, pieces_, [](std::size_t) { return std::string_view(); });
   }
-  pieces_.emplace_back(copied, record.value->data() + record.value->size());
   return pieces_;
 }
 
@@ -53,11 +50,16 @@ void RelaySink::write(const Item& item) {
   if (record.value_schema) schemas->publish(*record.value_schema, lane.route->output.topic, registry::Side::value);
   std::optional<Headers> flagged;
   if (changes_flags(record, item.event)) flagged = flagged_headers(record, item.event);
-  source_.session().producer.send(lane.route->output, {.partition = lane.input.number,
-                                                       .key = record.key,
-                                                       .value = splice(record, item.event),
-                                                       .headers = flagged ? &*flagged : &record.headers,
-                                                       .timestamp_ms = record.timestamp_ms});
+  std::optional<OffloadedEvent> offloaded;
+  if (offloader_ != nullptr) offloaded = offload_cells(item.event, *offloader_, references_);
+  if (offloaded)
+    (flagged ? *flagged : flagged.emplace(record.headers.copy())).add(offloaded_header, offloaded->columns);
+  source_.session().producer.send(lane.route->output,
+                                  {.partition = lane.input.number,
+                                   .key = record.key,
+                                   .value = splice(record, offloaded ? offloaded->event : item.event),
+                                   .headers = flagged ? &*flagged : &record.headers,
+                                   .timestamp_ms = record.timestamp_ms});
   lane.finish(record);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "connectors/kafka/relay/relay_source.h"
+#include "formats/offload/offloader.h"
 #include "processor/model/sink.h"
 
 namespace detoast::kafka {
@@ -12,7 +13,8 @@ namespace detoast::kafka {
 /// dead letters, the changes to the state and the input's offsets.
 class RelaySink final : public Sink {
  public:
-  explicit RelaySink(RelaySource& source) : source_(source) {}
+  /// The offloader may be null.
+  RelaySink(RelaySource& source, Offloader* offloader) : source_(source), offloader_(offloader) {}
 
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override;
@@ -29,6 +31,9 @@ class RelaySink final : public Sink {
   void log(const Changes& changes);
 
   RelaySource& source_;
+  Offloader* offloader_;
+  Arena references_;
+  std::string spliced_;
   std::vector<std::string_view> pieces_;
 };
 

@@ -4,7 +4,6 @@
 
 #include "connectors/kafka/client/kafka_options.h"
 #include "connectors/kafka/sink/record_sink.h"
-#include "formats/debezium/encode/event_options.h"
 
 namespace detoast::kafka {
 
@@ -14,12 +13,13 @@ Properties sink_properties(const Arguments& arguments) {
   return properties;
 }
 
-std::vector<std::string> topics_of(const CapturePlan& plan, const std::string& prefix) {
+std::vector<std::string> topics_of(const CapturePlan& plan) {
   std::vector<std::string> topics;
   std::map<std::string, std::string> tables;
   for (const PlannedTable& table : plan.tables) {
-    const std::string& topic = topics.emplace_back(topic_of(table.identity, prefix));
-    if (tables.emplace(topic, table.identity.label).second) continue;
+    const std::string& topic = table.topic;
+    if (!topic.empty() && !tables.contains(topic)) topics.push_back(topic);
+    if (tables.emplace(topic, table.identity.label).second || !table.has_own_topic) continue;
     throw Error(ErrorKind::usage,
                 fmt::format("{} and {} would share the topic {}, and so their keys", tables[topic],
                             table.identity.label, topic),
@@ -32,9 +32,8 @@ std::unique_ptr<Sink> open_sink(const SinkSetup& setup) {
   RecordSinkOptions options{sink_properties(setup.arguments), setup.arguments.text("dead-letter")};
   options.record_creation = setup.record_creation;
   options.queue_bytes = setup.queue_bytes;
-  options.topics = [&plan = setup.plan, prefix = setup.arguments.text("topic-prefix")] {
-    return SinkTopics{plan.pipeline, topics_of(plan, prefix)};
-  };
+  options.topic_rules = setup.topic_rules;
+  options.topics = [&plan = setup.plan] { return SinkTopics{plan.pipeline, topics_of(plan)}; };
   return std::make_unique<RecordSink>(std::move(options), setup.encoder, setup.dead_letter_encoder, setup.stop);
 }
 

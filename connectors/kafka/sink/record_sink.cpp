@@ -14,7 +14,8 @@ namespace {
 constexpr const char* unused_group = "detoast-capture";
 
 Outgoing outgoing(const Record& record, Headers& headers) {
-  return {.key = record.key,
+  return {.partition = record.is_pinned ? 0 : -1,
+          .key = record.key,
           .value = {record.value ? &*record.value : nullptr, record.value ? 1U : 0U},
           .headers = &headers};
 }
@@ -22,35 +23,40 @@ Outgoing outgoing(const Record& record, Headers& headers) {
 }  // namespace
 
 struct RecordSink::Session {
-  Session(const RecordSinkOptions& options, const StopFlag& stop, bool is_first)
-      : access{options.properties, stop, options.record_creation}, cluster(access, unused_group) {
+  Session(const RecordSinkOptions& given, const StopFlag& stop, bool is_first)
+      : options(given), access{options.properties, stop, options.record_creation}, cluster(access, unused_group) {
     cluster.connect(is_first);
     const SinkTopics wanted = options.topics();
     const std::map<std::string, TopicShape> existing = cluster.topics();
     progress.emplace(cluster, existing, wanted.pipeline);
-    const auto open = [&](const std::string& topic, std::int32_t partitions, Properties settings) {
-      return open_topic(cluster, existing, topic, {partitions}, std::move(settings)).destination;
-    };
-    for (const std::string& topic : wanted.topics) {
-      if (topic == options.dead_letter_topic) {
-        throw Error(ErrorKind::usage, "--dead-letter is the topic of a table", "Give it another name");
-      }
-      destinations.emplace(topic, open(topic, -1, {}));
-    }
+    for (const std::string& topic : wanted.topics) open(topic, existing);
     if (!options.dead_letter_topic.empty()) {
-      dead_letters = open(options.dead_letter_topic, 1, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}});
+      const Properties settings{{"cleanup.policy", "delete"}, {"retention.ms", "-1"}};
+      dead_letters = open_topic(cluster, existing, options.dead_letter_topic, {1}, settings).destination;
     }
     producer.emplace(access, "detoast-" + wanted.pipeline, options.queue_bytes);
     producer->prepare(progress->topic().destination);
     for (const auto& [topic, destination] : destinations) producer->prepare(destination);
   }
 
-  const Destination& destination_of(std::string_view topic) const {
-    if (const auto found = destinations.find(topic); found != destinations.end()) return found->second;
-    throw Error(ErrorKind::failed, fmt::format("an event is for the topic {}, which no table had at the start", topic),
-                "Start again, which opens the topics of the tables as they are now; nothing is lost");
+  const Destination& open(const std::string& topic, const std::map<std::string, TopicShape>& existing) {
+    if (topic == options.dead_letter_topic)
+      throw Error(ErrorKind::usage, "--dead-letter is the topic of a table", "Give it another name");
+    check_topic_name(topic, fmt::format("the topic {:.300}", topic), "Check the prefix and the routes");
+    const auto found =
+        std::ranges::find_if(options.topic_rules, [&](const TopicRule& one) { return one.applies_to(topic); });
+    const TopicRule rule = found == options.topic_rules.end() ? TopicRule() : *found;
+    const Properties settings(rule.settings.begin(), rule.settings.end());
+    return destinations[topic] =
+               open_topic(cluster, existing, topic, {rule.partitions, rule.replicas}, settings).destination;
   }
 
+  const Destination& destination_of(std::string_view topic) {
+    const auto found = destinations.find(topic);
+    return found != destinations.end() ? found->second : open(std::string(topic), cluster.topics());
+  }
+
+  const RecordSinkOptions& options;
   Access access;
   Cluster cluster;
   std::optional<ProgressTopic> progress;
@@ -86,8 +92,9 @@ Progress RecordSink::recover() {
 }
 
 void RecordSink::send(std::span<const Record> records, std::optional<std::string_view> reason) {
-  if (records.empty()) return;
-  const Destination& destination = reason ? session_->dead_letters : session_->destination_of(records[0].topic);
+  const auto destination = [&](std::size_t i) -> const Destination& {
+    return reason ? session_->dead_letters : session_->destination_of(records[i].topic);
+  };
   std::vector<Headers> headers(records.size());
   for (std::size_t i = 0; i < records.size(); ++i) {
     for (const Record::Header& header : records[i].headers) headers[i].add(header.name, header.value);
@@ -95,10 +102,10 @@ void RecordSink::send(std::span<const Record> records, std::optional<std::string
       headers[i].add(reason_header, *reason);
       headers[i].add("detoast.topic", records[i].topic);
     }
-    outgoing(records[i], headers[i]).checked_size(destination);
+    outgoing(records[i], headers[i]).checked_size(destination(i));
   }
   for (std::size_t i = 0; i < records.size(); ++i)
-    session_->producer->send(destination, outgoing(records[i], headers[i]));
+    session_->producer->send(destination(i), outgoing(records[i], headers[i]));
 }
 
 void RecordSink::write(const Item& item) { send(encoder_.encode(item), std::nullopt); }

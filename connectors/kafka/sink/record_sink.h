@@ -5,6 +5,7 @@
 
 #include "connectors/kafka/client/properties.h"
 #include "connectors/kit/record_creation.h"
+#include "formats/debezium/settings/capture_settings.h"
 #include "processor/base/stop_flag.h"
 #include "processor/model/record.h"
 #include "processor/model/sink.h"
@@ -14,6 +15,7 @@ namespace detoast::kafka {
 struct SinkTopics {
   /// Names the transactional id and the topic of the position. It must be fit for a topic's name.
   std::string pipeline;
+  /// Those that are known at the start. Any other is opened at its first record.
   std::vector<std::string> topics;
 };
 
@@ -27,6 +29,7 @@ struct RecordSinkOptions {
   RecordCreation record_creation;
   /// How much of the records may be on their way.
   std::size_t queue_bytes = 0;
+  std::span<const TopicRule> topic_rules;
 };
 
 /// Throws ErrorKind::usage for a setting that a RecordSink refuses on any cluster.

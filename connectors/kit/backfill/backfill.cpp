@@ -11,6 +11,10 @@ constexpr std::string_view note_prefix = "backfill ";
 
 enum class NoteKind : std::uint8_t { keys = 0, scan = 1, initial_scan = 2 };
 
+// The bits of a last byte, which is there only if one is set.
+constexpr unsigned silent_scan = 1;
+constexpr unsigned silent_keys = 2;
+
 std::string key_notes_prefix(const std::string& table_id) { return std::string(note_prefix) + table_id + '\0'; }
 
 }  // namespace
@@ -31,6 +35,9 @@ Backfill Backfill::load(const Notes& notes, const std::string& table_id) {
   backfill.rows_per_s = reader.varint();
   backfill.rows_read = reader.varint();
   if (kind != NoteKind::keys) backfill.scan = {kind == NoteKind::initial_scan, reader.texts(), reader.texts()};
+  const unsigned silent = reader.empty() ? 0 : reader.u8();
+  if (backfill.scan) backfill.scan->is_silent = (silent & silent_scan) != 0;
+  backfill.keys_are_silent_ = (silent & silent_keys) != 0;
   return backfill;
 }
 
@@ -71,21 +78,24 @@ std::string Backfill::serialize() const {
     put_texts(out, scan->after);
     put_texts(out, scan->until);
   }
+  const unsigned silent = (scan && scan->is_silent ? silent_scan : 0) | (keys_are_silent_ ? silent_keys : 0);
+  if (silent != 0) out += static_cast<char>(silent);
   return out;
 }
 
-void Backfill::start_scan(bool is_initial) {
+void Backfill::start_scan(bool is_initial, bool is_silent) {
   cancel();
-  scan = {is_initial};
+  scan = {.is_initial = is_initial, .is_silent = is_silent};
 }
 
 void Backfill::advance(std::vector<std::string> after, std::vector<std::string> until) {
-  scan = {scan.value().is_initial, std::move(after), std::move(until)};
+  scan = {scan.value().is_initial, std::move(after), std::move(until), scan->is_silent};
 }
 
 void Backfill::end_scan() { scan.reset(); }
 
-void Backfill::want(std::string_view key) {
+void Backfill::want(std::string_view key, bool is_silent) {
+  keys_are_silent_ = is_silent && (wanted_.empty() || keys_are_silent_);
   if (!wanted_.emplace(key).second) return;
   wanted_bytes_ += key.size() + entry_overhead_bytes;
   unsaved_keys_.emplace(key);

@@ -21,6 +21,8 @@ class Backfill {
     std::vector<std::string> after;
     /// The highest key when it began.
     std::vector<std::string> until;
+    /// Its rows go only into the state.
+    bool is_silent = false;
 
     bool has_begun() const { return !after.empty(); }
   };
@@ -36,14 +38,18 @@ class Backfill {
   static std::map<std::string, std::uint64_t> rows_read_by_table(const Notes& notes);
 
   bool is_pending() const { return scan || !wanted_.empty(); }
+  /// True if no row that is yet to be read will be sent.
+  bool is_silent() const { return (!scan || scan->is_silent) && (wanted_.empty() || keys_are_silent_); }
+  bool keys_are_silent() const { return keys_are_silent_; }
   const Keys& wanted() const { return wanted_; }
   std::size_t wanted_bytes() const { return wanted_bytes_; }
 
   /// Has the whole table read, from its first row.
-  void start_scan(bool is_initial);
+  void start_scan(bool is_initial, bool is_silent = false);
   void advance(std::vector<std::string> after, std::vector<std::string> until);
   void end_scan();
-  void want(std::string_view key);
+  /// If any wanted key is to be sent, all are.
+  void want(std::string_view key, bool is_silent = false);
   void settle(std::string_view key);
   void cancel();
 
@@ -65,6 +71,7 @@ class Backfill {
 
   Keys wanted_;
   std::size_t wanted_bytes_ = 0;
+  bool keys_are_silent_ = false;
   Keys unsaved_keys_;
   std::string saved_;
 };

@@ -4,7 +4,9 @@ namespace detoast {
 
 std::vector<Note> BackfilledTable::take_backfill_notes(Arena& arena) {
   std::vector<Note> notes = backfill.take_notes(identity.id, arena);
-  const std::string_view news = is_snapshot_done() && !backfill.scan ? rows_are_read : rows_are_due;
+  const bool is_scanning = !is_snapshot_done() || backfill.scan;
+  const bool sink_has_rows = is_snapshot_done() && (!backfill.scan || backfill.scan->is_silent);
+  const std::string_view news = sink_has_rows ? rows_are_read : rows_are_due;
   if (news != told_to_sink) notes.push_back({arena.copy(std::string(read_note_prefix) + identity.id), news, true});
   told_to_sink = news;
 
@@ -12,9 +14,7 @@ std::vector<Note> BackfilledTable::take_backfill_notes(Arena& arena) {
   const bool is_reading = !is_snapshot_done() || backfill.is_pending();
   if (!is_reading || (task && task->kind() != kind)) task.reset();
   if (is_reading && !task) task = std::make_unique<Task>(TaskState{kind, identity.label, backfill.rows_read});
-  if (task)
-    task->set(backfill.rows_read,
-              news == rows_are_due ? estimated_rows : backfill.rows_read + backfill.wanted().size());
+  if (task) task->set(backfill.rows_read, is_scanning ? estimated_rows : backfill.rows_read + backfill.wanted().size());
   return notes;
 }
 

@@ -26,7 +26,7 @@ bool withholds(const Event& event) { return std::ranges::count(event.cells, Pres
 
 void start_over(BackfilledTable& table, std::string_view why) {
   log::warn(fmt::format("{}, so the backfill of {} reads all of its rows", why, table.identity.label));
-  table.backfill.start_scan(table.backfill.scan && table.backfill.scan->is_initial);
+  table.backfill.start_scan(table.backfill.scan && table.backfill.scan->is_initial, table.backfill.is_silent());
 }
 
 }  // namespace
@@ -146,6 +146,8 @@ void Backfiller::pause() {
 
 void Backfiller::accept(BackfilledTable& table, std::unique_ptr<Chunk> chunk) {
   source_.open_window(table, *chunk);
+  const std::optional<Backfill::Scan>& scan = table.backfill.scan;
+  chunk->is_silent = chunk->is_range ? scan && scan->is_silent : table.backfill.keys_are_silent();
   if (const std::uint64_t rate = table.backfill.rows_per_s; rate > 0) {
     not_before_ = std::max(not_before_, Clock::now()) + std::chrono::microseconds(chunk->rows() * 1'000'000 / rate);
   }
@@ -178,7 +180,8 @@ void Backfiller::see(BackfilledTable& table, Batch& batch) {
   const bool is_in_chunk = is_unseen && !is_spoilt && chunk->apply(event, batch.arena());
   if (event.key && (event.old_key || event.op == Op::create))
     follow_move(table, event, is_unseen && !is_spoilt, is_in_chunk);
-  event.capture.is_in_backfill = backfill.scan || (event.key && backfill.wanted().contains(*event.key));
+  event.capture.is_in_backfill =
+      !backfill.is_silent() && (backfill.scan || (event.key && backfill.wanted().contains(*event.key)));
   if (!event.old_key && event.op != Op::create) return;
 
   const Checkpoint position = item.position;
@@ -194,10 +197,11 @@ void Backfiller::follow_move(BackfilledTable& table, const Event& event, bool is
   Backfill& backfill = table.backfill;
   const bool may_escape = (backfill.scan && (backfill.scan->has_begun() || is_unseen)) ||
                           (event.old_key && backfill.wanted().contains(*event.old_key));
+  const bool is_silent = backfill.is_silent();
   if (event.old_key) backfill.settle(*event.old_key);
   if (!may_escape || !withholds(event)) return;
-  backfill.want(*event.key);
-  if (Chunk* const chunk = window_of(table); chunk != nullptr && is_in_chunk) {
+  backfill.want(*event.key, is_silent);
+  if (Chunk* const chunk = window_of(table); chunk != nullptr && is_in_chunk && (is_silent || !chunk->is_silent)) {
     chunk->keys.emplace(*event.key);
   } else if (chunk != nullptr) {
     chunk->keys.erase(std::string(*event.key));
@@ -256,8 +260,8 @@ void Backfiller::add_rows(Batch& batch) {
 void Backfiller::release() {
   const Step step = std::exchange(left_, {});
   if (!step.chunk || step.table->backfill.is_pending() || !step.ends_backfill) return;
-  log::info(fmt::format("the backfill of {} is done: {}", step.table->identity.label,
-                        counted(step.table->backfill.rows_read, "row")));
+  log::info(fmt::format("the {}backfill of {} is done: {}", step.chunk->is_silent ? "silent " : "",
+                        step.table->identity.label, counted(step.table->backfill.rows_read, "row")));
   step.table->backfill.cancel();
 }
 

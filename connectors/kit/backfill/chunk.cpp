@@ -81,6 +81,7 @@ bool Chunk::add_rows(const CaptureFacts& facts, Batch& batch) {
     if (is_gone_[next_row_]) continue;
     Event& event = add_read_row(schema(), row(next_row_), facts, batch);
     event.commit_time_us = time_us;
+    if (is_silent) event.capture.purpose = Purpose::store;
     event.small_means_inline = small_means_inline;
   }
   return next_row_ == rows();

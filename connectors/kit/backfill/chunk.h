@@ -51,6 +51,8 @@ class Chunk {
   std::vector<std::string> until;
   bool is_range = false;
   bool ends_scan = false;
+  /// Its rows go only into the state.
+  bool is_silent = false;
 
  private:
   std::size_t width() const { return schema().columns.size(); }

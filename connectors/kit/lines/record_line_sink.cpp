@@ -11,7 +11,7 @@ constexpr std::string_view line_start = R"({"topic":)";
 void append_header(std::string& out, const Record::Header& header) {
   if (out.back() != '{') out += ',';
   append_json_string(out, header.name);
-  append_json_string(out += ':', header.value);
+  header.value ? append_json_string(out += ':', *header.value) : void(out += ":null");
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ class Arguments {
   /// `origin` names where the values came from; empty for the command line.
   void set(const std::string& name, std::vector<std::string> values, const std::string& origin = {});
   void set_default(const std::string& name, const std::string& value);
+  void remove(const std::string& name) { values_.erase(name); }
   void set_operand(std::string operand) { operand_ = std::move(operand); }
 
   /// False for an option that only has its default.

@@ -7,15 +7,19 @@
 
 namespace detoast {
 
-std::shared_ptr<const DebeziumConfig> read_connector(const Arguments& arguments) {
-  if (!arguments.has("connector")) return nullptr;
+ConnectorSettings read_connector_file(const Arguments& arguments) {
   const std::string path = arguments.text("connector");
   // The error of a missing file would quote it, and with it a password.
   if (path.starts_with('{') || path.find("://") != std::string::npos) {
     throw Error(ErrorKind::usage, "--connector takes the name of a file",
                 "Save the configuration first, with curl http://HOST:8083/connectors/NAME/config");
   }
-  return std::make_shared<const DebeziumConfig>(DebeziumConfig::from(parse_connector_settings(read_file(path))));
+  return parse_connector_settings(read_file(path));
+}
+
+std::shared_ptr<const DebeziumConfig> read_connector(const Arguments& arguments) {
+  if (!arguments.has("connector")) return nullptr;
+  return std::make_shared<const DebeziumConfig>(DebeziumConfig::from(read_connector_file(arguments)));
 }
 
 Markers markers_of(const Arguments& arguments, const DebeziumConfig* connector) {

@@ -17,6 +17,7 @@ inline constexpr Option row_key_option{"key", "TABLE:COL,...", "what identifies 
 inline constexpr Option null_is_unchanged_option{
     "null-is-unchanged", "[TABLE:]COL", "count this column's nulls as markers", nullptr, Option::Count::repeated};
 
+ConnectorSettings read_connector_file(const Arguments& arguments);
 /// Null without --connector.
 std::shared_ptr<const DebeziumConfig> read_connector(const Arguments& arguments);
 /// The connector's, if there is one, and otherwise those of --marker. Throws if the two differ.

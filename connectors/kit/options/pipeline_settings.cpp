@@ -31,7 +31,8 @@ std::vector<Option> with_pipeline_options(std::vector<Option> own) {
               {"on-miss", "keep|stop|dead-letter", "what happens to an event that cannot be filled", "keep"},
               {"dead-letter", "PATH|TOPIC", "where --on-miss dead-letter writes: a file or, with Kafka, a topic"},
               marker_option,
-              {"columns", "[TABLE:]COL,...", "remember only these columns", nullptr, Option::Count::repeated},
+              {"columns", "[TABLE:]COL,...", "remember only these columns; no filter, the others are still sent",
+               nullptr, Option::Count::repeated},
               {"keep-small-rows", nullptr, "remember even rows too small to hold anything out of line"},
               {"memory", "SIZE", "bound on resident memory", "256MiB"},
               {"accept-gap", nullptr, "after lost input, forget the stored values and go on"}});

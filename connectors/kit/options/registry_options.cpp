@@ -5,17 +5,18 @@
 namespace detoast {
 
 std::vector<Option> with_registry_options(std::vector<Option> own) {
-  own.insert(own.end(), {{"schema-registry", "URL", "the registry of Avro schemas, with Confluent's API"},
+  own.insert(own.end(), {{"schema-registry", "URL", "the registry of Avro or Protobuf schemas, with Confluent's API"},
                          {"schema-registry-login", "FILE", "holds USER:PASSWORD or Bearer TOKEN"},
                          {"schema-registry-ca", "FILE", "the certificates to trust for it, as PEM"},
                          {"schema-registry-cert", "FILE", "a client certificate and its key, as PEM"}});
   return own;
 }
 
-std::unique_ptr<registry::Registry> open_registry(const Arguments& arguments, const StopFlag& stop) {
+std::unique_ptr<registry::Registry> open_registry(const Arguments& arguments, const StopFlag& stop,
+                                                  const std::string& login) {
   if (arguments.has("schema-registry")) {
     registry::Access access{arguments.text("schema-registry"), arguments.text("schema-registry-login"),
-                            arguments.text("schema-registry-ca"), arguments.text("schema-registry-cert")};
+                            arguments.text("schema-registry-ca"), arguments.text("schema-registry-cert"), login};
     return std::make_unique<registry::Registry>(std::move(access), stop);
   }
   for (const Option& option : with_registry_options({})) {

@@ -26,12 +26,13 @@ std::vector<CapturedTable*> find_tables(CapturedTables& tables, const Names& nam
   return found;
 }
 
-void want_keys(Connection& sql, const TableScan& scan, const Names& keys, Backfill& backfill) {
+void want_keys(Connection& sql, const TableScan& scan, const BackfillRequest& request, Backfill& backfill) {
+  const Names& keys = request.keys;
   if (!backfill.is_pending() || backfill.signature.empty()) backfill.signature = key_signature(scan.table);
   std::size_t taken = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     try {
-      for (const std::string& key : parse_keys(sql, scan, keys[i])) backfill.want(key);
+      for (const std::string& key : parse_keys(sql, scan, keys[i])) backfill.want(key, request.is_silent);
       ++taken;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::input) throw;
@@ -50,13 +51,16 @@ void start(Connection& sql, const CaptureOptions& options, const BackfillRequest
     return log::warn(fmt::format("{} is gone or has no key, so it cannot be backfilled", identity.label));
   }
   Backfill& backfill = table.backfill;
+  if (request.is_silent && request.keys.empty() && !backfill.is_silent())
+    return log::warn(fmt::format("a backfill is sending rows of {}, so the silent one is left out; ask again after it",
+                                 identity.label));
   if (request.keys.empty() || !backfill.scan) backfill.rows_per_s = request.rows_per_s;
   if (request.keys.empty()) {
-    backfill.start_scan(false);
-    return log::info(fmt::format("backfilling {}", identity.label));
+    backfill.start_scan(false, request.is_silent);
+    return log::info(fmt::format("backfilling {}{}", identity.label, request.is_silent ? " into the state only" : ""));
   }
   Types types;
-  want_keys(sql, TableScan(sql, types, std::move(*found), identity, options.publication), request.keys, backfill);
+  want_keys(sql, TableScan(sql, types, std::move(*found), identity, options), request, backfill);
 }
 
 }  // namespace

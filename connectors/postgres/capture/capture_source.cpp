@@ -7,6 +7,7 @@
 
 #include "connectors/postgres/capture/backfill_requests.h"
 #include "connectors/postgres/capture/change_reader.h"
+#include "connectors/postgres/capture/lookup_proof.h"
 #include "connectors/postgres/capture/postgres_chunks.h"
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/publication.h"
@@ -37,11 +38,13 @@ struct CaptureSource::Session {
       : sql(std::move(connection)),
         start(start_capture({sql, replication, source.options_, resume, source.stop_}, continuity, source.found_,
                             tables)),
-        relations(sql, source.options_.publication, tables, source.stop_),
+        new_tables(sql, source.options_, tables),
+        relations(sql, source.options_.publication, tables, new_tables, source.stop_),
         chunks(source.options_, sql, source.stop_),
         backfiller(chunks, {source.options_.chunk_bytes, source.options_.exit_at_end}),
-        changes(relations, backfiller, start.position, start.landmark),
-        stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major}) {
+        changes(relations, backfiller, source.options_.settings->notices, start),
+        stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major},
+               source.options_.settings->notices.sends_messages) {
     for (CapturedTable& table : tables) backfiller.reconsider(table);
   }
 
@@ -50,11 +53,15 @@ struct CaptureSource::Session {
   Connection sql;
   CapturedTables tables;
   CaptureStart start;
+  NewTables new_tables;
   Relations relations;
   PostgresChunks chunks;
   Backfiller backfiller;
   ChangeReader changes;
   ReplicationStream stream;
+  ReadAhead ahead{stream};
+  /// Those that the last batch was made of.
+  std::vector<std::string_view> messages;
   Phase phase = Phase::opening;
   Arena request_notes;
   std::string landmark_note;
@@ -90,11 +97,11 @@ void CaptureSource::claim() {
   }
   Connection& replication = replication_.emplace(options_.dsn, Connection::Mode::replication, stop_);
   claim_slot(replication, options_.slot, options_.is_standby, stop_);
-  plan_ = {Origin::identify(replication).system_id + '.' + options_.slot, options_.slot, replication.process()};
+  CapturePlan plan{Origin::identify(replication).system_id + '.' + options_.slot, options_.slot, replication.process()};
   found_ = resolve_tables(sql, options_);
   Types types;
-  for (const CatalogTable& table : found_) plan_.tables.push_back(plan_table(sql, types, table, options_.publication));
-  options_.on_claim(plan_);
+  for (const CatalogTable& table : found_) plan.tables.push_back(plan_table(sql, types, table, options_.publication));
+  options_.on_claim(plan);
 }
 
 Checkpoint CaptureSource::rewind(const Resume& resume) {
@@ -108,7 +115,7 @@ Checkpoint CaptureSource::rewind(const Resume& resume) {
   }
   skips_backlog_ = false;
   // A standby may take over during an outage, and this process is then its standby.
-  options_.is_standby = true;
+  options_.is_standby = options_.has_run = true;
   if (options_.exit_at_end && !end_) end_ = end_of_log(session_->sql);
   return session_->start.honours_sink_position ? resume.sink.checkpoint : std::nullopt;
 }
@@ -120,6 +127,7 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   // A chunk that has begun to go out is finished, or it would be sent twice.
   if (has_failed_ || (has_ended_ && session.backfiller.can_be_changed())) return false;
   session.relations.release();
+  session.messages.clear();
   if (session.phase == Phase::opening) {
     session.start.add_opening(session.tables, batch);
     // A snapshot that is cut short must keep its fingerprints.
@@ -130,13 +138,14 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
   if (session.phase == Phase::snapshot) {
     if (session.start.snapshot && session.start.snapshot->read(batch)) return true;
     session.start.snapshot.reset();
+    for (CapturedTable& table : session.tables) session.backfiller.reconsider(table);
     session.phase = Phase::following;
     log::info(
         fmt::format("following the slot {} from {}", options_.slot, to_string(Lsn{session.start.position.major})));
     // The loop first passes on the requests that are waiting.
     return true;
   }
-  check_publication();
+  if (session.backfiller.can_be_changed()) watch_catalog();
   if (session.backfiller.takes_turn(batch, session.changes.is_in_transaction(), wait)) return true;
   try {
     follow(batch, session.backfiller.patience(wait));
@@ -153,8 +162,8 @@ void CaptureSource::stop_at_gap(const std::string& cause) {
   throw Error(ErrorKind::transient, cause);
 }
 
-// It checks one table at a time, so that the cost does not grow with their number.
-void CaptureSource::check_publication() {
+// It checks the publication of one table at a time, so that the cost does not grow with their number.
+void CaptureSource::watch_catalog() {
   Session& session = *session_;
   const auto now = std::chrono::steady_clock::now();
   if (now - session.publication_checked_at < std::chrono::seconds(5)) return;
@@ -163,6 +172,7 @@ void CaptureSource::check_publication() {
   const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
   try {
     warn_unless_published(session.sql, options_.publication, table.schema, table.name);
+    session.new_tables.look();
   } catch (const ServerError& error) {
     // The publication was dropped during the query. The stream reports that as a gap, after the changes before it.
     if (!error.is(serialization_failure)) throw;
@@ -189,23 +199,28 @@ void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
       has_ended_ = true;
       break;
     }
-    const auto frame = session.stream.next(batch.arena(), wait);
+    const auto frame = session.ahead.next(batch.arena(), wait);
     if (!frame) {
       session.ran_dry = true;
       if ((watermark || (end_ && session.backfiller.is_idle())) && batch.empty()) session.stream.ping();
       break;
     }
-    changes.add(*frame, batch);
+    changes.add(*frame, static_cast<std::uint32_t>(session.messages.size()), batch);
+    if (!frame->message.empty()) session.messages.push_back(frame->message);
     // An empty batch would have the loop commit, just before the watermark comes.
     if (!watermark || !batch.empty()) wait = {};
   }
   changes.report_progress(batch, has_ended_);
 }
 
-std::optional<Note> CaptureSource::mark(Position checkpoint) {
-  if (!session_ || session_->phase == Session::Phase::opening) return std::nullopt;
+void CaptureSource::prove(std::span<LookupRequest> requests, Connection& sql) {
+  prove_lookups(requests, {sql, options_.publication, session_->relations, session_->ahead, session_->messages});
+}
+
+std::vector<Note> CaptureSource::mark(Position checkpoint) {
+  if (!session_ || session_->phase == Session::Phase::opening) return {};
   session_->landmark_note = session_->changes.landmark_at(checkpoint).serialize();
-  return Note{Landmark::note_name, session_->landmark_note};
+  return {{Landmark::note_name, session_->landmark_note}};
 }
 
 void CaptureSource::acknowledge(const Checkpoint& checkpoint) {

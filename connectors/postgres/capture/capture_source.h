@@ -6,6 +6,7 @@
 #include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/plan.h"
 #include "processor/base/stop_flag.h"
+#include "processor/model/lookup.h"
 #include "processor/model/source.h"
 
 namespace detoast::postgres {
@@ -19,13 +20,11 @@ class CaptureSource final : public Source, public BackfillSource {
 
   /// Throws if the server or a table is unfit. It does not need the slot.
   void check() const;
-  /// Filled by each claim().
-  const CapturePlan& plan() const { return plan_; }
 
   void claim() override;
   Checkpoint rewind(const Resume& resume) override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
-  std::optional<Note> mark(Position checkpoint) override;
+  std::vector<Note> mark(Position checkpoint) override;
   void acknowledge(const Checkpoint& checkpoint) override;
   void stop(const Item* failed) override;
   std::string locate(const Item& item) const override;
@@ -33,17 +32,20 @@ class CaptureSource final : public Source, public BackfillSource {
   bool takes_backfills_now() const override;
   std::vector<Note> backfill(const BackfillRequest& request) override;
 
+  /// For requests of the last batch that have just been answered, on `sql`. It may run on another thread, while only
+  /// mark(), acknowledge() and report() are called.
+  void prove(std::span<LookupRequest> requests, Connection& sql);
+
  private:
   /// All that a rewind replaces.
   struct Session;
 
   [[noreturn]] void stop_at_gap(const std::string& cause);
-  void check_publication();
+  void watch_catalog();
   void follow(Batch& batch, std::chrono::milliseconds wait);
 
   CaptureOptions options_;
   const StopFlag& stop_;
-  CapturePlan plan_;
   /// The tables of the plan, as the catalog had them.
   std::vector<CatalogTable> found_;
   /// From claim() until rewind().

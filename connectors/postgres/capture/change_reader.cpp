@@ -11,10 +11,13 @@ namespace detoast::postgres {
 namespace {
 
 constexpr std::int64_t late_us = 500'000;
+// A position counts a transaction's changes below this bit and its logical messages above it, so that the count of
+// changes holds whether or not messages are read.
+constexpr unsigned message_shift = 36;
 
 }  // namespace
 
-void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch) {
+void ChangeReader::add(const ReplicationStream::Frame& frame, std::uint32_t index, Batch& batch) {
   if (frame.message.empty()) {
     if (transaction_) return;
     position_ = std::max(position_, {number(frame.lsn), 0});
@@ -23,11 +26,12 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch) {
   }
   pgoutput::Message message = pgoutput::parse(frame.message);
   if (const auto* change = std::get_if<pgoutput::Change>(&message)) {
-    if (!count_change()) return;
+    if (!advance(changes_)) return;
     const Relations::Resolved& resolved = relations_.resolve(change->relation, change->new_tuple, *transaction_, batch);
     if (resolved.table == nullptr) return;
     Item& item = add_item(resolved, change->op, frame.lsn, batch);
     item.size_bytes = frame.message.size();
+    item.event.capture.message_index = index;
     item.position = reported_ = position_;
     item.event.capture.old_row_is_whole = change->old_is_row && resolved.layout->old_rows_are_whole;
     add_change(*change, *resolved.layout, item, batch.arena());
@@ -37,26 +41,81 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, Batch& batch) {
   } else if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) {
     transaction_ = *begin;
     trail_.add(*begin);
-    changes_ = 0;
+    begin_lsn_ = frame.lsn;
+    changes_ = messages_ = 0;
   } else if (const auto* commit = std::get_if<pgoutput::Commit>(&message)) {
-    transaction_.reset();
-    previous_end_ = commit->end_lsn;
-    position_ = {number(commit->end_lsn), 0};
-    if (std::exchange(has_items_, false)) report_progress(batch, true);
+    end_transaction(*commit, batch);
   } else if (auto* relation = std::get_if<pgoutput::Relation>(&message)) {
     relations_.announce(std::move(*relation));
   } else if (const auto* truncate = std::get_if<pgoutput::Truncate>(&message)) {
-    if (count_change()) add_truncate(*truncate, frame.lsn, batch);
+    if (advance(changes_)) add_truncate(*truncate, frame.lsn, batch);
+  } else if (const auto* logical = std::get_if<pgoutput::LogicalMessage>(&message)) {
+    add_message(*logical, frame.sent_at_us, batch);
   }
 }
 
-// Moves the position past the next change. Returns false if that change was handled before a restart.
-bool ChangeReader::count_change() {
+// Moves the position past the next change or message. Returns false if that was handled before a restart.
+bool ChangeReader::advance(std::uint64_t& count) {
   if (!transaction_) throw Error(ErrorKind::failed, "Postgres sent a change outside a transaction");
-  const Position after{number(transaction_->commit_lsn), ++changes_};
-  if (after <= position_) return false;
-  position_ = after;
+  const std::uint64_t lsn = number(transaction_->commit_lsn);
+  const std::uint64_t done = position_.major == lsn ? position_.minor : 0;
+  const std::uint64_t done_messages = done >> message_shift;
+  const std::uint64_t done_changes = done - (done_messages << message_shift);
+  if (++count <= (&count == &changes_ ? done_changes : done_messages) || lsn < position_.major) return false;
+  position_ = {lsn, std::max(messages_, done_messages) << message_shift | std::max(changes_, done_changes)};
   return true;
+}
+
+Item& ChangeReader::add_notice(Notice notice, Lsn lsn, Batch& batch) {
+  Item& item = batch.add(std::move(notice));
+  item.position = position_;
+  item.within_transaction = transaction_.has_value();
+  Event& event = item.event;
+  event.table.database = database_;
+  event.capture.lsn = lsn;
+  event.capture.previous_end = previous_end_;
+  if (transaction_) {
+    event.capture.xid = transaction_->xid;
+    event.commit_time_us = transaction_->commit_time_us;
+  }
+  return item;
+}
+
+// Before each item of a transaction. An earlier run may have sent its first.
+void ChangeReader::open_transaction(Batch& batch) {
+  has_items_ = true;
+  if (notices_.marks_transactions && reported_.minor == 0)
+    add_notice({Notice::Kind::begin}, begin_lsn_, batch).shares_position = true;
+}
+
+void ChangeReader::end_transaction(const pgoutput::Commit& commit, Batch& batch) {
+  const bool is_sent = reported_.minor > 0;
+  has_items_ = false;
+  position_ = {number(commit.end_lsn), 0};
+  if (is_sent && notices_.marks_transactions) {
+    add_notice({Notice::Kind::end}, commit.end_lsn, batch).within_transaction = false;
+    reported_ = position_;
+  }
+  transaction_.reset();
+  previous_end_ = commit.end_lsn;
+  if (is_sent) report_progress(batch, true);
+}
+
+// Our own are watermarks.
+void ChangeReader::add_message(const pgoutput::LogicalMessage& message, std::int64_t sent_at_us, Batch& batch) {
+  if (message.prefix == "detoast" || !notices_.message_prefixes.passes(std::string(message.prefix))) return;
+  if (message.is_transactional) {
+    if (!advance(messages_)) return;
+    open_transaction(batch);
+  } else {
+    const Position after{number(message.lsn), 0};
+    if (after <= position_) return;
+    position_ = after;
+  }
+  Item& item = add_notice({Notice::Kind::message, message.prefix, message.content}, message.lsn, batch);
+  item.size_bytes = message.content.size();
+  if (!message.is_transactional) item.event.commit_time_us = sent_at_us;
+  reported_ = position_;
 }
 
 void ChangeReader::report_progress(Batch& batch, bool urgent) {
@@ -69,7 +128,7 @@ void ChangeReader::report_progress(Batch& batch, bool urgent) {
 
 Item& ChangeReader::add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch) {
   const TableLayout& layout = *resolved.layout;
-  has_items_ = true;
+  open_transaction(batch);
   Item& item = batch.add();
   item.within_transaction = true;
   Event& event = item.event;

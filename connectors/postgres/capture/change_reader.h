@@ -9,6 +9,7 @@
 #include "connectors/postgres/capture/landmark.h"
 #include "connectors/postgres/capture/relations.h"
 #include "connectors/postgres/capture/replication_stream.h"
+#include "connectors/postgres/capture/start.h"
 
 namespace detoast::postgres {
 
@@ -16,10 +17,17 @@ namespace detoast::postgres {
 class ChangeReader {
  public:
   /// Postgres resends the whole transaction that `start` is in; the changes that `start` counts are skipped.
-  ChangeReader(Relations& relations, Backfiller& backfiller, Position start, const Landmark& landmark)
-      : relations_(relations), backfiller_(backfiller), trail_(landmark), position_(start), reported_(start) {}
+  ChangeReader(Relations& relations, Backfiller& backfiller, const NoticeSettings& notices, const CaptureStart& start)
+      : relations_(relations),
+        backfiller_(backfiller),
+        notices_(notices),
+        database_(start.origin.database),
+        trail_(start.landmark),
+        position_(start.position),
+        reported_(start.position) {}
 
-  void add(const ReplicationStream::Frame& frame, Batch& batch);
+  /// `index` is the frame's place among the messages of the batch.
+  void add(const ReplicationStream::Frame& frame, std::uint32_t index, Batch& batch);
 
   /// While only other tables change, the position moves with no item to carry it. This adds one, at most once a
   /// second unless it is `urgent`, since each costs a synced write.
@@ -38,20 +46,28 @@ class ChangeReader {
   Landmark landmark_at(Position position) { return trail_.at(position); }
 
  private:
-  bool count_change();
+  bool advance(std::uint64_t& count);
+  Item& add_notice(Notice notice, Lsn lsn, Batch& batch);
+  void open_transaction(Batch& batch);
+  void end_transaction(const pgoutput::Commit& commit, Batch& batch);
+  void add_message(const pgoutput::LogicalMessage& message, std::int64_t sent_at_us, Batch& batch);
   Item& add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch);
   void add_change(const pgoutput::Change& change, const TableLayout& layout, Item& item, Arena& arena);
   void add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch);
 
   Relations& relations_;
   Backfiller& backfiller_;
+  const NoticeSettings& notices_;
+  std::string database_;
   LandmarkTrail trail_;
   Position position_;
   /// The last position that an item carried.
   Position reported_;
   std::chrono::steady_clock::time_point reported_at_;
   std::optional<pgoutput::Begin> transaction_;
+  Lsn begin_lsn_{};
   std::uint64_t changes_ = 0;
+  std::uint64_t messages_ = 0;
   /// True once an item of the open transaction has been added.
   bool has_items_ = false;
   bool is_late_ = false;

@@ -55,8 +55,7 @@ ChunkAnswer ChunkReader::read_in_transaction(const PostgresChunkOrder& order) {
   if (!table || table->row_key().empty()) return {ChunkAnswer::Kind::unreadable};
   if (!order.signature.empty() && order.signature != key_signature(*table)) return {ChunkAnswer::Kind::rekeyed};
   types_.forget_enums();
-  auto chunk =
-      std::make_unique<PostgresChunk>(TableScan(sql, types_, std::move(*table), *order.table, options_.publication));
+  auto chunk = std::make_unique<PostgresChunk>(TableScan(sql, types_, std::move(*table), *order.table, options_));
   TableScan& scan = chunk->scan;
   if (!scan.membership.is_published || scan.layout.key.empty()) {
     throw Error(ErrorKind::failed, fmt::format("the publication {} does not carry it", options_.publication),
@@ -87,6 +86,8 @@ void ChunkReader::read_range(PostgresChunk& chunk, const PostgresChunkOrder& ord
   connection().query("SET LOCAL enable_sort = off");
   chunk.is_range = chunk.ends_scan = true;
   chunk.until = order.scan.until;
+  // Postgres withholds only what is out of line, and sends a value when it puts it there.
+  if (order.scan.is_silent && scan.has_nothing_out_of_line) return;
   if (chunk.until.empty()) {
     const Result highest = connection().query(fmt::format("SELECT {} FROM ({} ORDER BY {} LIMIT 1) AS highest",
                                                           scan.key_list(), scan.select(), scan.key_list(" DESC")));

@@ -167,7 +167,7 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
     gap = fmt::format("the slot {} is older than the publication {}, so its changes cannot be decoded", options.slot,
                       options.publication);
     // Nothing has gone out yet, and the snapshot will have every row.
-    if (!earlier && options.snapshot) {
+    if (!earlier && options.sends_snapshot()) {
       log::warn(gap + "; the snapshot takes their place");
       return now;
     }

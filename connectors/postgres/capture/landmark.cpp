@@ -47,7 +47,7 @@ std::optional<Landmark> Landmark::of(const Progress& progress) {
 
 Landmark Landmark::parse(std::string_view bytes) {
   ByteReader reader(bytes, "the note of the last transaction");
-  return {Lsn{reader.varint()}, Lsn{reader.varint()}, reader.varint32(), reader.signed_varint()};
+  return {Lsn{reader.varint()}, Lsn{reader.varint()}, reader.varint32(), reader.signed_varint(), !reader.empty()};
 }
 
 std::string Landmark::serialize() const {
@@ -56,13 +56,15 @@ std::string Landmark::serialize() const {
   put_varint(out, number(until));
   put_varint(out, xid);
   put_signed_varint(out, commit_time_us);
+  if (has_messages) out += '\1';
   return out;
 }
 
 bool Landmark::ends_at(Position position) const { return until == end_of(position); }
 
 void LandmarkTrail::add(const pgoutput::Begin& transaction) {
-  marks_.push_back({transaction.commit_lsn, {}, transaction.xid, transaction.commit_time_us});
+  marks_.push_back(
+      {transaction.commit_lsn, {}, transaction.xid, transaction.commit_time_us, marks_.front().has_messages});
 }
 
 Landmark LandmarkTrail::at(Position position) {
@@ -83,7 +85,7 @@ bool is_in_log(const Landmark& landmark, Lsn confirmed, Connection& sql, const C
   Connection replication(options.dsn, Connection::Mode::replication, stop);
   const std::string process = std::to_string(replication.process());
   std::optional<ReplicationStream> stream(std::in_place, std::move(replication), options.slot, options.publication,
-                                          from);
+                                          from, landmark.has_messages);
   bool is_found = false;
   std::exception_ptr missing_publication;
   try {

@@ -33,6 +33,8 @@ struct Landmark {
   Lsn until{};
   std::uint32_t xid = 0;
   std::int64_t commit_time_us = 0;
+  /// The stream had logical messages, and so the transactions that have nothing else.
+  bool has_messages = false;
 };
 
 /// Gives the landmark of each position that the stream has passed.

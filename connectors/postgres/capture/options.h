@@ -4,11 +4,23 @@
 #include <vector>
 
 #include "connectors/kit/capture_plan.h"
+#include "connectors/kit/options/arguments.h"
 #include "connectors/kit/record_creation.h"
+#include "connectors/postgres/client/catalog.h"
+#include "formats/debezium/settings/capture_settings.h"
 
 namespace detoast::postgres {
 
 struct CaptureOptions {
+  /// What the arguments say by themselves. The settings must outlive the options.
+  static CaptureOptions from(const Arguments& arguments, const CaptureSettings& settings);
+
+  bool follows_connector() const { return settings->events.follows_connector; }
+  bool sends_snapshot() const { return settings->snapshot.mode == SnapshotSettings::Mode::initial; }
+  /// False for a column that is left out and in no key, which a snapshot or a backfill does not ask for.
+  bool reads_column(const CatalogTable& table, const std::string& column) const;
+
+  const CaptureSettings* settings = nullptr;
   /// A libpq connection string or URI.
   std::string dsn;
   /// As the user wrote them: [SCHEMA.]TABLE, with SQL's quoting, or a pattern.
@@ -16,8 +28,6 @@ struct CaptureOptions {
   std::vector<std::string> excluded_tables;
   std::string slot = "detoast";
   std::string publication = "detoast";
-  /// Read the rows that each table already has when it is first captured.
-  bool snapshot = true;
   /// False if neither snapshots nor lookups need the right to select from the tables.
   bool reads_tables = true;
   /// Where changes have been lost, forget the stored values and go on.
@@ -26,6 +36,8 @@ struct CaptureOptions {
   bool exit_at_end = false;
   /// Wait for the slot, and go on from the sink's position if the state is not up to date.
   bool is_standby = false;
+  /// This process has read the slot before.
+  bool has_run = false;
   /// For a sink that applies changes to rows: a row that is read must not be followed by older changes.
   bool needs_rows_in_order = false;
   /// How much of a table a backfill reads at once. Two such chunks of each reader can be in memory.
@@ -34,6 +46,7 @@ struct CaptureOptions {
   std::size_t readers = 1;
   /// For the slot and the publication.
   RecordCreation record_creation = [](const std::string&) {};
+  std::function<bool(const std::string&)> has_made = [](const std::string&) { return false; };
   /// Called by each claim() with the plan, before the sink is recovered.
   std::function<void(const CapturePlan&)> on_claim = [](const CapturePlan&) {};
 };

@@ -73,9 +73,10 @@ Message parse(std::string_view bytes) {
       return read_change(reader, Op::remove);
     case 'T':
       return read_truncate(reader);
+    case 'M':
+      return LogicalMessage{(reader.u8() & 1U) != 0, Lsn{reader.u64()}, reader.c_string(), reader.take(reader.u32())};
     case 'O':
     case 'Y':
-    case 'M':
       return Ignored{};
     default:
       reader.fail();

@@ -9,6 +9,7 @@
 //   Update    'U' oid:4 [('K' | 'O') tuple] 'N' tuple
 //   Delete    'D' oid:4 ('K' | 'O') tuple
 //   Truncate  'T' count:4 options:1 (oid:4)*
+//   Message   'M' flags:1 lsn:8 prefix size:4 bytes
 //   tuple     count:2 ('n' | 'u' | 't' size:4 bytes)*
 
 #include <cstdint>
@@ -67,12 +68,19 @@ struct Truncate {
   std::vector<Oid> relations;
 };
 
-/// Origins, types and logical messages are of no use here.
+/// What pg_logical_emit_message() wrote.
+struct LogicalMessage {
+  bool is_transactional;
+  Lsn lsn;
+  std::string_view prefix, content;
+};
+
+/// Origins and types are of no use here.
 struct Ignored {};
 
-using Message = std::variant<Ignored, Begin, Commit, Relation, Change, Truncate>;
+using Message = std::variant<Ignored, Begin, Commit, Relation, Change, Truncate, LogicalMessage>;
 
-/// A Change's tuples point into `bytes`.
+/// Its views point into `bytes`.
 Message parse(std::string_view bytes);
 
 using TupleValue = RawValue;

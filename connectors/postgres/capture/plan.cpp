@@ -9,6 +9,8 @@ PlannedTable plan_table(Connection& connection, Types& types, const CatalogTable
   PlannedTable planned{.identity = identify_table(connection.database(), table.schema, table.name),
                        .key = table.row_key()};
   planned.is_key_deferrable = table.has_deferrable_key && planned.key == table.primary_key;
+  planned.primary_key = table.primary_key;
+  planned.has_whole_old_rows = table.has_full_identity();
   for (const std::string& name : read_membership(connection, table, publication).columns) {
     const CatalogColumn& column = *table.column(name);
     planned.columns.push_back(

@@ -13,8 +13,6 @@
 namespace detoast::postgres {
 namespace {
 
-constexpr std::string_view our_comment = "Created by detoast";
-
 Result read_publication(Connection& connection, const std::string& name) {
   return connection.query(R"(
       SELECT oid, pubinsert AND pubupdate AND pubdelete, obj_description(oid, 'pg_publication')
@@ -31,8 +29,11 @@ void check_operations(const std::string& name, const Result& found) {
 }
 
 /// The statement that adds the tables. Throws if we may not run it.
-std::string publishing_sql(Connection& connection, const std::string& name,
+std::string publishing_sql(Connection& connection, const CaptureOptions& options,
                            const std::vector<const CatalogTable*>& tables) {
+  using Autocreate = CaptureSettings::Autocreate;
+  const std::string& name = options.publication;
+  const Autocreate autocreate = options.settings->autocreate;
   const bool exists = publication_exists(connection, name);
   Names oids;
   for (const CatalogTable* table : tables) {
@@ -44,7 +45,12 @@ std::string publishing_sql(Connection& connection, const std::string& name,
   std::string sql =
       exists ? fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quoted, list)
              : fmt::format("CREATE PUBLICATION {} FOR TABLE {} WITH (publish_via_partition_root = true)", quoted, list);
-  if (exists && !is_our_publication(connection, name)) {
+  if (!exists && autocreate == Autocreate::disabled) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the publication {} does not exist, and publication.autocreate.mode is disabled", name),
+                "Run " + sql);
+  }
+  if (exists && autocreate != Autocreate::filtered && !is_our_publication(connection, name)) {
     throw Error(ErrorKind::usage, fmt::format("the publication {} does not carry {}", name, tables.front()->label()),
                 fmt::format("Run {}, or name another with --publication", sql));
   }
@@ -61,7 +67,7 @@ std::string publishing_sql(Connection& connection, const std::string& name,
                           quote_name(connection.database()), quote_name(connection.user()), sql));
 }
 
-void check_published(Connection& connection, const std::string& name, const CatalogTable& table, bool must_read) {
+void check_published(Connection& connection, const std::string& name, const CatalogTable& table) {
   const Membership membership = read_membership(connection, table, name);
   if (!membership.is_published) {
     throw Error(ErrorKind::usage,
@@ -75,7 +81,6 @@ void check_published(Connection& connection, const std::string& name, const Cata
                 table.column(column)->is_generated ? "It is a generated column. Give the table a key without one"
                                                    : "Add it to the publication's column list");
   }
-  if (must_read) check_readable(connection, table, membership.columns);
 }
 
 void warn_of_later_partitions(const CatalogTable& table) {
@@ -116,17 +121,25 @@ bool publication_exists(Connection& connection, const std::string& name) {
 
 bool is_our_publication(Connection& connection, const std::string& name) {
   const Result found = read_publication(connection, name);
-  return found.rows() > 0 && found.text(0, 2) == our_comment;
+  return found.rows() > 0 && found.text(0, 2) == our_publication_comment;
 }
 
-void check_publishable(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables) {
+void check_may_read(Connection& connection, const CaptureOptions& options, const CatalogTable& table) {
+  if (!options.reads_tables) return;
+  Names columns = read_membership(connection, table, options.publication).columns;
+  std::erase_if(columns, [&](const std::string& column) { return !options.reads_column(table, column); });
+  check_readable(connection, table, columns);
+}
+
+void check_publishable(Connection& connection, const CaptureOptions& options, const std::vector<CatalogTable>& tables) {
+  const std::string& name = options.publication;
   check_operations(name, read_publication(connection, name));
   std::vector<const CatalogTable*> missing;
   for (const CatalogTable& table : tables) {
-    read_membership(connection, table, name).is_published ? check_published(connection, name, table, false)
+    read_membership(connection, table, name).is_published ? check_published(connection, name, table)
                                                           : missing.push_back(&table);
   }
-  if (!missing.empty()) publishing_sql(connection, name, missing);
+  if (!missing.empty()) publishing_sql(connection, options, missing);
 }
 
 bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
@@ -160,8 +173,9 @@ void warn_of_failing_writes(Connection& connection, const std::string& name, con
   }
 }
 
-Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
-                        bool must_read) {
+Oid prepare_publication(Connection& connection, const CaptureOptions& options,
+                        const std::vector<CatalogTable>& tables) {
+  const std::string& name = options.publication;
   bool exists = false;
   std::vector<const CatalogTable*> missing;
   for (;; missing.clear()) {
@@ -173,12 +187,16 @@ Oid prepare_publication(Connection& connection, const std::string& name, const s
     for (const CatalogTable& table : tables) {
       if (!exists || !read_membership(connection, table, name).is_published) missing.push_back(&table);
     }
-    if (missing.empty() || try_to_publish(connection, publishing_sql(connection, name, missing))) break;
+    if (missing.empty() || try_to_publish(connection, publishing_sql(connection, options, missing))) break;
     connection.query("ROLLBACK");
     wait_for_each(connection, missing);
   }
-  if (!exists) connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}'", quote_name(name), our_comment));
-  for (const CatalogTable& table : tables) check_published(connection, name, table, must_read);
+  if (!exists)
+    connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}'", quote_name(name), our_publication_comment));
+  for (const CatalogTable& table : tables) {
+    check_published(connection, name, table);
+    check_may_read(connection, options, table);
+  }
   const Oid oid = read_publication(connection, name).oid(0, 0);
   connection.query("COMMIT");
   if (!exists) log::info(fmt::format("created the publication {}", name));

@@ -3,18 +3,21 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/capture/options.h"
 
 namespace detoast::postgres {
 
+inline constexpr std::string_view our_publication_comment = "Created by detoast";
+
 /// Makes sure that a publication carries every change of the tables. It creates a missing one, and adds tables to one
-/// that it created; any other is only checked. On an error nothing has changed. Returns the publication's OID.
-/// With `must_read`, the role must also be able to select what is published.
-Oid prepare_publication(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables,
-                        bool must_read);
+/// that it created or that a connector would add them to; any other is only checked. On an error nothing has changed.
+/// Returns the publication's OID.
+Oid prepare_publication(Connection& connection, const CaptureOptions& options, const std::vector<CatalogTable>& tables);
+/// If tables are read at all, the role can select what goes out of this one.
+void check_may_read(Connection& connection, const CaptureOptions& options, const CatalogTable& table);
 
 /// Throws what prepare_publication() would for these tables, but changes nothing.
-void check_publishable(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables);
+void check_publishable(Connection& connection, const CaptureOptions& options, const std::vector<CatalogTable>& tables);
 bool publication_exists(Connection& connection, const std::string& name);
 /// It exists, and a capture made it.
 bool is_our_publication(Connection& connection, const std::string& name);

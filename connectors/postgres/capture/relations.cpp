@@ -126,6 +126,7 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
     entry.resolved.layout = std::make_shared<const TableLayout>(std::move(layout));
   }
   catalog_.query("COMMIT");
+  if (entry.resolved.table == nullptr) new_tables_.look_for(message.oid);
 }
 
 TableLayout Relations::make_layout(const pgoutput::Relation& message, const std::optional<CatalogTable>& table,
@@ -137,6 +138,7 @@ TableLayout Relations::make_layout(const pgoutput::Relation& message, const std:
                       table ? table->column(column.name) : nullptr);
     if (column.is_flagged && message.identity != 'f') flagged.push_back(column.name);
   }
+  if (table) layout.primary_key = table->primary_key;
   layout.hides_columns = !table || table->columns.size() > message.columns.size();
   const bool holds_rows = is_leaf || !table || table->holds_rows();
   layout.old_rows_are_whole = holds_rows || table->has_full_identity();

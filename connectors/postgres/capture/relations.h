@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connectors/postgres/capture/captured_table.h"
+#include "connectors/postgres/capture/new_tables.h"
 #include "connectors/postgres/capture/pgoutput.h"
 
 namespace detoast::postgres {
@@ -21,13 +22,21 @@ class Relations {
     bool is_leaf = false;
   };
 
-  Relations(Connection& catalog, std::string publication, CapturedTables& tables, const StopFlag& stop)
-      : catalog_(catalog), publication_(std::move(publication)), tables_(tables), stop_(stop) {}
+  Relations(Connection& catalog, std::string publication, CapturedTables& tables, NewTables& new_tables,
+            const StopFlag& stop)
+      : catalog_(catalog),
+        publication_(std::move(publication)),
+        tables_(tables),
+        new_tables_(new_tables),
+        stop_(stop) {}
 
   void announce(pgoutput::Relation relation);
 
   /// Call it before each change that is to be handled. It adds the items that must precede the change.
   const Resolved& resolve(Oid relation, std::string_view new_tuple, const pgoutput::Begin& transaction, Batch& batch);
+
+  /// As resolve() last gave it; no table if the relation has been described again since.
+  const Resolved& last_resolved(Oid relation) const { return entries_.at(relation).resolved; }
 
   /// Frees the layouts that only earlier batches point at.
   void release() { superseded_.clear(); }
@@ -51,6 +60,7 @@ class Relations {
   Connection& catalog_;
   std::string publication_;
   CapturedTables& tables_;
+  NewTables& new_tables_;
   const StopFlag& stop_;
   Types types_;
   std::map<Oid, Entry> entries_;

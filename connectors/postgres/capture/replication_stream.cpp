@@ -41,7 +41,7 @@ MissingPublication::MissingPublication(const std::string& slot, const std::strin
                                            publication, said.what())) {}
 
 ReplicationStream::ReplicationStream(Connection connection, const std::string& slot, const std::string& publication,
-                                     Lsn from)
+                                     Lsn from, bool with_messages)
     : slot_(slot), publication_(publication), connection_(std::move(connection)) {
   connection_.on_warning([this](const ServerError& warning) {
     if (warning.is(not_in_prerequisite_state)) skip_warning_ = warning;
@@ -51,8 +51,8 @@ ReplicationStream::ReplicationStream(Connection connection, const std::string& s
   narrow_window_if_local(connection_.get());
   std::string names;
   for (const char c : quote_name(publication)) names.append(c == '\'' ? 2 : 1, c);
-  connection_.query(fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}')",
-                                quote_name(slot), to_string(from), names));
+  connection_.query(fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}'{})",
+                                quote_name(slot), to_string(from), names, with_messages ? ", messages 'true'" : ""));
   const milliseconds longest(1000);
   const milliseconds interval = timeout.count() > 0 ? std::clamp(timeout / 5, milliseconds(10), longest) : longest;
   heartbeat_ = std::jthread([this, interval](const std::stop_token& stop) { beat(stop, interval); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -35,7 +36,8 @@ class ReplicationStream {
   };
 
   /// Takes the slot and starts with the first transaction that commits at or after `from`.
-  ReplicationStream(Connection connection, const std::string& slot, const std::string& publication, Lsn from);
+  ReplicationStream(Connection connection, const std::string& slot, const std::string& publication, Lsn from,
+                    bool with_messages);
   /// Gives the server a moment to take the last acknowledgement and free the slot.
   ~ReplicationStream();
 
@@ -47,7 +49,7 @@ class ReplicationStream {
   /// Asks for a keepalive.
   void ping();
   /// The server answers each second, unless it is cut off or busy with a large transaction.
-  bool is_silent() const { return std::chrono::steady_clock::now() - heard_at_ > std::chrono::seconds(3); }
+  bool is_silent() const { return std::chrono::steady_clock::now() - heard_at_.load() > std::chrono::seconds(3); }
 
  private:
   void send_status(bool wants_reply);
@@ -61,7 +63,7 @@ class ReplicationStream {
   std::optional<ServerError> skip_warning_;
   Connection connection_;
   Lsn acknowledged_{};
-  std::chrono::steady_clock::time_point heard_at_ = std::chrono::steady_clock::now();
+  std::atomic<std::chrono::steady_clock::time_point> heard_at_ = std::chrono::steady_clock::now();
   bool is_open_ = true;
   std::jthread heartbeat_;
 };

@@ -14,6 +14,8 @@ namespace {
 // A table's first row may have to wait for a sort, and the loop must be able to commit meanwhile.
 constexpr std::chrono::milliseconds first_row_wait{100};
 
+constexpr const char* own_search_path = "SET LOCAL search_path = ''";
+
 std::string import_snapshot_sql(std::string_view name) {
   return fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '{}';", name);
 }
@@ -43,14 +45,21 @@ Fingerprint SnapshotReader::fingerprint(Oid table) {
 }
 
 void SnapshotReader::add(CapturedTable& table) {
-  TableScan scan(first_connection(), types_, table_as_of_snapshot(table.note.oid), table.identity,
-                 options_.publication);
+  TableScan scan(first_connection(), types_, table_as_of_snapshot(table.note.oid), table.identity, options_);
   table.backfill.cancel();
-  if (!scan.layout.key.empty()) {
+  const auto& queries = options_.settings->snapshot.queries;
+  const auto query = queries.find(table.identity.label);
+  if (!scan.layout.key.empty() && query == queries.end()) {
     table.backfill.start_scan(true);
     table.backfill.signature = key_signature(scan.table);
   }
-  parts_.push_back({&table, std::move(scan)});
+  parts_.push_back({&table, std::move(scan), query == queries.end() ? "" : query->second});
+}
+
+// The user's names need the role's search path, which stays until the query has run.
+std::string SnapshotReader::prepare_query(Connection& connection, const Part& part) {
+  connection.query("SET LOCAL search_path TO DEFAULT");
+  return part.scan.select_from(connection, part.query);
 }
 
 void SnapshotReader::lock_tables() {
@@ -59,7 +68,9 @@ void SnapshotReader::lock_tables() {
       throw Error(ErrorKind::transient, "a table was altered while its snapshot was starting");
   }
   for (Part& part : parts_) {
-    part.has_rows = first_connection().query(fmt::format("SELECT EXISTS ({})", part.scan.select())).flag(0, 0);
+    const std::string query = part.query.empty() ? part.scan.select() : prepare_query(first_connection(), part);
+    part.has_rows = first_connection().query(fmt::format("SELECT EXISTS ({})", query)).flag(0, 0);
+    if (!part.query.empty()) first_connection().query(own_search_path);
     unfinished_parts_with_rows_ += part.has_rows ? 1 : 0;
   }
   is_locked_ = true;
@@ -94,8 +105,8 @@ void SnapshotReader::hand_out_tables() {
       reader = readers_.erase(reader);
       continue;
     }
-    reader->connection.stream(query);
     reader->part = &parts_[next_part_++];
+    reader->connection.stream(reader->part->query.empty() ? query : prepare_query(reader->connection, *reader->part));
   }
 }
 
@@ -145,6 +156,7 @@ void SnapshotReader::add_rows(Reader& reader, Batch& batch) {
     event.small_means_inline = scan.small_means_inline();
     event.commit_time_us = time_us_;
     event.read_at = exact_from_;
+    if (!part.query.empty()) event.capture.purpose = Purpose::send;
   }
 
   CapturedTable& table = *part.captured;
@@ -154,6 +166,8 @@ void SnapshotReader::add_rows(Reader& reader, Batch& batch) {
     table.note.snapshot_is_done = true;
     table.add_note(batch, {}, false);
     table.backfill.cancel();
+    if (!part.query.empty()) reader.connection.query(own_search_path);
+    if (!part.query.empty() && !scan.layout.key.empty()) table.backfill.start_scan(false, true);
     reader.part = nullptr;
     ++finished_parts_;
     unfinished_parts_with_rows_ -= part.has_rows ? 1 : 0;

@@ -35,6 +35,8 @@ class SnapshotReader {
   struct Part {
     CapturedTable* captured;
     TableScan scan;
+    /// Stands in for that of the scan, if the user has given one.
+    std::string query;
     std::uint64_t rows = 0;
     bool has_rows = false;
   };
@@ -51,6 +53,7 @@ class SnapshotReader {
   CatalogTable table_as_of_snapshot(Oid oid);
   void lock_tables();
   void add_readers();
+  static std::string prepare_query(Connection& connection, const Part& part);
   void hand_out_tables();
   Reader* find_ready_reader();
   SnapshotPlace place_of_row(const Reader& reader) const;

@@ -45,12 +45,13 @@ class Starter : StartParts {
         republished_.insert(id);
       }
     }
+    if (takes_over_from_connector()) find_sent_tables(found);
     // A start that is refused must not leave a publication behind.
     if (!past_.slot) check_room_for_slot(sql, options.slot);
     warn_of_failing_writes(sql, options.publication, found);
     if (!publication_exists(sql, options.publication))
       options.record_creation(ledger_entry("publication", start_.origin.system_id, sql, options.publication));
-    start_.origin.publication = prepare_publication(sql, options.publication, found, options.reads_tables);
+    start_.origin.publication = prepare_publication(sql, options, found);
   }
 
   void prepare_slot() {
@@ -78,7 +79,7 @@ class Starter : StartParts {
     table.estimated_rows = found.estimated_rows();
     table.backfill = Backfill::load(resume.notes, id);
     table.told_to_sink = find_note(resume.sink.notes, read_note_prefix, id).value_or("");
-    const bool was_read = note.snapshot_is_done && options.snapshot;
+    const bool was_read = note.snapshot_is_done && options.sends_snapshot();
     plan_reading(table, !found.row_key().empty());
     if (was_read && options.needs_rows_in_order && table.told_to_sink.empty() && !table.backfill.scan &&
         note.snapshot_is_done) {
@@ -114,8 +115,11 @@ class Starter : StartParts {
     }
     if (past_.has_gap) start_.stale_notes.emplace_back(Gap::note_name);
     if (past_.has_gap && !past_.sink_has_all) start_.stale_sink_notes.emplace_back(Landmark::note_name);
-    const bool goes_on = !past_.has_gap && past_.landmark && past_.landmark->ends_at(start_.position);
+    const bool has_messages = options.settings->notices.sends_messages;
+    const bool goes_on = !past_.has_gap && past_.landmark && past_.landmark->ends_at(start_.position) &&
+                         past_.landmark->has_messages == has_messages;
     start_.landmark = goes_on ? *past_.landmark : Landmark::blank(start_.position);
+    start_.landmark.has_messages = has_messages;
     return std::move(start_);
   }
 
@@ -124,29 +128,74 @@ class Starter : StartParts {
     return identify_table(start_.origin.database, table.schema, table.name);
   }
 
+  bool takes_over_from_connector() const {
+    return options.settings->snapshot.is_silent_on_takeover && past_.slot && !past_.position && !past_.skips_backlog &&
+           !options.has_made(ledger_entry("slot", start_.origin.system_id, sql, options.slot));
+  }
+
+  // The ledger tells the tables that a first try has published from the connector's.
+  void find_sent_tables(const std::vector<CatalogTable>& found) {
+    log::info(fmt::format("taking over the slot {} at {}", options.slot, to_string(past_.slot->confirmed)));
+    for (const CatalogTable& table : found) {
+      const std::string id = identity_of(table).id;
+      const std::string entry = ledger_entry("table", start_.origin.system_id, sql, id);
+      if (!read_membership(sql, table, options.publication).is_published) options.record_creation(entry);
+      if (!options.has_made(entry)) sent_by_connector_.insert(id);
+    }
+  }
+
+  SnapshotSettings::Mode mode_of(const CapturedTable& table) const {
+    using Mode = SnapshotSettings::Mode;
+    const SnapshotSettings& snapshot = options.settings->snapshot;
+    if (sent_by_connector_.contains(table.identity.id) && table.told_to_sink != rows_are_due) return Mode::silent;
+    return snapshot.tables.empty() || snapshot.tables.matches(table.identity.label) ? snapshot.mode : Mode::never;
+  }
+
+  bool sends_again() const {
+    using Again = SnapshotSettings::Again;
+    const Again again = options.settings->snapshot.again;
+    return again == Again::at_each_start ? !options.has_run : again == Again::after_gap && past_.has_gap;
+  }
+
   /// Leaves `snapshot_is_done` unset if the rows are to come from a snapshot, and not from a backfill or not at all.
   void plan_reading(CapturedTable& table, bool has_key) const {
+    using Mode = SnapshotSettings::Mode;
+    const SnapshotSettings& snapshot = options.settings->snapshot;
+    const Mode mode = mode_of(table);
+    // Only a snapshot can send the rows of the user's query.
+    const bool can_scan = has_key && !snapshot.queries.contains(table.identity.label);
     Backfill& backfill = table.backfill;
     bool& is_done = table.note.snapshot_is_done;
     if (past_.takes_over) {
       backfill.cancel();
-      if (table.told_to_sink == rows_are_due && has_key) backfill.start_scan(false);
+      if (table.told_to_sink == rows_are_due && can_scan) backfill.start_scan(false);
       is_done = table.told_to_sink == rows_are_read || backfill.scan;
+      if (table.told_to_sink == rows_are_read && has_key && (mode != Mode::never || snapshot.is_silent_on_takeover))
+        backfill.start_scan(false, true);
     }
-    if (backfill.scan && backfill.scan->is_initial && !options.snapshot) backfill.cancel();
+    const bool is_unfinished = backfill.scan && backfill.scan->is_initial;
+    if (is_unfinished && mode != Mode::initial) backfill.cancel();
+    if ((is_unfinished || !is_done) && mode == Mode::silent && has_key) backfill.start_scan(false, true);
     // Rows may have moved unseen.
-    if (backfill.is_pending() && past_.has_gap) backfill.start_scan(false);
-    if (republished_.contains(table.identity.id) && options.snapshot && has_key) backfill.start_scan(false);
-    is_done |= !options.snapshot;
+    if (backfill.is_pending() && past_.has_gap) backfill.start_scan(false, backfill.is_silent());
+    if (mode == Mode::initial && (republished_.contains(table.identity.id) || (is_done && sends_again()))) {
+      if (can_scan) backfill.start_scan(false);
+      is_done &= can_scan || !sends_again();
+    }
+    is_done |= mode != Mode::initial;
 
+    // A snapshot of a table that appears during a run would hold up the others.
     const bool has_exact_view = start_.snapshot && number(view_lsn_) == start_.position.major;
-    if (!is_done && has_key && !has_exact_view && (backfill.scan || options.needs_rows_in_order || past_.takes_over)) {
-      if (!backfill.scan) backfill.start_scan(true);
+    if (!is_done && can_scan && !has_exact_view &&
+        (backfill.scan || options.needs_rows_in_order || past_.takes_over || options.has_run)) {
+      if (!backfill.scan || backfill.scan->is_silent) backfill.start_scan(true);
       is_done = true;
     }
-    if (is_done && backfill.scan)
-      log::info(fmt::format("backfilling {}{}", table.identity.label,
+    if (is_done && backfill.scan) {
+      log::info(fmt::format("backfilling {}{}{}", table.identity.label,
+                            backfill.scan->is_silent ? " into the state only" : "",
                             backfill.scan->has_begun() ? " from where it stopped" : ""));
+    }
   }
 
   void open_view(const NewSlot& slot) {
@@ -178,6 +227,8 @@ class Starter : StartParts {
   const Continuity& past_;
   /// The ids of captured tables that had left the publication.
   std::set<std::string> republished_;
+  /// Those of the tables whose rows a connector has sent.
+  std::set<std::string> sent_by_connector_;
   Lsn view_lsn_{};
   CaptureStart start_;
 };

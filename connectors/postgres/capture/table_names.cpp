@@ -6,6 +6,7 @@
 #include <set>
 
 #include "connectors/postgres/capture/preflight.h"
+#include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/write_safety.h"
 #include "connectors/postgres/client/table_search.h"
 #include "processor/base/log.h"
@@ -13,36 +14,10 @@
 namespace detoast::postgres {
 namespace {
 
-struct UserTables {
-  UserTables() = default;
-  // A partition goes out with its root. The schema detoast holds a sink's position.
-  explicit UserTables(Connection& connection) {
-    const Result rows = connection.query(R"(
-        SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-         WHERE relkind IN ('r', 'p') AND NOT relispartition AND relpersistence <> 't' AND c.oid >= 16384
-               AND nspname NOT IN ('information_schema', 'detoast')
-         ORDER BY nspname, relname)");
-    for (int i = 0; i < rows.rows(); ++i) {
-      oids.push_back(rows.oid(i, 0));
-      names.push_back({rows.string(i, 1), rows.string(i, 2)});
-    }
-  }
-
-  std::vector<Oid> select(const std::string& pattern) const {
-    std::vector<Oid> selected;
-    for (const std::size_t i : TablePattern(pattern).select(names, home_schema)) selected.push_back(oids[i]);
-    return selected;
-  }
-
-  std::vector<Oid> oids;
-  std::vector<QualifiedName> names;
-};
-
-bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const std::string& publication,
+bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const CaptureOptions& options,
                     std::optional<Error>& why_not) {
   try {
-    check_table(table);
-    check_writes_survive(connection, table, publication);
+    check_matched_table(connection, table, options);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
     why_not = error;
@@ -54,10 +29,9 @@ bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const std
 
 }  // namespace
 
-Matches match_tables(Connection& connection, const std::string& text, const Names& excluded) {
+Matches match_tables(Connection& connection, const UserTables& tables, const std::string& text) {
   const std::optional<Oid> named = find_named(connection, TablePattern(text));
-  const UserTables all = named && excluded.empty() ? UserTables() : UserTables(connection);
-  const std::vector<Oid> oids = named ? std::vector{*named} : all.select(text);
+  const std::vector<Oid> oids = named ? std::vector{*named} : tables.select(text);
   if (oids.empty()) {
     const bool is_pattern = text.find('*') != std::string::npos;
     throw Error(ErrorKind::usage,
@@ -66,15 +40,12 @@ Matches match_tables(Connection& connection, const std::string& text, const Name
                 "Check --table, which takes SCHEMA.TABLE, and the database in --source");
   }
   Matches matches{.is_named = named.has_value()};
-  for (const Oid oid : oids) {
+  std::vector<Oid> chosen;
+  for (const UserTable* table : tables.choose(oids, matches.used_exclusions)) chosen.push_back(table->oid);
+  // The caller says what is wrong with a view or the like.
+  if (named && std::ranges::count(tables.all(), *named, &UserTable::oid) == 0) chosen = oids;
+  for (const Oid oid : chosen) {
     if (std::optional<CatalogTable> table = read_table(connection, oid)) matches.tables.push_back(std::move(*table));
-  }
-  const std::vector<CatalogTable> matched = excluded.empty() ? std::vector<CatalogTable>() : matches.tables;
-  for (const std::string& other : excluded) {
-    const std::vector<Oid> left_out = all.select(other);
-    const auto is_excluded = [&](const CatalogTable& table) { return std::ranges::count(left_out, table.oid) > 0; };
-    if (std::ranges::any_of(matched, is_excluded)) matches.used_exclusions.insert(other);
-    std::erase_if(matches.tables, is_excluded);
   }
   return matches;
 }
@@ -87,18 +58,35 @@ Names unused_exclusions(const Names& excluded, const std::set<std::string>& used
   return messages;
 }
 
+// A table that is published already comes to no further harm. One that appears during a run must not end it, and
+// neither must one that a connector has always gone without.
+void check_matched_table(Connection& connection, const CatalogTable& table, const CaptureOptions& options) {
+  check_table(table);
+  try {
+    check_writes_survive(connection, table, options.publication);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::usage || options.needs_rows_in_order || table.leaves.empty() ||
+        !read_membership(connection, table, options.publication).is_published) {
+      throw;
+    }
+  }
+  if (!options.has_run && !(options.follows_connector() && publication_exists(connection, options.publication))) return;
+  check_publishable(connection, options, {table});
+  if (options.has_run) check_may_read(connection, options, table);
+}
+
 std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
   std::vector<CatalogTable> found;
   std::set<Oid> seen;
   std::optional<Error> why_not;
   std::set<std::string> used_exclusions;
+  const UserTables tables(connection, options);
   for (const std::string& text : options.tables) {
-    Matches matches = match_tables(connection, text, options.excluded_tables);
+    Matches matches = match_tables(connection, tables, text);
     used_exclusions.merge(matches.used_exclusions);
     for (CatalogTable& table : matches.tables) {
       if (matches.is_named) check_table(table);
-      if (!seen.contains(table.oid) &&
-          (matches.is_named || is_fit_or_warn(connection, table, options.publication, why_not))) {
+      if (!seen.contains(table.oid) && (matches.is_named || is_fit_or_warn(connection, table, options, why_not))) {
         seen.insert(table.oid);
         found.push_back(std::move(table));
       }
@@ -108,7 +96,10 @@ std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOp
     log::warn_once(message);
   if (found.empty() && why_not)
     throw Error(ErrorKind::usage, "every table is left out: " + why_not->cause(), why_not->fix());
-  if (found.empty()) throw Error(ErrorKind::usage, "every table is left out", "Check --table and --exclude-table");
+  if (found.empty())
+    throw Error(ErrorKind::usage, "every table is left out",
+                options.follows_connector() ? "Check the connector's table.include.list and schema.include.list"
+                                            : "Check --table and --exclude-table");
   return found;
 }
 

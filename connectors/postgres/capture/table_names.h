@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/capture/options.h"
+#include "connectors/postgres/capture/user_tables.h"
 #include "connectors/postgres/client/catalog.h"
 
 namespace detoast::postgres {
@@ -19,11 +19,14 @@ struct Matches {
   std::set<std::string> used_exclusions;
 };
 
-/// What a --table stands for, less the `excluded` ones. Throws ErrorKind::usage if it stands for nothing.
-Matches match_tables(Connection& connection, const std::string& text, const Names& excluded);
+/// What a --table stands for, less the excluded ones. Throws ErrorKind::usage if it stands for nothing.
+Matches match_tables(Connection& connection, const UserTables& tables, const std::string& text);
 
 /// A message for each exclusion that is not among the `used` ones.
 Names unused_exclusions(const Names& excluded, const std::set<std::string>& used);
+
+/// Throws ErrorKind::usage if a table that only matches a pattern is to be left out.
+void check_matched_table(Connection& connection, const CatalogTable& table, const CaptureOptions& options);
 
 /// The tables to capture. One that was named must be fit for it; one that only matches a pattern is left out with a
 /// warning if it is not.

@@ -2,24 +2,53 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "processor/base/joined.h"
 
 namespace detoast::postgres {
 
 TableScan::TableScan(Connection& connection, Types& types, CatalogTable found, const TableIdentity& identity,
-                     const std::string& publication)
-    : table(std::move(found)), membership(read_membership(connection, table, publication)) {
+                     const CaptureOptions& options)
+    : table(std::move(found)), membership(read_membership(connection, table, options.publication)) {
   for (const std::string& name : membership.columns) {
     const CatalogColumn* column = table.column(name);
     layout.add_column(name, column->type, types.describe(connection, column->type, column->modifier), column);
+    if (options.reads_column(table, name)) read_columns.push_back(name);
   }
   layout.identity = &identity;
+  layout.primary_key = table.primary_key;
   layout.set_key(table.row_key());
   layout.hides_columns = membership.columns.size() < table.columns.size();
 }
 
+std::string TableScan::select_from(Connection& connection, std::string_view query) const {
+  const std::string from =
+      fmt::format("FROM ({}\n) AS chosen", query.substr(0, query.find_last_not_of("; \t\r\n") + 1));
+  std::optional<Result> none;
+  try {
+    // With a parameter, the server takes only one statement.
+    none = connection.query(fmt::format("SELECT * {} WHERE $1 LIMIT 0", from), {"false"});
+  } catch (const ServerError& error) {
+    if (error.kind() != ErrorKind::failed) throw;
+    throw Error(ErrorKind::usage, fmt::format("the snapshot query of {} fails: {}", table.label(), error.what()),
+                "Mend it");
+  }
+  const auto item = [&](const std::string& name) -> std::string {
+    for (int i = 0; i < none->columns() && std::ranges::count(read_columns, name) > 0; ++i) {
+      if (none->name(i) == name)
+        return fmt::format("CAST({} AS {})", quote_name(name), table.column(name)->full_type_sql);
+    }
+    return "NULL";
+  };
+  return fmt::format("SELECT {} {}", joined(membership.columns, ", ", item), from);
+}
+
 std::string TableScan::select() const {
-  return fmt::format("SELECT {} FROM {} WHERE ({})", joined(membership.columns, ", ", quote_name), table.from_sql(),
+  const auto item = [&](const std::string& name) {
+    return std::ranges::count(read_columns, name) > 0 ? quote_name(name) : "NULL";
+  };
+  return fmt::format("SELECT {} FROM {} WHERE ({})", joined(membership.columns, ", ", item), table.from_sql(),
                      membership.row_filter.empty() ? "true" : membership.row_filter);
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/pgoutput.h"
 #include "connectors/postgres/capture/table_layout.h"
 
@@ -11,14 +12,18 @@ namespace detoast::postgres {
 /// How to read the published rows and columns of a table, within one REPEATABLE READ transaction.
 struct TableScan {
   TableScan(Connection& connection, Types& types, CatalogTable found, const TableIdentity& identity,
-            const std::string& publication);
+            const CaptureOptions& options);
 
   /// Keeps the table from being altered. Returns false if that has happened since the transaction's snapshot, which
   /// may also have spoilt the transaction.
   bool lock(Connection& connection);
 
-  /// A query of all columns, to which more conditions can be added with AND.
+  /// A query of all columns, with NULL for those that are not to be read, to which more conditions can be added with
+  /// AND.
   std::string select() const;
+  /// The same columns from a query of the user's, with NULL for those that it lacks. It asks the server for its
+  /// columns.
+  std::string select_from(Connection& connection, std::string_view query) const;
   /// The key's columns with `suffix` after each, as for ORDER BY.
   std::string key_list(std::string_view suffix = {}) const;
   /// The key's columns of a row of select().
@@ -30,6 +35,8 @@ struct TableScan {
   CatalogTable table;
   Membership membership;
   TableLayout layout;
+  /// The columns that are read.
+  Names read_columns;
   /// Known once it is locked.
   bool has_nothing_out_of_line = false;
 };

@@ -21,7 +21,8 @@ namespace {
 
 using Level = Finding::Level;
 
-void check_slots(Connection& sql, const std::string& name, Level level, Findings& findings) {
+void check_slots(Connection& sql, const CaptureOptions& capture, Level level, Findings& findings) {
+  const std::string& name = capture.slot;
   const Result row = sql.query(R"(
       SELECT current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
              current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication),
@@ -30,6 +31,12 @@ void check_slots(Connection& sql, const std::string& name, Level level, Findings
   if (slot && slot->is_lost) {
     findings.fail("source", fmt::format("the slot {} has lost its WAL", name),
                   "Start capture once with --accept-gap, then run detoast backfill");
+  } else if (slot && capture.follows_connector()) {
+    findings.pass("source", fmt::format("capture goes on from the connector's slot {}, which holds {} of WAL{}", name,
+                                        size_text(slot->retained_bytes), slot->is_active ? " and is being read" : ""));
+  } else if (capture.follows_connector()) {
+    findings.warn("source", fmt::format("the connector's slot {} does not exist, so capture would start afresh", name),
+                  "If the connector has run, check its slot.name and the database");
   } else if (slot && !slot->is_active) {
     findings.warn("source",
                   fmt::format("nobody reads the slot {}, which holds {} of WAL", name, size_text(slot->retained_bytes)),
@@ -81,9 +88,13 @@ bool is_captured(const CatalogTable& table, const DebeziumConfig* connector) {
 /// Returns false if it cannot be captured. Only a table that was named, or whose updates are refused already, makes
 /// that a failure.
 bool check_table(Connection& sql, const CatalogTable& table, Level level, const Arguments& arguments,
-                 const DecoderOptions& options, Findings& findings) {
+                 const CaptureOptions& capture, const DecoderOptions& options, Findings& findings) {
   const std::string subject = table.label();
-  const std::string publication = arguments.text("publication");
+  const std::string& publication = capture.publication;
+  // Its inserts go on as they do for the connector.
+  if (capture.follows_connector() &&
+      !findings.attempt(subject, {}, [&] { check_writes_work(sql, table, publication); }, Level::warn))
+    return true;
   const bool is_fit = findings.attempt(subject, {}, [&] { check_writes_work(sql, table, publication); }) &&
                       findings.attempt(
                           subject, {},
@@ -94,11 +105,13 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
                           level) &&
                       findings.attempt(
                           subject, {}, [&] { check_writes_survive(sql, table, publication); },
-                          is_for_relay(arguments) ? Level::warn : level);
+                          is_for_relay(arguments) ? Level::warn : level) &&
+                      (!capture.follows_connector() ||
+                       findings.attempt(subject, {}, [&] { check_matched_table(sql, table, capture); }, level));
   if (is_fit) check_key(table, findings);
   if (table.kind != 'r' && table.kind != 'p') return false;
   const auto sample = [&] {
-    check_readable(sql, table, read_membership(sql, table, publication).columns);
+    check_may_read(sql, capture, table);
     try {
       check_exposure(sql, table, options, findings);
     } catch (const ServerError& error) {
@@ -113,8 +126,8 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
 }  // namespace
 
 std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const DecoderOptions& options,
-                                            const StopFlag& stop, Findings& findings) {
-  check_names(arguments.text("slot"), arguments.text("publication"));
+                                            const CaptureSettings& settings, const StopFlag& stop, Findings& findings) {
+  const CaptureOptions capture = CaptureOptions::from(arguments, settings);
   std::optional<Connection> sql;
   const bool is_reached = findings.attempt("source", {}, [&] {
     sql.emplace(arguments.text("source"), Connection::Mode::sql, stop)
@@ -129,21 +142,23 @@ std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const De
   const Level for_capture = is_for_relay(arguments) ? Level::warn : Level::fail;
   findings.attempt("source", "the role may replicate", [&] { check_replication_right(*sql); }, for_capture);
   findings.attempt("source", {}, [&] { check_not_synchronous(*sql); }, Level::warn);
-  findings.attempt("source", {}, [&] { check_slots(*sql, arguments.text("slot"), for_capture, findings); });
+  findings.attempt("source", {}, [&] { check_slots(*sql, capture, for_capture, findings); });
 
   auto checked = std::make_unique<CheckedTables>(options);
   Types types;
   std::set<Oid> seen;
   std::set<std::string> used_exclusions;
-  for (const std::string& name : arguments.has("table") ? arguments.texts("table") : Names{"*.*"}) {
+  const UserTables tables(*sql, capture);
+  for (const std::string& name : capture.tables) {
     Matches matches;
     findings.attempt(
-        "source", {}, [&] { matches = match_tables(*sql, name, arguments.texts("exclude-table")); },
+        "source", {}, [&] { matches = match_tables(*sql, tables, name); },
         arguments.has("table") ? Level::fail : Level::warn);
     used_exclusions.merge(matches.used_exclusions);
     for (const CatalogTable& table : matches.tables) {
       if (!seen.insert(table.oid).second || (!matches.is_named && !is_captured(table, options.connector.get())) ||
-          !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, options, findings))
+          !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, capture, options,
+                       findings))
         continue;
       checked->add(table, plan_table(*sql, types, table, arguments.text("publication")));
     }
@@ -152,8 +167,8 @@ std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const De
     findings.warn("options", std::move(message), "Check its spelling and case");
   findings.attempt(
       "source", checked->tables().empty() ? "" : "capture can have the tables published",
-      [&] { check_publishable(*sql, arguments.text("publication"), checked->tables()); },
-      arguments.has("table") ? for_capture : Level::warn);
+      [&] { check_publishable(*sql, capture, checked->tables()); },
+      arguments.has("table") || capture.follows_connector() ? for_capture : Level::warn);
   checked->compare_with_options(findings);
   return checked;
 }

@@ -6,6 +6,6 @@ namespace detoast::postgres {
 
 /// As SourceType::check.
 std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const DecoderOptions& options,
-                                            const StopFlag& stop, Findings& findings);
+                                            const CaptureSettings& settings, const StopFlag& stop, Findings& findings);
 
 }  // namespace detoast::postgres

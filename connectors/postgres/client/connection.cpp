@@ -119,6 +119,8 @@ int Result::columns() const { return PQnfields(get()); }
 bool Result::is_null(int row, int column) const { return PQgetisnull(get(), row, column) != 0; }
 Oid Result::type(int column) const { return Oid{PQftype(get(), column)}; }
 
+std::string_view Result::name(int column) const { return PQfname(get(), column); }
+
 std::string_view Result::text(int row, int column) const {
   return {PQgetvalue(get(), row, column), static_cast<std::size_t>(PQgetlength(get(), row, column))};
 }

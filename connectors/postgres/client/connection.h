@@ -63,6 +63,7 @@ class Result {
   Oid oid(int row, int column) const { return Oid{static_cast<std::uint32_t>(integer(row, column))}; }
   bool flag(int row, int column) const { return text(row, column) == "t"; }
   Oid type(int column) const;
+  std::string_view name(int column) const;
   pg_result* get() const { return result_.get(); }
 
  private:

@@ -25,9 +25,6 @@ class SourceLookup final : public Lookup {
         publication_(std::move(publication)),
         stop_(stop),
         connector_(std::move(connector)) {}
-  SourceLookup(std::string dsn, std::string publication, const StopFlag& stop)
-      : SourceLookup(std::make_shared<PrimaryConnection>(std::move(dsn), stop), std::move(publication), stop, nullptr) {
-  }
 
   void fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) override;
 

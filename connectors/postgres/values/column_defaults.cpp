@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "connectors/postgres/client/text_cursor.h"
+#include "connectors/postgres/values/geometry.h"
 #include "connectors/postgres/values/numbers.h"
 
 namespace detoast::postgres {
@@ -97,8 +98,10 @@ std::string default_json(const ColumnSchema& column, const ValueModes& modes) {
   // The constant may be of another type, which Postgres casts at each insert.
   if (!text || (type.kind == Kind::integer && !has_only(*text, "-0123456789"))) return {};
   std::string json;
+  ValueModes strict = modes;
+  strict.has_schemas = true;
   try {
-    append_debezium_value(json, type, *text, {modes.decimal, modes.binary, true});
+    append_debezium_value(json, type, *text, strict);
   } catch (const Error&) {
     json.clear();
   }
@@ -109,6 +112,8 @@ std::string filler_json(const ColumnSchema& column, const ValueModes& modes) {
   std::string json = default_json(column, modes);
   if (!json.empty()) return json;
   if (column.type.kind == Kind::vector) return "[]";
+  if (is_extension_struct(column.type, modes))
+    return column.type.name == "sparsevec" ? R"({"dimensions":0,"vector":[]})" : empty_postgis_json(column.type.name);
   Type type = column.type;
   if (type.kind == Kind::timestamptz) type.modifier = 0;
   append_debezium_value(json, type, zero_text(type), modes);

@@ -77,4 +77,24 @@ void append_geometry(std::string& out, std::string_view type_name, std::string_v
   out += '}';
 }
 
+// It starts with its byte order and its type, in which a bit says that the SRID follows.
+void append_postgis(std::string& out, std::string_view type_name, std::string_view text) {
+  constexpr std::uint32_t has_srid = 0x2000'0000;
+  std::string wkb;
+  if (!decode_hex(text, wkb)) TextCursor::fail();
+  ByteReader reader(wkb, "a PostGIS value");
+  const bool is_little_endian = reader.u8() == 1;
+  const auto word = [&] { return is_little_endian ? from_little_endian<std::uint32_t>(reader.take(4)) : reader.u32(); };
+  append_base64(out += R"({"wkb":")", wkb);
+  out += R"(","srid":)";
+  out += (word() & has_srid) != 0 ? std::to_string(static_cast<std::int32_t>(word())) : "null";
+  out += type_name == "geometry" ? R"(,"extensions":null})" : "}";
+}
+
+std::string empty_postgis_json(std::string_view type_name) {
+  std::string json;
+  append_postgis(json, type_name, "010700000000000000");
+  return json;
+}
+
 }  // namespace detoast::postgres

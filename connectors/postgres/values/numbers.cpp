@@ -103,13 +103,18 @@ void append_decimal_string(std::string& out, std::string_view text, std::int32_t
   if (is_not_finite(text)) {
     return append_json_string(out, text == "NaN" ? "NAN" : text[0] == '-' ? "NEGATIVE_INFINITY" : "POSITIVE_INFINITY");
   }
-  // A column's default does not have the column's scale yet.
-  std::string digits(text);
+  append_scaled_digits(out += '"', text, modifier);
+  out += '"';
+}
+
+// A column's default does not have the column's scale yet.
+void append_scaled_digits(std::string& out, std::string_view text, std::int32_t modifier) {
+  const std::size_t start = out.size();
+  out += text;
   if (const int scale = fixed_scale(modifier).value_or(0); scale > 0) {
-    if (digits.find('.') == std::string::npos) digits += '.';
-    digits.resize(digits.find('.') + 1 + static_cast<std::size_t>(scale), '0');
+    if (text.find('.') == std::string_view::npos) out += '.';
+    out.resize(out.find('.', start) + 1 + static_cast<std::size_t>(scale), '0');
   }
-  append_json_string(out, digits);
 }
 
 void append_bits(std::string& out, std::string_view text, std::int32_t modifier) {

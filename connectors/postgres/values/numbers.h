@@ -23,6 +23,8 @@ void append_numeric(std::string& out, std::string_view text, std::int32_t modifi
 void append_rounded(std::string& out, std::string_view text);
 /// A numeric as a string, with Debezium's names for what is not finite.
 void append_decimal_string(std::string& out, std::string_view text, std::int32_t modifier);
+/// The digits of a finite number, with as many decimals as the column has.
+void append_scaled_digits(std::string& out, std::string_view text, std::int32_t modifier);
 /// A boolean for a length of one, otherwise the number that the bits spell, little-endian, in base64.
 void append_bits(std::string& out, std::string_view text, std::int32_t modifier);
 

@@ -1,6 +1,7 @@
 #include "connectors/postgres/values/postgres_mapping.h"
 
 #include "connectors/postgres/values/column_defaults.h"
+#include "connectors/postgres/values/masks.h"
 #include "connectors/postgres/values/source_block.h"
 #include "connectors/postgres/values/type_schemas.h"
 
@@ -28,10 +29,19 @@ class PostgresMapping final : public DebeziumMapping {
   std::string filler_json(const ColumnSchema& column, const ValueModes& modes) const override {
     return postgres::filler_json(column, modes);
   }
-  ConnectSchema source_schema() const override { return source_block_schema(); }
-  std::unique_ptr<SourceBlock> source_block(const TableIdentity& table, const std::string& server_name) const override {
-    return make_source_block(table, server_name);
+  bool is_left_out(const Type& type, UnknownTypes unknown) const override {
+    return postgres::is_left_out(type, unknown);
   }
+  bool can_mask(const Type& type, const ColumnMask& mask) const override { return postgres::can_mask(type, mask); }
+  std::string_view masked(const Type& type, std::string_view text, const ColumnMask& mask, const ValueModes& modes,
+                          Arena& arena) const override {
+    return masked_text(type, text, mask, modes.binary, arena);
+  }
+  std::string connector_name() const override { return "postgresql"; }
+  Part source_block(const TableName& table, const std::string& server_name) const override {
+    return postgres::source_block(table, server_name);
+  }
+  Fact transaction_id() const override { return postgres::transaction_id; }
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/debezium/encode/debezium_mapping.h"
+#include "formats/debezium/draft/debezium_mapping.h"
 
 namespace detoast::postgres {
 

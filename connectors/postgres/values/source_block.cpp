@@ -1,118 +1,72 @@
 #include "connectors/postgres/values/source_block.h"
 
-#include <fmt/core.h>
-
 #include "connectors/postgres/values/type_schemas.h"
-#include "formats/debezium/encode/avro_unions.h"
-#include "formats/debezium/encode/json_numbers.h"
+#include "formats/debezium/draft/debezium_mapping.h"
 #include "formats/json/json_text.h"
 
 namespace detoast::postgres {
 namespace {
 
-/// Appends the text of `source.sequence`, with this for each of its quotes.
-void append_sequence(std::string& out, const CaptureFacts& change, std::string_view quote) {
-  if (change.previous_end == Lsn{}) {
-    out += "[null";
-  } else {
-    append_number(out.append("[").append(quote), number(change.previous_end));
-    out += quote;
+FactValue sequence_of(const Occasion& occasion) {
+  const CaptureFacts& change = occasion.event.capture;
+  std::string& text = occasion.scratch = change.previous_end == Lsn{} ? "[null" : "[\"";
+  if (change.previous_end != Lsn{}) {
+    append_number(text, number(change.previous_end));
+    text += '"';
   }
-  append_number(out.append(",").append(quote), number(change.lsn));
-  out.append(quote) += ']';
+  append_number(text += ",\"", number(change.lsn));
+  return std::string_view(text += "\"]");
 }
 
-class PostgresSourceBlock final : public SourceBlock {
- public:
-  PostgresSourceBlock(const TableIdentity& table, const std::string& server_name)
-      : table_(table),
-        server_name_(server_name),
-        start_(fmt::format(R"({{"version":"detoast-{}","connector":"postgresql","name":{},"ts_ms":)", DETOAST_VERSION,
-                           json_string(server_name))),
-        database_(fmt::format(R"(","db":{},"sequence":")", json_string(table.database))),
-        names_(fmt::format(R"(,"schema":{},"table":{},"txId":)", json_string(table.schema), json_string(table.name))) {}
+FactValue snapshot_of(const Occasion& occasion) {
+  const SnapshotPlace place = occasion.event.capture.snapshot;
+  return place == SnapshotPlace::none ? FactValue() : snapshot_text(place);
+}
 
-  void append_json(std::string& out, const Event& event) const override {
-    const CaptureFacts& change = event.capture;
-    append_number(out.append(start_), event.commit_time_us / 1000);
-    out.append(R"(,"snapshot":")").append(snapshot_text(change.snapshot)).append(database_);
-    append_sequence(out, change, R"(\")");
-    append_fine_times(out += '"', event.commit_time_us * 1000);
-    out += names_;
-    if (change.snapshot == SnapshotPlace::backfill) {
-      out += R"(null,"lsn":null)";
-    } else {
-      append_number(out, change.xid);
-      append_number(out.append(R"(,"lsn":)"), number(change.lsn));
-    }
-    out += R"(,"xmin":null,"origin":null,"origin_lsn":null})";
-  }
+template <std::int64_t UnitNs>
+FactValue commit_time_in(const Occasion& occasion) {
+  return occasion.event.commit_time_us * 1000 / UnitNs;
+}
 
-  void append_avro(std::string& out, const Event& event) const override {
-    using avro::put_bytes;
-    const CaptureFacts& change = event.capture;
-    const bool is_backfill = change.snapshot == SnapshotPlace::backfill;
-    put_bytes(out, "detoast-" DETOAST_VERSION);
-    put_bytes(out, "postgresql");
-    put_bytes(out, server_name_);
-    avro::put_long(out, event.commit_time_us / 1000);
-    // It has a default, so its value comes first.
-    avro::put_long(out, 0);
-    put_bytes(out, snapshot_text(change.snapshot));
-    put_bytes(out, table_.database);
-    sequence_.clear();
-    append_sequence(sequence_, change, "\"");
-    put_bytes(out += present_branch, sequence_);
-    put_optional(out, event.commit_time_us);
-    put_optional(out, event.commit_time_us * 1000);
-    put_bytes(out, table_.schema);
-    put_bytes(out, table_.name);
-    put_optional(out, is_backfill ? std::nullopt : std::optional<std::int64_t>(change.xid));
-    put_optional(out, is_backfill ? std::nullopt : std::optional<std::int64_t>(number(change.lsn)));
-    // xmin, origin and origin_lsn.
-    out.append(3, absent_branch);
-  }
+FactValue xid_of(const Occasion& occasion) {
+  const std::uint32_t xid = occasion.event.capture.xid;
+  return xid == 0 ? FactValue() : std::int64_t{xid};
+}
 
- private:
-  const TableIdentity& table_;
-  std::string server_name_;
-  /// The parts of the JSON that are the same for every event.
-  std::string start_, database_, names_;
-  mutable std::string sequence_;
-};
+FactValue lsn_of(const Occasion& occasion) {
+  const CaptureFacts& change = occasion.event.capture;
+  return change.snapshot == SnapshotPlace::backfill ? FactValue() : static_cast<std::int64_t>(number(change.lsn));
+}
 
 }  // namespace
 
-ConnectSchema source_block_schema() {
+Part source_block(const TableName& table, const std::string& server_name) {
   using Is = ConnectSchema::Kind;
-  const auto required = [](Is kind, const char* name) { return ConnectSchema{kind}.as(name, false); };
-  const auto optional = [](Is kind, const char* name) { return ConnectSchema{kind}.as(name, true); };
+  const auto optional = [](Is kind, const char* name, Fact fact = nullptr) {
+    const ConnectSchema schema = ConnectSchema{kind}.as(name, true);
+    return fact == nullptr ? Part::constant(schema, "null") : Part::of_fact(schema, fact);
+  };
   ConnectSchema snapshot =
       enum_schema("true,first,first_in_data_collection,last_in_data_collection,last,false,incremental")
           .as("snapshot", true);
   snapshot.default_json = R"("false")";
-  ConnectSchema source = debezium_schema(Is::structure, "connector.postgresql.Source").as("source", false);
-  source.parts = {required(Is::string, "version"),
-                  required(Is::string, "connector"),
-                  required(Is::string, "name"),
-                  required(Is::int64, "ts_ms"),
-                  snapshot,
-                  required(Is::string, "db"),
-                  optional(Is::string, "sequence"),
-                  optional(Is::int64, "ts_us"),
-                  optional(Is::int64, "ts_ns"),
-                  required(Is::string, "schema"),
-                  required(Is::string, "table"),
-                  optional(Is::int64, "txId"),
-                  optional(Is::int64, "lsn"),
-                  optional(Is::int64, "xmin"),
-                  optional(Is::string, "origin"),
-                  optional(Is::int64, "origin_lsn")};
-  return source;
+  return Part::structure(
+      debezium_schema(Is::structure, "connector.postgresql.Source").as("source", false),
+      {Part::text("version", "detoast-" DETOAST_VERSION), Part::text("connector", "postgresql"),
+       Part::text("name", server_name),
+       Part::of_fact(ConnectSchema{Is::int64}.as("ts_ms", false), commit_time_in<1'000'000>),
+       Part::of_fact(snapshot, snapshot_of), Part::text("db", table.database),
+       optional(Is::string, "sequence", sequence_of), optional(Is::int64, "ts_us", commit_time_in<1000>),
+       optional(Is::int64, "ts_ns", commit_time_in<1>), Part::text("schema", table.schema),
+       Part::text("table", table.name), optional(Is::int64, "txId", xid_of), optional(Is::int64, "lsn", lsn_of),
+       optional(Is::int64, "xmin"), optional(Is::string, "origin"), optional(Is::int64, "origin_lsn")});
 }
 
-std::unique_ptr<SourceBlock> make_source_block(const TableIdentity& table, const std::string& server_name) {
-  return std::make_unique<PostgresSourceBlock>(table, server_name);
+FactValue transaction_id(const Occasion& occasion) {
+  std::string& text = occasion.scratch = "";
+  append_number(text, occasion.event.capture.xid);
+  append_number(text += ':', number(occasion.event.capture.lsn));
+  return std::string_view(text);
 }
 
 }  // namespace detoast::postgres

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "formats/debezium/encode/debezium_mapping.h"
+#include "formats/debezium/draft/draft.h"
 
 namespace detoast::postgres {
 
 /// The `source` block of Debezium's connector for Postgres.
-ConnectSchema source_block_schema();
-std::unique_ptr<SourceBlock> make_source_block(const TableIdentity& table, const std::string& server_name);
+Part source_block(const TableName& table, const std::string& server_name);
+/// As "XID:LSN".
+FactValue transaction_id(const Occasion& occasion);
 
 }  // namespace detoast::postgres

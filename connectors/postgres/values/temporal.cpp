@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <chrono>
 #include <limits>
 
@@ -82,7 +83,52 @@ Wide micros_since_1970(std::string_view text) {
   return days * day_us + read_clock_us(cursor);
 }
 
+Wide in_unit(Wide micros, TimeUnit unit) {
+  if (unit == TimeUnit::millis) return micros / 1000 - (micros % 1000 < 0 ? 1 : 0);
+  return unit == TimeUnit::nanos ? micros * 1000 : micros;
+}
+
+std::string iso_date(const Date& date) {
+  const char* sign = date.year < 0 ? "-" : date.year > 9999 ? "+" : "";
+  return fmt::format("{}{:04}-{:02}-{:02}", sign, std::abs(date.year), date.month, date.day);
+}
+
+/// With only the digits of the fraction that it needs.
+std::string iso_clock(std::int64_t micros) {
+  std::string clock = clock_text(micros - floor_div(micros, day_us) * day_us, 6);
+  clock.erase(clock.find_last_not_of('0') + 1);
+  if (clock.ends_with('.')) clock.pop_back();
+  return clock + 'Z';
+}
+
+/// Calls `take` with the sign, the count and the millionths of each part, and its index in "YMDHMS". The form is
+/// P1Y2M3DT4H5M6.7S, and each number has its own sign.
+template <class Take>
+void read_interval(std::string_view text, const Take& take) {
+  constexpr std::string_view letters = "YMDHMS";
+  TextCursor cursor(text);
+  cursor.expect("P");
+  for (bool in_time = false; !cursor.empty();) {
+    in_time = cursor.skip("T") || in_time;
+    const int sign = cursor.skip("-") ? -1 : 1;
+    const std::int64_t count = cursor.digits();
+    const std::int64_t fraction = cursor.fraction_us();
+    const std::size_t part = letters.find(cursor.peek(), in_time ? 3 : 0);
+    if (part == std::string_view::npos) TextCursor::fail();
+    cursor.expect(letters.substr(part, 1));
+    take(sign, count, fraction, part);
+  }
+}
+
 }  // namespace
+
+TimeUnit time_unit(const ColumnType& type, TimeMode mode) {
+  if (mode == TimeMode::connect) return TimeUnit::millis;
+  if (mode == TimeMode::nanos) return TimeUnit::nanos;
+  const bool is_adaptive =
+      mode == TimeMode::adaptive || (mode == TimeMode::adaptive_micros && type.kind != ColumnType::Kind::time);
+  return is_adaptive && unit_us(type.modifier) == 1000 ? TimeUnit::millis : TimeUnit::micros;
+}
 
 std::optional<std::int32_t> parse_date(std::string_view text) {
   if (is_infinite(text)) return std::nullopt;
@@ -107,8 +153,8 @@ void append_date(std::string& out, std::string_view text) {
   append_count(out, days ? *days : text[0] == '-' ? -2'147'472'691 : 2'146'033'979);
 }
 
-void append_time(std::string& out, std::string_view text, std::int32_t precision) {
-  append_count(out, parse_time(text) / unit_us(precision));
+void append_time(std::string& out, std::string_view text, TimeUnit unit) {
+  append_count(out, in_unit(parse_time(text), unit));
 }
 
 void append_timetz(std::string& out, std::string_view text) {
@@ -117,19 +163,16 @@ void append_timetz(std::string& out, std::string_view text) {
   const bool is_east = cursor.skip("+");
   if (!is_east) cursor.expect("-");
   micros += is_east ? -read_clock_us(cursor) : read_clock_us(cursor);
-  std::string clock = clock_text(micros - floor_div(micros, day_us) * day_us, 6);
-  clock.erase(clock.find_last_not_of('0') + 1);
-  if (clock.ends_with('.')) clock.pop_back();
-  append_json_string(out, clock + 'Z');
+  append_json_string(out, iso_clock(micros));
 }
 
-void append_timestamp(std::string& out, std::string_view text, std::int32_t precision) {
+void append_timestamp(std::string& out, std::string_view text, TimeUnit unit) {
   using Limits = std::numeric_limits<std::int64_t>;
   if (is_infinite(text)) {
-    if (unit_us(precision) == 1) return append_count(out, text[0] == '-' ? Limits::min() : Limits::max());
+    if (unit != TimeUnit::millis) return append_count(out, text[0] == '-' ? Limits::min() : Limits::max());
     return append_count(out, text[0] == '-' ? -9'223'372'036'832'400'000 : 9'223'372'036'825'200'000);
   }
-  append_count(out, micros_since_1970(text) / unit_us(precision));
+  append_count(out, in_unit(micros_since_1970(text), unit));
 }
 
 void append_timestamptz(std::string& out, std::string_view text, std::int32_t precision) {
@@ -139,39 +182,46 @@ void append_timestamptz(std::string& out, std::string_view text, std::int32_t pr
   cursor.expect(" ");
   const std::int64_t micros = read_clock_us(cursor);
   cursor.expect("+00");
-  const char* sign = date.year < 0 ? "-" : date.year > 9999 ? "+" : "";
-  fmt::format_to(std::back_inserter(out), R"("{}{:04}-{:02}-{:02}T{}Z")", sign, std::abs(date.year), date.month,
-                 date.day,
+  fmt::format_to(std::back_inserter(out), R"("{}T{}Z")", iso_date(date),
                  clock_text(micros, precision < 0 || precision > 6 ? 6 : static_cast<std::size_t>(precision)));
 }
 
-// The form is P1Y2M3DT4H5M6.7S, and each number has its own sign. Debezium's month is 30.4375 days.
+// Debezium's month is 30.4375 days.
 void append_interval(std::string& out, std::string_view text) {
   if (is_infinite(text)) return append_json_string(out, text);
   constexpr std::int64_t month_us = day_us / 16 * 487;
-  TextCursor cursor(text);
-  cursor.expect("P");
+  static constexpr std::array units{12 * month_us, month_us, day_us, 3600 * second_us, 60 * second_us, second_us};
   Wide total = 0;
-  for (bool in_time = false; !cursor.empty();) {
-    in_time = cursor.skip("T") || in_time;
-    const int sign = cursor.skip("-") ? -1 : 1;
-    const Wide count = cursor.digits();
-    const std::int64_t fraction = cursor.fraction_us();
-    std::int64_t unit = second_us;
-    if (cursor.skip("Y")) {
-      unit = 12 * month_us;
-    } else if (cursor.skip("M")) {
-      unit = in_time ? 60 * second_us : month_us;
-    } else if (cursor.skip("D")) {
-      unit = day_us;
-    } else if (cursor.skip("H")) {
-      unit = 3600 * second_us;
-    } else {
-      cursor.expect("S");
-    }
-    total += sign * (count * unit + fraction);
-  }
+  read_interval(text, [&](int sign, Wide count, std::int64_t fraction, std::size_t part) {
+    total += sign * (count * units.at(part) + fraction);
+  });
   append_count(out, total);
+}
+
+void append_iso_interval(std::string& out, std::string_view text) {
+  if (is_infinite(text)) return append_json_string(out, text);
+  std::array<std::string, 6> parts;
+  parts.fill("0");
+  read_interval(text, [&](int sign, std::int64_t count, std::int64_t fraction, std::size_t part) {
+    std::string& number = parts.at(part) = fmt::format("{}{}.{:06}", sign < 0 ? "-" : "", count, fraction);
+    number.erase(number.find_last_not_of('0') + (fraction == 0 ? 0 : 1));
+  });
+  out += fmt::format(R"("P{}Y{}M{}DT{}H{}M{}S")", parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]);
+}
+
+void append_iso_date(std::string& out, std::string_view text) {
+  TextCursor cursor(text);
+  append_json_string(out, is_infinite(text) ? std::string(text) : iso_date(read_date(cursor, text)) + 'Z');
+}
+
+void append_iso_time(std::string& out, std::string_view text) { append_json_string(out, iso_clock(parse_time(text))); }
+
+void append_iso_timestamp(std::string& out, std::string_view text) {
+  if (is_infinite(text)) return append_json_string(out, text);
+  TextCursor cursor(text);
+  const std::string date = iso_date(read_date(cursor, text));
+  cursor.expect(" ");
+  append_json_string(out, date + 'T' + iso_clock(read_clock_us(cursor)));
 }
 
 std::string date_text(std::int64_t days) {

@@ -1,21 +1,33 @@
 #pragma once
 
-// Dates and times: from Postgres's text, under Connection's settings, to Debezium's default JSON, and back for keys.
+// Dates and times: from Postgres's text, under Connection's settings, to Debezium's JSON, and back for keys.
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "formats/debezium/value_modes.h"
+#include "processor/model/column_type.h"
+
 namespace detoast::postgres {
+
+enum class TimeUnit : std::uint8_t { millis, micros, nanos };
+
+/// What a time of day or a timestamp without a zone is counted in.
+TimeUnit time_unit(const ColumnType& type, TimeMode mode);
 
 // `precision` is the type's modifier.
 void append_date(std::string& out, std::string_view text);
-void append_time(std::string& out, std::string_view text, std::int32_t precision);
+void append_time(std::string& out, std::string_view text, TimeUnit unit);
 void append_timetz(std::string& out, std::string_view text);
-void append_timestamp(std::string& out, std::string_view text, std::int32_t precision);
+void append_timestamp(std::string& out, std::string_view text, TimeUnit unit);
 void append_timestamptz(std::string& out, std::string_view text, std::int32_t precision);
 void append_interval(std::string& out, std::string_view text);
+void append_iso_date(std::string& out, std::string_view text);
+void append_iso_time(std::string& out, std::string_view text);
+void append_iso_timestamp(std::string& out, std::string_view text);
+void append_iso_interval(std::string& out, std::string_view text);
 
 // Days or microseconds since 1970 or midnight. Nothing for what is infinite, or too far away for 64 bits.
 std::optional<std::int32_t> parse_date(std::string_view text);

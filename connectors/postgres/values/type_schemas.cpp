@@ -41,7 +41,7 @@ ConnectSchema decimal_schema(const Type& type, DecimalMode mode) {
     return structure("data.VariableScaleDecimal", "Variable scaled decimal",
                      {field(Is::int32, "scale"), field(Is::bytes, "value")});
   }
-  ConnectSchema schema{Is::bytes, "org.apache.kafka.connect.data.Decimal", 1};
+  ConnectSchema schema{Is::bytes, connect_decimal, 1};
   schema.parameters.emplace_back("scale", std::to_string(*scale));
   if (type.kind == Kind::numeric) {
     schema.parameters.emplace_back("connect.decimal.precision", std::to_string((type.modifier - 4) >> 16));
@@ -82,6 +82,31 @@ ConnectSchema vector_schema(bool is_half) {
   return schema;
 }
 
+ConnectSchema map_schema(Is key, Is value, bool has_null_values) {
+  return {.kind = Is::map, .parts = {{key}, {.kind = value, .is_optional = has_null_values}}};
+}
+
+ConnectSchema extension_schema(std::string_view name) {
+  if (name == "sparsevec") {
+    return structure("data.SparseDoubleVector", "Sparse double vector",
+                     {field(Is::int16, "dimensions"), map_schema(Is::int16, Is::float64, false).as("vector", false)});
+  }
+  ConnectSchema schema = geometry_schema(name);
+  if (name == "geometry") return schema;
+  return structure("data.geometry.Geography", "Geography", {schema.parts[0], schema.parts[1]});
+}
+
+ConnectSchema temporal_schema(const Type& type, TimeMode mode) {
+  const std::string name = type.kind == Kind::date ? "Date" : type.kind == Kind::time ? "Time" : "Timestamp";
+  if (mode == TimeMode::iso_string) return debezium_schema(Is::string, "time.Iso" + name);
+  const TimeUnit unit = type.kind == Kind::date ? TimeUnit::millis : time_unit(type, mode);
+  if (unit != TimeUnit::millis)
+    return debezium_schema(Is::int64, (unit == TimeUnit::micros ? "time.Micro" : "time.Nano") + name);
+  const Is kind = type.kind == Kind::timestamp ? Is::int64 : Is::int32;
+  return mode == TimeMode::connect ? ConnectSchema{kind, "org.apache.kafka.connect.data." + name, 1}
+                                   : debezium_schema(kind, "time." + name);
+}
+
 ConnectSchema array_schema(const Type& element, const ValueModes& modes) {
   ConnectSchema schema{Is::array};
   schema.parts.push_back(schema_of(element, modes));
@@ -100,7 +125,9 @@ ConnectSchema enum_schema(std::string_view labels) {
 }
 
 ConnectSchema schema_of(const Type& type, const ValueModes& modes) {
-  const bool in_micros = unit_us(type.modifier) == 1;
+  const ConnectSchema binary{modes.binary == BinaryMode::bytes ? Is::bytes : Is::string};
+  if (modes.unknown == UnknownTypes::bytes && is_unknown(type)) return binary;
+  if (is_extension_struct(type, modes)) return extension_schema(type.name);
   switch (type.kind) {
     case Kind::text:
       return text_schema(type);
@@ -114,25 +141,24 @@ ConnectSchema schema_of(const Type& type, const ValueModes& modes) {
     case Kind::money:
       return decimal_schema(type, modes.decimal);
     case Kind::bytea:
-      return {modes.binary == BinaryMode::bytes ? Is::bytes : Is::string};
+      return binary;
     case Kind::bits:
       return bits_schema(type.modifier);
     case Kind::date:
-      return debezium_schema(Is::int32, "time.Date");
     case Kind::time:
-      return in_micros ? debezium_schema(Is::int64, "time.MicroTime") : debezium_schema(Is::int32, "time.Time");
+    case Kind::timestamp:
+      return temporal_schema(type, modes.time);
     case Kind::timetz:
       return debezium_schema(Is::string, "time.ZonedTime");
-    case Kind::timestamp:
-      return debezium_schema(Is::int64, in_micros ? "time.MicroTimestamp" : "time.Timestamp");
     case Kind::timestamptz:
       return debezium_schema(Is::string, "time.ZonedTimestamp");
     case Kind::interval:
-      return debezium_schema(Is::int64, "time.MicroDuration");
+      return modes.interval_is_string ? debezium_schema(Is::string, "time.Interval")
+                                      : debezium_schema(Is::int64, "time.MicroDuration");
     case Kind::uuid:
       return debezium_schema(Is::string, "data.Uuid");
     case Kind::hstore:
-      return debezium_schema(Is::string, "data.Json");
+      return modes.hstore_is_map ? map_schema(Is::string, Is::string, true) : debezium_schema(Is::string, "data.Json");
     case Kind::vector:
       return vector_schema(type.name == "halfvec");
     case Kind::geometry:

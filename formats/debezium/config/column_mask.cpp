@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include <array>
+#include <charconv>
 
 #include "processor/base/bytes.h"
 
@@ -39,7 +40,29 @@ std::string serialised(std::string_view text) {
   return std::string("\xAC\xED\x00\x05", 4) + (is_long ? '\x7C' : '\x74') + length.substr(is_long ? 0 : 6) + bytes;
 }
 
+std::optional<std::uint32_t> length_in(std::string_view name, std::string_view prefix) {
+  if (!name.starts_with(prefix)) return std::nullopt;
+  std::uint32_t length = 0;
+  const char* const end = name.data() + name.size();
+  const auto [stop, error] = std::from_chars(name.data() + prefix.size(), end, length);
+  return error == std::errc{} && std::string_view(stop, end) == ".chars" ? std::optional(length) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<ColumnMask> ColumnMask::named(std::string_view name) {
+  if (const auto length = length_in(name, "column.truncate.to.")) return ColumnMask{Kind::truncate, *length};
+  if (const auto length = length_in(name, "column.mask.with.")) return ColumnMask{Kind::constant, *length};
+  constexpr std::string_view hash = "column.mask.hash.";
+  constexpr std::string_view salt = ".with.salt.";
+  if (!name.starts_with(hash)) return std::nullopt;
+  const bool is_v2 = name.substr(hash.size()).starts_with("v2.");
+  name.remove_prefix(hash.size() + (is_v2 ? 3 : 0));
+  const std::string_view algorithm = name.substr(0, name.find('.'));
+  if (!name.substr(algorithm.size()).starts_with(salt)) return std::nullopt;
+  return ColumnMask{is_v2 ? Kind::hash_v2 : Kind::hash, 0, std::string(algorithm),
+                    std::string(name.substr(algorithm.size() + salt.size()))};
+}
 
 std::optional<std::string> ColumnMask::hashed(std::string_view text) const {
   const std::string input = salt + (kind == Kind::hash ? serialised(text) : std::string(text));

@@ -19,6 +19,11 @@ struct ColumnMask {
     hash_v2,   ///< column.mask.hash.v2.ALGORITHM.with.salt.SALT, which hashes the text itself
   };
 
+  static constexpr std::uint32_t max_stars = 10'000;
+
+  /// The mask that a setting of this name makes, if any.
+  static std::optional<ColumnMask> named(std::string_view name);
+
   bool operator==(const ColumnMask&) const = default;
   bool is_hash() const { return kind == Kind::hash || kind == Kind::hash_v2; }
   /// The hex digits that a hash makes of a text. Debezium then cuts them to the column's declared length. Nothing if

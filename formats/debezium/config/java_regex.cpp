@@ -54,9 +54,15 @@ bool JavaRegex::matches(const std::string& name) const {
 }
 
 std::optional<std::string> JavaRegex::replace(const std::string& name, const std::string& replacement) const {
-  std::smatch match;
-  if (name.size() > max_name_bytes || !std::regex_match(name, match, compiled_->regex)) return std::nullopt;
-  return match.format(replacement);
+  if (!matches(name)) return std::nullopt;
+  // In Java a backslash makes the next character plain.
+  std::string format;
+  for (std::size_t i = 0; i < replacement.size(); ++i) {
+    const bool is_escaped = replacement[i] == '\\' && i + 1 < replacement.size();
+    i += is_escaped ? 1 : 0;
+    format.append(is_escaped && replacement[i] == '$' ? 2 : 1, replacement[i]);
+  }
+  return std::regex_replace(name, compiled_->regex, format, std::regex_constants::format_first_only);
 }
 
 std::vector<std::string> split_setting(std::string_view list, char separator) {

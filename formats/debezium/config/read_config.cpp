@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "detoast/error.h"
 #include "formats/debezium/config/debezium_config.h"
@@ -50,32 +49,9 @@ DebeziumConfig::Filter read_filter(SettingReader& settings, const std::string& k
   return {read(".include.list", ".whitelist"), read(".exclude.list", ".blacklist")};
 }
 
-std::optional<std::uint32_t> length_in(std::string_view name, std::string_view prefix) {
-  if (!name.starts_with(prefix)) return std::nullopt;
-  std::uint32_t length = 0;
-  const char* const end = name.data() + name.size();
-  const auto [stop, error] = std::from_chars(name.data() + prefix.size(), end, length);
-  return error == std::errc{} && std::string_view(stop, end) == ".chars" ? std::optional(length) : std::nullopt;
-}
-
-std::optional<ColumnMask> mask_named(std::string_view name) {
-  using Kind = ColumnMask::Kind;
-  if (const auto length = length_in(name, "column.truncate.to.")) return ColumnMask{Kind::truncate, *length};
-  if (const auto length = length_in(name, "column.mask.with.")) return ColumnMask{Kind::constant, *length};
-  constexpr std::string_view hash = "column.mask.hash.";
-  constexpr std::string_view salt = ".with.salt.";
-  if (!name.starts_with(hash)) return std::nullopt;
-  const bool is_v2 = name.substr(hash.size()).starts_with("v2.");
-  name.remove_prefix(hash.size() + (is_v2 ? 3 : 0));
-  const std::string_view algorithm = name.substr(0, name.find('.'));
-  if (!name.substr(algorithm.size()).starts_with(salt)) return std::nullopt;
-  return ColumnMask{is_v2 ? Kind::hash_v2 : Kind::hash, 0, std::string(algorithm),
-                    std::string(name.substr(algorithm.size() + salt.size()))};
-}
-
 void read_masks(SettingReader& settings, DebeziumConfig& config) {
   for (const std::string& name : settings.unread("column.")) {
-    const std::optional<ColumnMask> mask = mask_named(name);
+    const std::optional<ColumnMask> mask = ColumnMask::named(name);
     if (!mask) continue;
     if (mask->is_hash() && !mask->hashed({})) SettingReader::refuse(name, "has an algorithm that OpenSSL lacks");
     config.masks.push_back({RegexList(SettingReader::shown(name), settings.text(name)), *mask});
@@ -104,10 +80,12 @@ void read_format(SettingReader& settings, DebeziumConfig& config) {
     config.format = Format::json;
   } else if (converter == "org.apache.kafka.connect.json.JsonConverter" || converter == "JsonConverter") {
     config.format = Format::json;
-  } else if (converter.ends_with("AvroConverter") || converter.ends_with("JsonSchemaConverter")) {
+  } else if (converter.ends_with("AvroConverter") || converter.ends_with("JsonSchemaConverter") ||
+             converter.ends_with("ProtobufConverter")) {
     config.format = Format::registry;
   } else if (!converter.empty()) {
-    SettingReader::refuse("value.converter", fmt::format("is {:.200}, and detoast reads JSON and Avro", converter));
+    SettingReader::refuse("value.converter",
+                          fmt::format("is {:.200}, and detoast reads JSON, Avro and Protobuf", converter));
   }
 }
 

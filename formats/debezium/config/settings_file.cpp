@@ -95,7 +95,9 @@ std::string without_escapes(std::string_view text) {
   return unescaped(inside);
 }
 
-ConnectorSettings from_properties(std::string_view text) {
+}  // namespace
+
+ConnectorSettings parse_properties(std::string_view text) {
   ConnectorSettings settings;
   while (!text.empty()) {
     const std::string line = take_logical_line(text);
@@ -111,14 +113,12 @@ ConnectorSettings from_properties(std::string_view text) {
   return settings;
 }
 
-}  // namespace
-
 ConnectorSettings parse_connector_settings(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text.find('\0') != std::string_view::npos) refuse("is not UTF-8 text");
   const std::string_view start = trim_json_space(text);
   ConnectorSettings settings =
-      start.starts_with('{') || start.starts_with('[') ? from_json(text) : from_properties(text);
+      start.starts_with('{') || start.starts_with('[') ? from_json(text) : parse_properties(text);
   if (!settings.contains("connector.class"))
     refuse("has no connector.class, either in JSON with nothing before its { or in properties");
   return settings;

@@ -12,4 +12,7 @@ using ConnectorSettings = std::map<std::string, std::string, std::less<>>;
 /// Throws ErrorKind::usage, with no part of the text, since that holds passwords.
 ConnectorSettings parse_connector_settings(std::string_view text);
 
+/// Reads any file of Java properties.
+ConnectorSettings parse_properties(std::string_view text);
+
 }  // namespace detoast

@@ -8,21 +8,10 @@
 namespace detoast {
 namespace {
 
-constexpr std::string_view debezium_package = "io.debezium.transforms.";
-constexpr std::string_view kafka_package = "org.apache.kafka.connect.transforms.";
-
 // They add a header or a field, or rename a schema.
 constexpr std::array<std::string_view, 8> harmless{
     "ExtractChangedRecordState", "tracing.ActivateTracingSpan", "openlineage.OpenLineage", "InsertHeader",
     "InsertField$Value",         "SetSchemaMetadata$Key",       "SetSchemaMetadata$Value", "SchemaChangeEventFilter"};
-
-/// Empty for a class that is neither Debezium's nor Kafka's. Connect also takes a class without its package.
-std::string_view short_name(std::string_view type) {
-  for (const std::string_view package : {debezium_package, kafka_package}) {
-    if (type.starts_with(package)) return type.substr(package.size());
-  }
-  return type.find('.') == std::string_view::npos ? type : "";
-}
 
 /// Reads the settings of one transform.
 class Transform {
@@ -31,7 +20,7 @@ class Transform {
       : settings_(settings), prefix_("transforms." + alias + '.'), type_(text("type")), all_(all) {}
 
   void read() {
-    const std::string_view name = short_name(type_);
+    const std::string_view name = transform_name(type_);
     if (name == "ExtractNewRecordState") {
       flatten();
     } else if (name == "RegexRouter") {
@@ -135,6 +124,13 @@ class Transform {
 };
 
 }  // namespace
+
+std::string_view transform_name(std::string_view type) {
+  for (const std::string_view package : {"io.debezium.transforms.", "org.apache.kafka.connect.transforms."}) {
+    if (type.starts_with(package)) return type.substr(package.size());
+  }
+  return type.find('.') == std::string_view::npos ? type : "";
+}
 
 Transforms read_transforms(SettingReader& settings) {
   Transforms transforms;

@@ -1,42 +1,56 @@
 #pragma once
 
 #include <array>
-#include <memory>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "formats/debezium/encode/json_format.h"
+#include "formats/debezium/encode/event_drafts.h"
+#include "formats/debezium/encode/record_writer.h"
+#include "formats/offload/offloader.h"
 #include "processor/model/flags.h"
-#include "processor/model/record.h"
 
 namespace detoast {
 
-/// Writes events that have a schema as Debezium's records. A delete is followed by a tombstone, and a key change is
-/// a delete, a tombstone and a create.
+/// Writes events that have a schema, and notices, as Debezium's records. A delete is followed by a tombstone, and a key
+/// change is a delete, a tombstone and a create.
 class EnvelopeEncoder final : public RecordEncoder {
  public:
-  /// Without a `format` it writes JSON.
-  explicit EnvelopeEncoder(const EventOptions& options, std::unique_ptr<EventFormat> format = {});
+  /// The registry may be null if no converter needs one, and the offloader if no value is to be offloaded.
+  explicit EnvelopeEncoder(EventOptions options, registry::Registry* registry = nullptr,
+                           Offloader* offloader = nullptr);
 
   std::span<const Record> encode(const Item& item) override;
 
  private:
-  Record& add_record(std::string_view topic, const std::string& key);
+  /// What is the same for every row of a table.
+  struct Prepared;
 
-  std::string topic_prefix_;
-  std::unique_ptr<EventFormat> format_;
-  /// For the keys in headers, which are plain JSON in every format.
-  JsonFormat plain_;
+  Prepared& prepare(const TableSchema& table) const;
+  std::span<const Cell> shown_row(const Prepared& prepared, const TableSchema& table, const std::vector<Cell>& row,
+                                  std::vector<Cell>& copy);
+  void add_changes(Prepared& prepared, Occasion occasion);
+  /// Null if a transform drops it.
+  Record* add_change(Prepared& prepared, RecordKind kind, const Occasion& occasion);
+  Record* add_record(const RecordWriter& writer, const Occasion& occasion);
+  void add_flags(const Prepared& prepared, const Event& event, Record& record);
+
+  EventOptions options_;
+  Converters converters_;
+  Offloader* offloader_;
+  std::map<std::pair<Notice::Kind, bool>, RecordWriter> notices_;
 
   std::array<Record, 3> records_;
+  std::array<RecordBuffer, 3> buffers_;
   std::size_t record_count_ = 0;
-  std::string old_key_;
-  std::string new_key_;
-  std::string old_key_header_;
-  std::string new_key_header_;
-  std::string delete_value_;
-  std::string value_;
+  /// The rows, where they differ from the event's.
+  std::vector<Cell> before_, after_;
+  Arena shown_values_;
+  std::string scratch_;
+  Arena scratch_values_;
   std::array<std::string, all_flags.size()> flags_;
+  std::vector<std::size_t> offloaded_;
+  std::string offloaded_names_, null_names_;
 };
 
 }  // namespace detoast

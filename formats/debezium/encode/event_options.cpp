@@ -1,16 +1,20 @@
 #include "formats/debezium/encode/event_options.h"
 
+#include <fmt/core.h>
+
 #include "formats/debezium/config/debezium_config.h"
 
 namespace detoast {
 
-std::string topic_of(const TableIdentity& table, const std::string& topic_prefix) {
-  return topic_name(topic_prefix + '.' + table.label);
+std::string EventOptions::topic_of(const TableName& table) const {
+  return topic_name(fmt::format("{1}{0}{2}{0}{3}", topic_delimiter, topic_prefix, table.schema, table.name));
 }
 
-EventOptions without_schemas(EventOptions options) {
-  options.modes.has_schemas = false;
-  return options;
+EventOptions EventOptions::as_plain_json() const {
+  EventOptions plain = *this;
+  plain.key = plain.value = {};
+  plain.header = {ConverterOptions::Format::header};
+  return plain;
 }
 
 }  // namespace detoast

@@ -48,6 +48,10 @@ bool BatchLoop::run() {
       } catch (const Gap& gap) {
         save_gap(gap);
         throw;
+      } catch (const NewPlan& plan) {
+        save_progress();
+        parts_.stop.check();
+        log::info(plan.what());
       } catch (const Error& error) {
         save_progress();
         if (error.kind() != ErrorKind::transient || !(has_started_ || options_.waits_to_start)) throw;
@@ -165,7 +169,7 @@ bool BatchLoop::handle(std::span<Item> items) {
   } else if (outcome.verdict == Verdict::drop) {
     parts_.sink.drop(item);
     ++tally_.dropped;
-  } else if (!committer_.is_replay(item)) {
+  } else if (!committer_.is_replay(item) && item.event.capture.purpose != Purpose::store) {
     failure = delivery_.deliver(item);
   }
   if (failure) {

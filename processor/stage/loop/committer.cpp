@@ -83,11 +83,12 @@ milliseconds Committer::patience() const {
 }
 
 void Committer::mark_checkpoint() {
-  std::optional<Note> note = checkpoint_ ? parts_.source.mark(*checkpoint_) : std::nullopt;
-  if (!note) return;
-  stage_note(state_, *note);
-  // A sink that is ahead has a later one.
-  if (checkpoint_ >= delivered_) parts_.sink.save_note(*note);
+  if (!checkpoint_) return;
+  for (const Note& note : parts_.source.mark(*checkpoint_)) {
+    stage_note(state_, note);
+    // A sink that is ahead has a later one.
+    if (checkpoint_ >= delivered_) parts_.sink.save_note(note);
+  }
 }
 
 void Committer::close(Close how) {

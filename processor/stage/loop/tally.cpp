@@ -13,6 +13,7 @@ Counts& Counts::operator+=(const Counts& other) {
   unresolved += other.unresolved;
   dead_letters += other.dead_letters;
   dropped += other.dropped;
+  proven += other.proven;
   return *this;
 }
 
@@ -24,6 +25,12 @@ void Tally::count(const Event& event) {
     counts.looked_up += cell.fill == Fill::looked_up ? 1 : 0;
     counts.unresolved += cell.fill == Fill::unresolved ? 1 : 0;
   }
+  for (const LookedUp::Value& value : event.looked_up.values) {
+    const Cell& cell = event.cells[value.cell];
+    counts.proven += cell.fill == Fill::exact && cell.bytes.data() == value.bytes.data() ? 1 : 0;
+  }
+  counts.filled -= counts.proven;
+  counts.looked_up += counts.proven;
   *this += counts;
   // A tombstone has only its topic for a label, and belongs to the event before it.
   if (event.op == Op::remove && event.lsn == Lsn{} && event.table.name.empty()) return;
@@ -57,6 +64,7 @@ bool Tally::is_first_miss(const Event& event, const Cell& cell) {
 std::string Counts::summary() const {
   std::string line =
       fmt::format("{} events, {} values filled, {} looked up, {} unresolved", events, filled, looked_up, unresolved);
+  if (proven > 0) line += fmt::format(", {} of the lookups proven exact", proven);
   if (dead_letters > 0) line += fmt::format(", {} dead-lettered", dead_letters);
   if (dropped > 0) line += fmt::format(", {} duplicates dropped", dropped);
   return line;

@@ -16,6 +16,8 @@ struct Counts {
   std::uint64_t unresolved = 0;
   std::uint64_t dead_letters = 0;
   std::uint64_t dropped = 0;
+  /// Those of `looked_up` that the log showed to be exact, and that have no flag.
+  std::uint64_t proven = 0;
 
   Counts& operator+=(const Counts& other);
   bool operator==(const Counts&) const = default;

@@ -1,6 +1,7 @@
 """Kafka Connect with Debezium's Postgres connector."""
 
 import json
+import os
 import subprocess
 import urllib.request
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from harness.postgres import STACK
 from harness.program import wait_until
 from harness.sinks import PostgresSink
 
+WORKER_VARIABLES = {"SHOP_USER": "postgres"}
 PLAIN_JSON = {
     f"{side}.converter{name}": value
     for side in ("key", "value")
@@ -26,7 +28,11 @@ class Connect(Daemon):
     def start(self):
         # Offsets are saved only at a clean stop, so that a kill makes old events come again.
         settings = ["offset.flush.interval.ms=3600000"]
-        subprocess.run([STACK, "connect", self.folder, str(self.port), self.brokers, *settings], check=True)
+        providers = "org.apache.kafka.common.config.provider"
+        settings += ["config.providers=env,file", f"config.providers.env.class={providers}.EnvVarConfigProvider"]
+        settings += [f"config.providers.file.class={providers}.FileConfigProvider"]
+        command = [STACK, "connect", self.folder, str(self.port), self.brokers, *settings]
+        subprocess.run(command, check=True, env=os.environ | WORKER_VARIABLES)
 
     def call(self, method, path, body=None):
         data = body and json.dumps(body).encode()

@@ -1,0 +1,31 @@
+#include "connectors/kit/fit_settings.h"
+
+namespace detoast {
+
+void check_formats(const Arguments& arguments, const CaptureSettings& settings, const SinkType& sink) {
+  const EventOptions& events = settings.events;
+  const bool needs_registry = events.key.needs_registry() || events.value.needs_registry();
+  const bool is_json = events.key.format == ConverterOptions::Format::json && events.value.format == events.key.format;
+  if (!is_json && !sink.traits.takes_binary && events.follows_connector && !arguments.is_given("format")) {
+    throw Error(ErrorKind::usage, "the connector's converters need a Kafka sink",
+                "Give --sink kafka://LIST, or --format json");
+  }
+  if (needs_registry != arguments.has("schema-registry") || (!is_json && !sink.traits.takes_binary)) {
+    throw Error(ErrorKind::usage,
+                "--format avro or protobuf and --schema-registry go together, with a Kafka sink and without --schemas");
+  }
+}
+
+void fit_settings(CaptureSettings& settings, const SourceType& source, const SinkTraits& sink) {
+  EventOptions& events = settings.events;
+  events.mapping = source.debezium_mapping;
+  if (sink.takes_records) return;
+  settings.notices = {};
+  settings.snapshot.queries.clear();
+  events.columns.message_key.clear();
+  events.skipped_operations.clear();
+  events.skips_unchanged_rows = false;
+  events.modes.unknown = UnknownTypes::text;
+}
+
+}  // namespace detoast

@@ -1,0 +1,15 @@
+#pragma once
+
+// Where a capture's settings meet its source and its sink.
+
+#include "connectors/kit/source_type.h"
+
+namespace detoast {
+
+/// Throws ErrorKind::usage if the sink or the registry does not go with the formats of keys and values.
+void check_formats(const Arguments& arguments, const CaptureSettings& settings, const SinkType& sink);
+
+/// Gives the settings the source's mapping, and takes out what only a sink of records has.
+void fit_settings(CaptureSettings& settings, const SourceType& source, const SinkTraits& sink);
+
+}  // namespace detoast

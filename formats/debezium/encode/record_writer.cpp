@@ -1,0 +1,56 @@
+#include "formats/debezium/encode/record_writer.h"
+
+namespace detoast {
+namespace {
+
+using registry::Side;
+
+std::unique_ptr<Converter> make_converter(const ConverterOptions& converter, const EventOptions& options, Side side,
+                                          registry::Registry* registry) {
+  using Format = ConverterOptions::Format;
+  const ValueWriting values{*options.mapping, options.markers, converter.adapt(options.modes)};
+  if (converter.format == Format::json) return json_converter(values, side);
+  if (converter.format == Format::avro) return avro_converter(values, side, *registry);
+  if (converter.format == Format::protobuf) return protobuf_converter(values, side, *registry, converter.nullables);
+  return text_converter(values, converter.format == Format::header);
+}
+
+}  // namespace
+
+Converters::Converters(const EventOptions& event_options, registry::Registry* registry)
+    : options(event_options),
+      key(make_converter(options.key, options, Side::key, registry)),
+      value(make_converter(options.value, options, Side::value, registry)),
+      header(make_converter(options.header, options, Side::value, registry)) {}
+
+RecordWriter::RecordWriter(Draft draft, const TableSchema* table, const Converters& converters)
+    : is_dropped_(!transform(draft, converters.options.transforms)), topic_(draft.topic) {
+  if (is_dropped_) return;
+  const auto compile = [&](Part& part, Converter& converter, const ConverterOptions& options) {
+    part.schema.field.reset();
+    if (options.replaces_nulls) part.replace_nulls();
+    return converter.compile(part, table, topic_);
+  };
+  if (draft.key) key_ = compile(*draft.key, *converters.key, converters.options.key);
+  if (draft.value) value_ = compile(*draft.value, *converters.value, converters.options.value);
+  for (Part& part : draft.headers) {
+    std::string name = part.schema.field.value();
+    headers_.push_back({std::move(name), compile(part, *converters.header, converters.options.header)});
+  }
+}
+
+void RecordWriter::write(const Occasion& occasion, RecordBuffer& buffer, Record& record) const {
+  const auto bytes_of = [&](PartWriter* writer, std::string& out) {
+    return writer != nullptr && writer->write(out, occasion) ? std::optional<std::string_view>(out) : std::nullopt;
+  };
+  record.topic = topic_;
+  record.key = bytes_of(key_.get(), buffer.key);
+  record.value = bytes_of(value_.get(), buffer.value);
+  record.is_pinned = false;
+  record.headers.clear();
+  if (buffer.headers.size() < headers_.size()) buffer.headers.resize(headers_.size());
+  for (std::size_t i = 0; i < headers_.size(); ++i)
+    record.headers.push_back({headers_[i].name, bytes_of(headers_[i].writer.get(), buffer.headers[i])});
+}
+
+}  // namespace detoast
