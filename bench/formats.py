@@ -30,7 +30,8 @@ FORMATS = ["json", "avro", "protobuf"]
 # The masks are on small columns that the backlog leaves alone, so that the events can still be checked.
 MASKED = ["--flatten", "--hash-column", "email", "--hash-salt", "salt", "--mask-column", "phone"]
 MASKED += ["--truncate-column", "address=8"]
-PERSONAL = "ADD email text DEFAULT 'ada@example.com', ADD phone text DEFAULT '555-0100', ADD address text DEFAULT '1 Long Road'"
+PERSONAL = "ADD email text DEFAULT 'ada@example.com', ADD phone text DEFAULT '555-0100',"
+PERSONAL += " ADD address text DEFAULT '1 Long Road'"
 ROUNDS = 5
 
 

@@ -1,4 +1,4 @@
-"""The connector files of tests/connectors, given to real Debezium and to `capture`. docs/takeover.md lists what differs."""
+"""The files of tests/connectors, given to real Debezium and to `capture`. docs/takeover.md lists what differs."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The options that shape events, and what is sent besides rows. test_capture_connectors.py has Debezium's word on each."""
+"""The options that shape events, and what is sent besides rows. test_capture_connectors.py has the oracle."""
 
 import pytest
 from harness.events import after, is_exact

@@ -30,7 +30,8 @@ def proven(run):
         ("DROP TRIGGER witness ON docs; ALTER TABLE docs ALTER body TYPE text USING upper(body)", False),
         ("ALTER TABLE docs RENAME body TO old; ALTER TABLE docs ADD body text DEFAULT 'new'", False),
         (
-            "ALTER TABLE docs RENAME TO old; CREATE TABLE docs (LIKE old INCLUDING ALL); INSERT INTO docs VALUES (1, 0, '', 'new')",
+            "ALTER TABLE docs RENAME TO old; CREATE TABLE docs (LIKE old INCLUDING ALL);"
+            "INSERT INTO docs VALUES (1, 0, '', 'new')",
             False,
         ),
     ],

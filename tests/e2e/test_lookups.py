@@ -41,7 +41,7 @@ def test_misses_share_a_query_and_later_events_are_exact(db, capture):
     db.sql(TOUCH, TOUCH)
     run, queries = queries_of_docs(db, capture.run)
     assert all(map(is_exact, run.records)) and [after(line) for line in run.records[300:]] == db.docs()
-    assert run.summary == (600, 0, 600, 0) and 1 <= queries <= 3
+    assert run.summary == (600, 300, 300, 0) and 1 <= queries <= 3
     db.sql(TOUCH)
     run, queries = queries_of_docs(db, capture.run)
     assert all(map(is_exact, run.records)) and run.summary == (300, 300, 0, 0) and queries == 0

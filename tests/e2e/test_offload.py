@@ -57,7 +57,8 @@ def test_enrich_gives_back_what_capture_would_have_sent(db, tmp_path, capture, f
     capture.run()
     points = "(SELECT string_agg(format('(%s,1)', n), ',') FROM generate_series(1, 500) n)::polygon"
     db.sql(
-        f"INSERT INTO docs VALUES (1, 0, NULL, big('a'), big('b')::bytea, ARRAY[NULL, big('c')], ARRAY(SELECT generate_series(1, 999)), {points})"
+        f"INSERT INTO docs VALUES (1, 0, NULL, big('a'), big('b')::bytea, ARRAY[NULL, big('c')], "
+        f"ARRAY(SELECT generate_series(1, 999)), {points})"
     )
     db.sql(TOUCH, "DELETE FROM docs")
     db.sql("SELECT pg_copy_logical_replication_slot('detoast', 'second')")

@@ -11,9 +11,9 @@ namespace detoast {
 namespace {
 
 /// One for each column of [TABLE:]COL,COL.
-std::vector<ColumnChoice> named_columns(const std::string& option, const std::string& value) {
+std::vector<ColumnMatcher> named_columns(const std::string& option, const std::string& value) {
   const ColumnRules rules(option, {value});
-  std::vector<ColumnChoice> choices;
+  std::vector<ColumnMatcher> choices;
   for (const NamePattern& pattern : rules.named_columns()) {
     const std::string place = rules.general().empty() ? value.substr(0, value.find(':') + 1) : "";
     choices.push_back({fmt::format("{} {}{}", option, place, pattern.text()),
@@ -60,7 +60,8 @@ void add_masks(const Arguments& arguments, ColumnShaping& columns) {
     for (std::string value : arguments.texts(option)) {
       columns.description += fmt::format("{} {} {}\n", option, value, arguments.text("hash-salt"));
       const ColumnMask mask = mask_of(option, value, arguments);
-      for (ColumnChoice& choice : named_columns("--" + option, value)) masks.push_back({std::move(choice), mask, true});
+      for (ColumnMatcher& choice : named_columns("--" + option, value))
+        masks.push_back({std::move(choice), mask, true});
     }
   }
   columns.masks.insert(columns.masks.begin(), masks.begin(), masks.end());
@@ -104,7 +105,7 @@ void add_column_options(const Arguments& arguments, ColumnShaping& columns) {
   if (!keys.general().empty())
     throw Error(ErrorKind::usage, "--message-key must name its table",
                 "Write it like --message-key public.reviews:product_id");
-  for (ColumnChoice& choice : columns.message_key) {
+  for (ColumnMatcher& choice : columns.message_key) {
     choice.matches = [keys, matches = choice.matches](const std::string& table, const std::string& column) {
       return matches(table, column) && keys.naming({table}).empty();
     };

@@ -57,7 +57,7 @@ CapturePlan shape_plan(CapturePlan plan, const EventOptions& options, bool is_fo
 
 std::vector<Caveat> shape_caveats(const CapturePlan& plan, const CaptureSettings& settings) {
   std::vector<Caveat> caveats;
-  const auto check = [&](const ColumnChoice& choice) {
+  const auto check = [&](const ColumnMatcher& choice) {
     const auto has_it = [&](const PlannedTable& table) {
       return std::ranges::any_of(
           table.columns, [&](const ColumnSchema& column) { return choice.matches(table.identity.label, column.name); });

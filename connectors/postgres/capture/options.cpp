@@ -25,7 +25,7 @@ CaptureOptions CaptureOptions::from(const Arguments& arguments, const CaptureSet
 
 bool CaptureOptions::reads_column(const CatalogTable& table, const std::string& column) const {
   const ColumnShaping& shaping = settings->events.columns;
-  const auto names_it = [&](const ColumnChoice& choice) { return choice.matches(table.label(), column); };
+  const auto names_it = [&](const ColumnMatcher& choice) { return choice.matches(table.label(), column); };
   return std::ranges::none_of(shaping.excluded, names_it) || std::ranges::any_of(shaping.message_key, names_it) ||
          std::ranges::count(table.row_key(), column) + std::ranges::count(table.primary_key, column) > 0;
 }

@@ -9,7 +9,7 @@
 namespace detoast {
 
 /// The columns that one entry of an option or a setting names.
-struct ColumnChoice {
+struct ColumnMatcher {
   /// For messages, such as "--mask-column email". Empty if it is no mistake for it to match no column.
   std::string origin;
   /// `table` is "schema.table".
@@ -19,19 +19,19 @@ struct ColumnChoice {
 /// What of a table's columns goes out.
 struct ColumnShaping {
   struct Mask {
-    ColumnChoice columns;
+    ColumnMatcher columns;
     ColumnMask mask;
     /// A column that it cannot mask is an error. Debezium sends such a column as it is.
     bool is_strict = false;
   };
 
-  std::vector<ColumnChoice> excluded;
+  std::vector<ColumnMatcher> excluded;
   /// The first that matches counts.
   std::vector<Mask> masks;
   /// In the key's order.
-  std::vector<ColumnChoice> message_key;
+  std::vector<ColumnMatcher> message_key;
   /// Further columns that the source should have.
-  std::vector<ColumnChoice> expected;
+  std::vector<ColumnMatcher> expected;
   /// Changes whenever `excluded` or `masks` do. It may hold a salt.
   std::string description;
 };

@@ -24,7 +24,7 @@ const ColumnMask* find_mask(const std::string& table, const ColumnSchema& column
 
 std::vector<std::size_t> choose_message_key(const TableSchema& table, const EventOptions& options) {
   std::vector<std::size_t> key;
-  for (const ColumnChoice& choice : options.columns.message_key) {
+  for (const ColumnMatcher& choice : options.columns.message_key) {
     for (std::size_t i = 0; i < table.columns.size(); ++i) {
       if (choice.matches(table.identity->label, table.columns[i].name) && std::ranges::count(key, i) == 0)
         key.push_back(i);

@@ -9,8 +9,8 @@ namespace detoast {
 namespace {
 
 /// One for each pattern of a list.
-std::vector<ColumnChoice> choices_of(JudgedSettings& settings, const std::string& name) {
-  std::vector<ColumnChoice> choices;
+std::vector<ColumnMatcher> choices_of(JudgedSettings& settings, const std::string& name) {
+  std::vector<ColumnMatcher> choices;
   const std::string shown = SettingReader::shown(name);
   settings.attempt(name, [&] {
     for (const std::string& pattern : settings.list(name)) {
@@ -45,7 +45,7 @@ void read_column_masks(JudgedSettings& settings, ColumnShaping& columns) {
     if (mask->is_hash() && !mask->hashed({})) settings.refuse(name, "OpenSSL lacks its algorithm");
     if (mask->kind == ColumnMask::Kind::constant && mask->length > ColumnMask::max_stars)
       settings.refuse(name, fmt::format("a mask has at most {} characters", ColumnMask::max_stars));
-    for (ColumnChoice& choice : choices_of(settings, name)) columns.masks.push_back({std::move(choice), *mask});
+    for (ColumnMatcher& choice : choices_of(settings, name)) columns.masks.push_back({std::move(choice), *mask});
     columns.description += fmt::format("{}={}\n", name, settings.text(name));
   }
   std::ranges::stable_sort(columns.masks, {}, [](const ColumnShaping::Mask& rule) { return rule.mask.kind; });
