@@ -6,7 +6,7 @@ CREATE TYPE mood AS ENUM ('sad', 'glad');
 CREATE TYPE pair AS (a int, b text);
 
 CREATE TABLE crm.customers (
-  id serial PRIMARY KEY, region text NOT NULL DEFAULT 'eu', email varchar(40), phone text, card text, ssn text,
+  id serial PRIMARY KEY, region text NOT NULL DEFAULT 'eu', email varchar(40), phone text, card text, ssn text NOT NULL,
   tax_id varchar(12), bio text, photo bytea, short varchar(3), mood mood DEFAULT 'glad', notes text);
 CREATE TABLE orders (
   id bigint PRIMARY KEY, customer int, total numeric(10,2) NOT NULL DEFAULT 0, rate numeric, placed timestamp,
@@ -27,7 +27,7 @@ INSERT INTO crm.customers (email, phone, card, ssn, tax_id, bio, photo, short, n
   SELECT n || '@example.com', '555-010' || n, '4111-' || n, '078-05-112' || n, 'DE' || n, 'A long life, é ' || n,
          'photograph', 'abc', 'note'
     FROM generate_series(1, 4) n;
-INSERT INTO crm.customers (mood) VALUES (NULL);
+INSERT INTO crm.customers (mood, ssn) VALUES (NULL, '');
 INSERT INTO orders
   SELECT n, n % 3, n * 1.25, 0.125, '2026-01-02 03:04:05.678901', '1969-12-31 23:59:59.5', '2026-02-03',
          '08:30:00.000250', '08:30:00', '2026-01-02 03:04:05+02', '1 year 2 months 3 days 04:05:06.78', 'a=>1',

@@ -70,10 +70,11 @@ def test_values_that_were_stored_under_other_masks_are_not_filled_in(db, capture
 
 def test_a_renamed_column_does_not_keep_the_value_of_its_old_mask(db, capture):
     db.sql("DROP TRIGGER witness ON docs", rows(1))
-    capture.run(*HASH)
-    db.sql("ALTER TABLE docs RENAME body TO plain", TOUCH)
-    run = capture.run(*HASH)
-    assert after(run.records[0])["plain"] == db.docs()[0]["plain"] and "matches no column" in run.err
+    rules = [*HASH, "--truncate-column", "docs:short=5"]
+    capture.run(*rules)
+    db.sql("ALTER TABLE docs RENAME body TO short", TOUCH)
+    run = capture.run(*rules)
+    assert after(run.records[0])["short"] == db.docs()[0]["short"][:5] and "matches no column" in run.err
 
 
 def test_a_key_column_is_masked_in_the_row_and_stays_in_the_key(db, capture):
@@ -121,3 +122,27 @@ def test_a_rule_that_cannot_work_is_refused(db, capture, options, phrase):
 
 def test_the_help_says_that_columns_is_no_filter():
     assert "no filter" in detoast("capture", "--help").text
+
+
+@pytest.mark.parametrize("rule", ["--exclude-column", "--mask-column"])
+@pytest.mark.parametrize("later", ["SELECT", "ALTER TABLE docs ADD more int"])
+def test_a_renamed_column_stays_hidden(db, capture, rule, later):
+    db.sql("ALTER TABLE docs ADD ssn text", "INSERT INTO docs (id, ssn) VALUES (1, 'secret')")
+    capture.run(rule, "docs:ssn")
+    db.sql("ALTER TABLE docs RENAME ssn TO tax_id", "INSERT INTO docs (id, tax_id) VALUES (2, 'secret')", later)
+    for _ in range(2):
+        stopped = capture.run(rule, "docs:ssn", code=2)
+        assert "ssn of public.docs is masked or left out, and may have been renamed to tax_id" in stopped.err
+        assert stopped.out == b""
+    run = capture.run(rule, "docs:ssn,tax_id")
+    assert [after(line)["id"] for line in run.records] == [2] and b"secret" not in run.out + stored_bytes(capture)
+
+
+def test_a_rule_on_a_partitioned_table_must_name_the_partitions_that_are_captured_apart(db, capture):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, ssn text) PARTITION BY LIST (id)")
+    db.sql("CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1)", "INSERT INTO t VALUES (1, 'secret')")
+    capture.tables = ["public.t"]
+    for rule in (["--exclude-column", "t:ssn"], ["--include-column", "t:id"]):
+        capture.run("--topic-per-partition", *rule, code=2).says("not in its partition public.t1", "public.t*")
+    run = capture.run("--topic-per-partition", "--exclude-column", "public.t*:ssn")
+    assert [after(line) for line in run.records] == [{"id": 1}]

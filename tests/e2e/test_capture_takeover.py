@@ -181,3 +181,12 @@ def test_new_partitions_get_topics_of_their_own(db, tmp_path):
         running.stop()
     created = [line["topic"] for line in parse_lines(sink.read_bytes()) if line["value"]["op"] == "c"]
     assert created == ["shop.public.t1", "shop.public.t2"]
+
+
+def test_a_setting_that_only_some_versions_obey_is_refused_with_both_meanings(db, tmp_path):
+    flatten = {"transforms": "t", "transforms.t.type": "io.debezium.transforms.ExtractNewRecordState"}
+    takeover = Takeover(db, tmp_path, flatten | {"transforms.t.delete.handling.mode": "rewrite"})
+    takeover.run(code=2).says(
+        "transforms.t.delete.handling.mode", "as rewrite if your connector obeys it", "as tombstone"
+    )
+    takeover.run("--setting", "transforms.t.delete.tombstone.handling.mode=rewrite")

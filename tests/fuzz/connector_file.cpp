@@ -1,6 +1,8 @@
 // The input is a --connector file. It is refused with an Error, or its rules can be asked about any table.
 // For capture, each of its settings gets a verdict.
 
+#include <algorithm>
+
 #include "formats/debezium/config/debezium_config.h"
 #include "formats/debezium/settings/capture_settings.h"
 #include "tests/fuzz/fuzz.h"

@@ -98,7 +98,7 @@ TEST(ThreadsTest, TheHeartbeatSharesAStreamWithItsReader) {
   Connection sql(variable("TEST_DSN"), Connection::Mode::sql, stop);
   sql.query("CREATE PUBLICATION p FOR TABLE public.docs");
   sql.query("SELECT pg_create_logical_replication_slot('s', 'pgoutput')");
-  postgres::ReplicationStream stream({variable("TEST_DSN"), Connection::Mode::replication, stop}, "s", "p", {});
+  postgres::ReplicationStream stream({variable("TEST_DSN"), Connection::Mode::replication, stop}, "s", "p", {}, false);
   Arena arena;
   int inserts = 0;
   for (int keepalives = 0, sent = 0; keepalives < 2000 || inserts < sent;) {

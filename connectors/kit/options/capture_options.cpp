@@ -183,12 +183,11 @@ void refuse_unsupported(const CaptureSettings& settings) {
       refused.push_back(fmt::format("{} ({})", verdict.name, verdict.why));
   }
   if (refused.empty()) return;
-  throw Error(
-      ErrorKind::usage, "capture cannot honour " + joined(refused, "; "),
-      settings.events.follows_connector
-          ? "If no consumer depends on that, change it in a copy of the file. Otherwise keep the connector, and put "
-            "detoast relay behind it"
-          : "Change it, or leave it out");
+  throw Error(ErrorKind::usage, "capture cannot honour " + joined(refused, "; "),
+              settings.events.follows_connector
+                  ? "Mend that, or remove the setting from a copy of the file. If you need what capture lacks, keep "
+                    "the connector and put detoast relay behind it"
+                  : "Change it, or leave it out");
 }
 
 Arguments completed_by(const CaptureSettings& settings, Arguments arguments) {

@@ -30,7 +30,7 @@ struct ShapedSource::Shaped {
 };
 
 ShapedSource::ShapedSource(Source& source, Lookup& lookup, const EventOptions& options)
-    : SourceDecorator(source), lookup_(lookup), options_(options) {
+    : SourceDecorator(source), lookup_(lookup), options_(options), renames_(options.columns) {
   const bool drops_unknown = options.modes.unknown == UnknownTypes::left_out;
   has_rules_ = drops_unknown || !options.columns.description.empty();
   // A truncated bytea is cut to fit its mode.
@@ -42,6 +42,7 @@ Checkpoint ShapedSource::rewind(const Resume& resume) {
   const auto note = resume.notes.find(rules_note);
   must_forget_ = (note == resume.notes.end() ? "" : note->second) != fingerprint_;
   has_values_ = resume.checkpoint.has_value();
+  renames_.rewind(resume);
   return SourceDecorator::rewind(resume);
 }
 
@@ -83,8 +84,18 @@ const ShapedSource::Shaped& ShapedSource::shaped(const TableSchema& table) const
   });
 }
 
-void ShapedSource::shape(Event& event, Arena& arena) const {
+std::vector<Note> ShapedSource::mark(Position checkpoint) {
+  std::vector<Note> notes = SourceDecorator::mark(checkpoint);
+  renames_.add_notes(notes);
+  return notes;
+}
+
+void ShapedSource::shape(Event& event, Arena& arena) {
   const TableSchema& table = *event.schema;
+  table.attached<bool>(&renames_, [&] {
+    renames_.see(table);
+    return true;
+  });
   const Shaped& its = shaped(table);
   if (!its.schema && its.masked.empty()) return;
   // What is left may be small, though the row is not.

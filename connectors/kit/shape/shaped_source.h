@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "connectors/kit/shape/rename_watch.h"
 #include "connectors/kit/shape/source_decorator.h"
 #include "formats/debezium/encode/table_shape.h"
 #include "processor/model/lookup.h"
@@ -17,16 +18,18 @@ class ShapedSource final : public SourceDecorator, public Lookup {
 
   Checkpoint rewind(const Resume& resume) override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
+  std::vector<Note> mark(Position checkpoint) override;
   void fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) override;
 
  private:
   struct Shaped;
 
   const Shaped& shaped(const TableSchema& table) const;
-  void shape(Event& event, Arena& arena) const;
+  void shape(Event& event, Arena& arena);
 
   Lookup& lookup_;
   const EventOptions& options_;
+  RenameWatch renames_;
   bool has_rules_;
   /// A hash of the rules; empty for none.
   std::string fingerprint_;

@@ -27,6 +27,27 @@ bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const Cap
   return true;
 }
 
+// A partition that is captured on its own is known by its own name alone. Debezium sends such a column in the clear.
+void check_rules_reach(Connection& connection, const CatalogTable& table, const CaptureOptions& options) {
+  const ColumnShaping& rules = options.settings->events.columns;
+  if (rules.description.empty() || table.attached_xmin.empty()) return;
+  const Result parents = connection.query(
+      "SELECT nspname || '.' || relname FROM pg_partition_ancestors($1::oid) JOIN pg_class c ON c.oid = relid "
+      "JOIN pg_namespace n ON n.oid = relnamespace",
+      {to_string(table.oid)});
+  for (int i = 0; i < parents.rows(); ++i) {
+    for (const std::string& column : table.column_names()) {
+      const std::string parent = parents.string(i, 0);
+      if (!rules.hides(parent, column, options.follows_connector()) || rules.hides(table.label(), column)) continue;
+      const std::string cause =
+          fmt::format("{} is masked or left out in {}, but not in its partition {}", column, parent, table.label());
+      if (!options.follows_connector())
+        throw Error(ErrorKind::usage, cause, fmt::format("Name the partitions in that rule too, as in {}*", parent));
+      log::warn_once(cause + "; its values go out in the clear, as they do from Debezium");
+    }
+  }
+}
+
 }  // namespace
 
 Matches match_tables(Connection& connection, const UserTables& tables, const std::string& text) {
@@ -86,6 +107,7 @@ std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOp
     used_exclusions.merge(matches.used_exclusions);
     for (CatalogTable& table : matches.tables) {
       if (matches.is_named) check_table(table);
+      check_rules_reach(connection, table, options);
       if (!seen.contains(table.oid) && (matches.is_named || is_fit_or_warn(connection, table, options, why_not))) {
         seen.insert(table.oid);
         found.push_back(std::move(table));

@@ -35,7 +35,8 @@ std::string sample_sql(const CatalogTable& table, const Names& sizes, const Name
 
 }  // namespace
 
-void check_exposure(Connection& sql, const CatalogTable& table, const DecoderOptions& options, Findings& findings) {
+void check_exposure(Connection& sql, const CatalogTable& table, const DecoderOptions& options, bool is_for_capture,
+                    Findings& findings) {
   Exposure exposure{table.label()};
   Types types;
   Names sizes;
@@ -78,7 +79,7 @@ void check_exposure(Connection& sql, const CatalogTable& table, const DecoderOpt
     findings.pass(exposure.table, "it has REPLICA IDENTITY FULL, so Debezium fills its values itself");
   }
   const std::string label = as_known_table(table.label(), {}, options.connector.get()).label;
-  for (Caveat& caveat : unmarked_columns(sql, types, table, label, options))
+  for (Caveat& caveat : is_for_capture ? std::vector<Caveat>() : unmarked_columns(sql, types, table, label, options))
     findings.warn(exposure.table, std::move(caveat.problem), std::move(caveat.fix));
   if (sample.integer(0, 4) > 0) {
     findings.warn(

@@ -7,6 +7,7 @@
 namespace detoast::postgres {
 
 /// Samples a table, and adds its Exposure and what Debezium would make of it.
-void check_exposure(Connection& sql, const CatalogTable& table, const DecoderOptions& options, Findings& findings);
+void check_exposure(Connection& sql, const CatalogTable& table, const DecoderOptions& options, bool is_for_capture,
+                    Findings& findings);
 
 }  // namespace detoast::postgres

@@ -113,7 +113,7 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
   const auto sample = [&] {
     check_may_read(sql, capture, table);
     try {
-      check_exposure(sql, table, options, findings);
+      check_exposure(sql, table, options, capture.follows_connector(), findings);
     } catch (const ServerError& error) {
       throw Error(error.kind(), fmt::format("it cannot be sampled. {}", error.what()),
                   "Try again when it is not locked or busy");

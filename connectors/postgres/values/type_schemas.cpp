@@ -125,7 +125,7 @@ ConnectSchema enum_schema(std::string_view labels) {
 }
 
 ConnectSchema schema_of(const Type& type, const ValueModes& modes) {
-  const ConnectSchema binary{modes.binary == BinaryMode::bytes ? Is::bytes : Is::string};
+  ConnectSchema binary{modes.binary == BinaryMode::bytes ? Is::bytes : Is::string};
   if (modes.unknown == UnknownTypes::bytes && is_unknown(type)) return binary;
   if (is_extension_struct(type, modes)) return extension_schema(type.name);
   switch (type.kind) {

@@ -90,7 +90,13 @@ class ChangeDraft {
     Slot slot{.column = index, .is_old = is_old, .is_in_key = is_in_key};
     slot.is_filler = is_old && (kind_.before == Before::filler || kind_.op == 'c');
     if (slot.is_filler && !column.is_nullable) slot.null_json = options_.mapping->filler_json(column, modes);
-    return {column_schema(column, is_in_key ? nullptr : shape_.columns[index].mask, options_, modes), {}, slot};
+    const ColumnMask* const mask = is_in_key ? nullptr : shape_.columns[index].mask;
+    if (mask != nullptr && mask->is_hash() && slot.null_json.starts_with('"')) {
+      Arena arena;
+      const std::string filler = unescaped(std::string_view(slot.null_json).substr(1, slot.null_json.size() - 2));
+      slot.null_json = json_string(options_.mapping->masked(column.type, filler, *mask, modes, arena));
+    }
+    return {column_schema(column, mask, options_, modes), {}, slot};
   }
 
   Part key(bool is_old, const ConverterOptions& converter) const {

@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "formats/debezium/config/debezium_config.h"
 
 namespace detoast {
+
+bool ColumnShaping::hides(const std::string& table, const std::string& column, bool by_name) const {
+  const auto names_it = [&](const ColumnMatcher& rule) {
+    return !(by_name && rule.origin.empty()) && rule.matches(table, column);
+  };
+  return std::ranges::any_of(excluded, names_it) || std::ranges::any_of(masks, names_it, &Mask::columns);
+}
 
 std::string EventOptions::topic_of(const TableName& table) const {
   return topic_name(fmt::format("{1}{0}{2}{0}{3}", topic_delimiter, topic_prefix, table.schema, table.name));

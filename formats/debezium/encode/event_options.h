@@ -25,6 +25,9 @@ struct ColumnShaping {
     bool is_strict = false;
   };
 
+  /// True if the column is left out or masked. With `by_name`, it is not enough that an include list lacks it.
+  bool hides(const std::string& table, const std::string& column, bool by_name = false) const;
+
   std::vector<ColumnMatcher> excluded;
   /// The first that matches counts.
   std::vector<Mask> masks;

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 
 #include "formats/debezium/config/setting_reader.h"
 #include "formats/debezium/settings/setting_groups.h"
@@ -39,16 +39,18 @@ void read_column_lists(JudgedSettings& settings, ColumnShaping& columns) {
 }
 
 void read_column_masks(JudgedSettings& settings, ColumnShaping& columns) {
+  std::multimap<ColumnMask::Kind, ColumnShaping::Mask> by_precedence;
   for (const std::string& name : settings.unjudged("column.")) {
     const std::optional<ColumnMask> mask = ColumnMask::named(name);
     if (!mask) continue;
     if (mask->is_hash() && !mask->hashed({})) settings.refuse(name, "OpenSSL lacks its algorithm");
     if (mask->kind == ColumnMask::Kind::constant && mask->length > ColumnMask::max_stars)
       settings.refuse(name, fmt::format("a mask has at most {} characters", ColumnMask::max_stars));
-    for (ColumnMatcher& choice : choices_of(settings, name)) columns.masks.push_back({std::move(choice), *mask});
+    for (ColumnMatcher& choice : choices_of(settings, name))
+      by_precedence.emplace(mask->kind, ColumnShaping::Mask{std::move(choice), *mask});
     columns.description += fmt::format("{}={}\n", name, settings.text(name));
   }
-  std::ranges::stable_sort(columns.masks, {}, [](const ColumnShaping::Mask& rule) { return rule.mask.kind; });
+  for (auto& [kind, mask] : by_precedence) columns.masks.push_back(std::move(mask));
 }
 
 void read_message_keys(JudgedSettings& settings, ColumnShaping& columns) {

@@ -106,7 +106,7 @@ std::vector<std::string> JudgedSettings::unjudged(std::string_view prefix) const
 std::vector<SettingVerdict> JudgedSettings::verdicts() const {
   std::map<std::string, SettingVerdict> all = verdicts_;
   for (const std::string& name : unjudged())
-    all[name] = {{}, SettingVerdict::Kind::unsupported, "capture has no rule for it"};
+    all[name] = {{}, SettingVerdict::Kind::unsupported, "capture does not know it, so check its spelling"};
   std::vector<SettingVerdict> list;
   for (auto& [name, verdict] : all) {
     verdict.name = name == "name" || name == "predicates" ? name : SettingReader::shown(name);

@@ -77,6 +77,22 @@ class TransformReader {
     return all;
   }
 
+  // The file does not show which version ran it.
+  void refuse_old_names(const Flattening& flat) {
+    using Deletes = Flattening::Deletes;
+    const char* const same = flat.deletes == Deletes::rewrite
+                                 ? (flat.keeps_tombstones ? "rewrite-with-tombstone" : "rewrite")
+                             : flat.deletes == Deletes::drop && !flat.keeps_tombstones ? "drop"
+                                                                                       : "tombstone";
+    for (const char* name : {"delete.handling.mode", "drop.tombstones"}) {
+      if (!has(name)) continue;
+      settings_.refuse(prefix_ + name, fmt::format("older versions of Debezium obey it, and newer ones such as 3.7 do "
+                                                   "not. Add {}delete.tombstone.handling.mode, as {} "
+                                                   "if your connector obeys it, or else as tombstone",
+                                                   prefix_, same));
+    }
+  }
+
   Flattening flattening() {
     using Deletes = Flattening::Deletes;
     Flattening flat{.replaces_nulls = replaces_nulls()};
@@ -87,6 +103,7 @@ class TransformReader {
       flat.deletes =
           static_cast<Deletes>(settings_.choice(prefix_ + "delete.handling.mode", {"drop", "none", "rewrite"}));
       flat.keeps_tombstones = !flag("drop.tombstones", true);
+      if (is_connector_ && !is_from_version_1(settings_)) refuse_old_names(flat);
       return flat;
     }
     const std::size_t mode = settings_.choice(
