@@ -55,10 +55,10 @@ def avro():
 
 
 def protobuf():
-    text = schema_of(COLUMNS)
+    text = schema_of()
     for op, which in (("c", 1), ("u", 2)):
-        for names in (COLUMNS, *([name] for name in COLUMNS)):
-            yield text.encode() + b"\0" + event(lambda _: 1, text, op, row_of(which, names)).value[5:]
+        for row in (row_of(which), *({"id": 1, name: column[which]} for name, column in COLUMNS.items())):
+            yield text.encode() + b"\0" + event(lambda _: 1, text, op, row).value[5:]
 
 
 def from_postgres():

@@ -67,7 +67,8 @@ void append_sparse_vector(std::string& out, std::string_view text) {
   TextCursor cursor(text);
   cursor.expect("{");
   while (!cursor.skip("}")) {
-    append_number(out += cursor.skip(",") ? ",[" : "[", cursor.digits());
+    out += cursor.skip(",") ? ",[" : "[";
+    append_number(out, cursor.digits());
     cursor.expect(":");
     append_floating(out += ',', cursor.until(",}"));
     out += ']';

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <charconv>
+#include <map>
+#include <memory>
 
 #include "processor/base/bytes.h"
 
@@ -40,6 +42,19 @@ std::string serialised(std::string_view text) {
   return std::string("\xAC\xED\x00\x05", 4) + (is_long ? '\x7C' : '\x74') + length.substr(is_long ? 0 : 6) + bytes;
 }
 
+/// Null if OpenSSL lacks it. To fetch one takes longer than to hash a short value.
+const EVP_MD* find_digest(const std::string& java_name) {
+  thread_local std::map<std::string, std::shared_ptr<EVP_MD>> known;
+  const auto [found, is_new] = known.try_emplace(java_name);
+  if (is_new) {
+    // OpenSSL knows Java's names, but for these.
+    std::string name = java_name == "SHA" ? "SHA1" : java_name;
+    if (name.starts_with("SHA-512/")) name.replace(0, 3, "SHA2");
+    found->second.reset(EVP_MD_fetch(nullptr, name.c_str(), nullptr), EVP_MD_free);
+  }
+  return found->second.get();
+}
+
 std::optional<std::uint32_t> length_in(std::string_view name, std::string_view prefix) {
   if (!name.starts_with(prefix)) return std::nullopt;
   std::uint32_t length = 0;
@@ -65,14 +80,18 @@ std::optional<ColumnMask> ColumnMask::named(std::string_view name) {
 }
 
 std::optional<std::string> ColumnMask::hashed(std::string_view text) const {
-  const std::string input = salt + (kind == Kind::hash ? serialised(text) : std::string(text));
+  thread_local const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  const auto add = [](std::string_view bytes) {
+    return EVP_DigestUpdate(context.get(), bytes.data(), bytes.size()) == 1;
+  };
+  const EVP_MD* const type = find_digest(algorithm);
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  std::size_t size = 0;
-  // OpenSSL knows Java's names, but for these.
-  std::string name = algorithm == "SHA" ? "SHA1" : algorithm;
-  if (name.starts_with("SHA-512/")) name.replace(0, 3, "SHA2");
-  if (EVP_Q_digest(nullptr, name.c_str(), nullptr, input.data(), input.size(), digest.data(), &size) != 1)
+  unsigned size = 0;
+  if (type == nullptr || EVP_DigestInit_ex(context.get(), type, nullptr) != 1 || !add(salt) ||
+      !(kind == Kind::hash ? add(serialised(text)) : add(text)) ||
+      EVP_DigestFinal_ex(context.get(), digest.data(), &size) != 1) {
     return std::nullopt;
+  }
   std::string hex;
   append_hex(hex, {reinterpret_cast<const char*>(digest.data()), size});
   return hex;
