@@ -4,6 +4,7 @@
 
 #include "formats/json/json_text.h"
 #include "processor/model/flags.h"
+#include "processor/model/splice.h"
 
 namespace detoast {
 namespace {
@@ -62,7 +63,7 @@ void append_enriched(std::string& out, const Line& line, const Event& event) {
   const bool is_escaped = !line.escaped_value.empty();
   EscapedPlaces places(line);
   for (const Cell& cell : event.cells) {
-    if (cell.presence != Presence::withheld || !cell.has_value()) continue;
+    if (!is_filled(cell)) continue;
     const std::string_view marker = is_escaped ? places.find(cell.marker) : cell.marker;
     copy_up_to(marker.data());
     if (is_escaped) {

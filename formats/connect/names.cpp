@@ -2,26 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <bit>
+#include "formats/connect/java_chars.h"
 
 namespace detoast {
 namespace {
 
-std::uint32_t take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const auto ones = static_cast<std::size_t>(std::countl_one(lead));
-  const std::size_t size = std::clamp<std::size_t>(ones, 1, text.size());
-  std::uint32_t code = lead & (0x7FU >> ones);
-  for (const char byte : text.substr(1, size - 1)) code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  text.remove_prefix(size);
-  return code;
-}
-
-/// Java has two characters for one above U+FFFF.
 std::string java_escapes(std::uint32_t code) {
   if (code <= 0xFFFF) return fmt::format("_u{:04x}", code);
-  return fmt::format("_u{:04x}_u{:04x}", 0xD7C0 + (code >> 10U), 0xDC00 + (code & 0x3FFU));
+  const auto [high, low] = surrogates_of(code);
+  return fmt::format("_u{:04x}_u{:04x}", high, low);
 }
 
 std::string adjusted(std::string_view text, NameMode mode, bool is_dotted) {

@@ -4,6 +4,7 @@
 
 #include "cli/dispatch.h"
 #include "cli/run_pipeline.h"
+#include "connectors/kit/shape/source_decorator.h"
 #include "tests/faults/orders.h"
 
 namespace detoast::faults {
@@ -37,25 +38,14 @@ class FaultySink final : public Sink {
   Sink& inner_;
 };
 
-class FaultySource final : public Source {
+class FaultySource final : public SourceDecorator {
  public:
-  explicit FaultySource(Source& inner) : inner_(inner) {}
+  using SourceDecorator::SourceDecorator;
 
   void acknowledge(const Checkpoint& checkpoint) override {
-    inner_.acknowledge(checkpoint);
+    SourceDecorator::acknowledge(checkpoint);
     orders().reach("after-ack");
   }
-
-  void claim() override { inner_.claim(); }
-  Checkpoint rewind(const Resume& resume) override { return inner_.rewind(resume); }
-  bool read(Batch& batch, std::chrono::milliseconds wait) override { return inner_.read(batch, wait); }
-  std::vector<Note> mark(Position checkpoint) override { return inner_.mark(checkpoint); }
-  void stop(const Item* failed) override { inner_.stop(failed); }
-  std::string locate(const Item& item) const override { return inner_.locate(item); }
-  void report(SourceGauges& gauges) const override { inner_.report(gauges); }
-
- private:
-  Source& inner_;
 };
 
 LoopParts with_faults(const LoopParts& parts) {

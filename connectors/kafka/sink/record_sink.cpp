@@ -92,20 +92,21 @@ Progress RecordSink::recover() {
 }
 
 void RecordSink::send(std::span<const Record> records, std::optional<std::string_view> reason) {
-  const auto destination = [&](std::size_t i) -> const Destination& {
-    return reason ? session_->dead_letters : session_->destination_of(records[i].topic);
-  };
-  std::vector<Headers> headers(records.size());
+  std::vector<std::pair<const Destination*, Headers>> checked(records.size());
   for (std::size_t i = 0; i < records.size(); ++i) {
-    for (const Record::Header& header : records[i].headers) headers[i].add(header.name, header.value);
+    auto& [destination, headers] = checked[i];
+    destination = reason ? &session_->dead_letters : &session_->destination_of(records[i].topic);
+    for (const Record::Header& header : records[i].headers) headers.add(header.name, header.value);
     if (reason) {
-      headers[i].add(reason_header, *reason);
-      headers[i].add("detoast.topic", records[i].topic);
+      headers.add(reason_header, *reason);
+      headers.add("detoast.topic", records[i].topic);
     }
-    outgoing(records[i], headers[i]).checked_size(destination(i));
+    outgoing(records[i], headers).checked_size(*destination);
   }
-  for (std::size_t i = 0; i < records.size(); ++i)
-    session_->producer->send(destination(i), outgoing(records[i], headers[i]));
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    auto& [destination, headers] = checked[i];
+    session_->producer->send(*destination, outgoing(records[i], headers));
+  }
 }
 
 void RecordSink::write(const Item& item) { send(encoder_.encode(item), std::nullopt); }

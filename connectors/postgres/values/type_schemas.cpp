@@ -56,6 +56,10 @@ ConnectSchema bits_schema(std::int32_t length) {
   return schema;
 }
 
+ConnectSchema map_schema(Is key, Is value, bool has_null_values) {
+  return {.kind = Is::map, .parts = {{key}, {.kind = value, .is_optional = has_null_values}}};
+}
+
 ConnectSchema geometry_schema(std::string_view name) {
   const auto number = [](const char* field_name) { return field(Is::float64, field_name); };
   if (name == "line")
@@ -68,8 +72,7 @@ ConnectSchema geometry_schema(std::string_view name) {
     return structure("data.geometry.Circle", "Geometry (CIRCLE)",
                      {geometry_schema("point").as("center", false), number("radius")});
   }
-  ConnectSchema extensions = field(Is::map, "extensions", true);
-  extensions.parts.resize(2);
+  const ConnectSchema extensions = map_schema(Is::string, Is::string, false).as("extensions", true);
   ConnectSchema schema = structure("data.geometry.Geometry", "Geometry",
                                    {field(Is::bytes, "wkb"), field(Is::int32, "srid", true), extensions});
   schema.version = 2;
@@ -80,10 +83,6 @@ ConnectSchema vector_schema(bool is_half) {
   ConnectSchema schema = debezium_schema(Is::array, is_half ? "data.FloatVector" : "data.DoubleVector");
   schema.parts.push_back({is_half ? Is::float32 : Is::float64});
   return schema;
-}
-
-ConnectSchema map_schema(Is key, Is value, bool has_null_values) {
-  return {.kind = Is::map, .parts = {{key}, {.kind = value, .is_optional = has_null_values}}};
 }
 
 ConnectSchema extension_schema(std::string_view name) {

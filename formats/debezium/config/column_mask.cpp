@@ -7,25 +7,24 @@
 #include <map>
 #include <memory>
 
+#include "formats/connect/java_chars.h"
 #include "processor/base/bytes.h"
 
 namespace detoast {
 namespace {
 
-bool starts_astral(char byte) { return static_cast<unsigned char>(byte) >= 0xF0; }
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
 
 /// Java writes each half of a surrogate pair as a character of its own, and a zero byte as two.
 std::string modified_utf8(std::string_view text) {
   std::string out;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (!starts_astral(text[i]) || i + 4 > text.size()) {
-      out += text[i] == 0 ? std::string_view("\xC0\x80") : text.substr(i, 1);
+  while (!text.empty()) {
+    if (!starts_astral(text[0]) || text.size() < 4) {
+      out += text[0] == 0 ? std::string_view("\xC0\x80") : text.substr(0, 1);
+      text.remove_prefix(1);
       continue;
     }
-    std::uint32_t code = static_cast<unsigned char>(text[i]) & 7U;
-    for (int part = 0; part < 3; ++part) code = code << 6U | (static_cast<unsigned char>(text[++i]) & 0x3FU);
-    for (const std::uint32_t unit : {0xD7C0 + (code >> 10U), 0xDC00 + (code & 0x3FFU)}) {
+    for (const std::uint32_t unit : surrogates_of(take_character(text))) {
       for (const std::uint32_t byte : {0xE0U | unit >> 12U, 0x80U | (unit >> 6U & 0x3FU), 0x80U | (unit & 0x3FU)})
         out += static_cast<char>(byte);
     }

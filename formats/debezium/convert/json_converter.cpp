@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/connect/java_chars.h"
 #include "formats/debezium/convert/slot_values.h"
 #include "formats/json/json_text.h"
 
@@ -13,17 +14,16 @@ namespace {
 
 /// Jackson writes a character above U+FFFF as two escapes. A key must have the same bytes to get the same partition.
 void escape_astral(std::string& json) {
-  const auto is_lead = [](char c) { return static_cast<unsigned char>(c) >= 0xF0; };
-  if (std::ranges::none_of(json, is_lead)) return;
+  if (std::ranges::none_of(json, starts_astral)) return;
   std::string escaped;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    if (!is_lead(json[i]) || i + 3 >= json.size()) {
-      escaped += json[i];
+  for (std::string_view rest = json; !rest.empty();) {
+    if (!starts_astral(rest[0]) || rest.size() < 4) {
+      escaped += rest[0];
+      rest.remove_prefix(1);
       continue;
     }
-    std::uint32_t code = static_cast<unsigned char>(json[i]) & 7U;
-    for (int left = 3; left > 0; --left) code = code << 6U | (static_cast<unsigned char>(json[++i]) & 0x3FU);
-    escaped += fmt::format("\\u{:04X}\\u{:04X}", 0xD800 + ((code - 0x10000) >> 10U), 0xDC00 + (code & 0x3FFU));
+    const auto [high, low] = surrogates_of(take_character(rest));
+    escaped += fmt::format("\\u{:04X}\\u{:04X}", high, low);
   }
   json = std::move(escaped);
 }

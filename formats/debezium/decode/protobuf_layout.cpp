@@ -109,7 +109,11 @@ void ProtobufLayout::append_filled_row(std::string& out, std::string_view payloa
     const protobuf::Reader::Entry entry = reader.next();
     const std::size_t field = its.message->index_of(entry.number);
     const bool is_column = field < its.roles.size() && its.roles[field].kind == FieldRole::Kind::column;
-    is_column&& is_filled(event.cells[cells_[field]]) ? write_once(cells_[field]) : void(out += entry.whole);
+    if (is_column && is_filled(event.cells[cells_[field]])) {
+      write_once(cells_[field]);
+    } else {
+      out += entry.whole;
+    }
   }
   for (std::size_t cell = 0; cell < event.cells.size(); ++cell) {
     if (is_filled(event.cells[cell])) write_once(cell);
