@@ -29,9 +29,10 @@ int run_backfill(const Arguments& arguments) {
   BackfillRequest request{arguments.texts("table"), arguments.texts("key")};
   request.cancels = arguments.has("cancel");
   request.is_silent = arguments.has("silent");
+  request.prunes = arguments.has("prune");
   if (arguments.has("rate")) request.rows_per_s = arguments.count("rate", 0, max_rate);
-  if (request.cancels && (arguments.has("key") || arguments.has("rate") || request.is_silent)) {
-    throw Error(ErrorKind::usage, "--cancel ends whole backfills", "Leave out --key, --rate and --silent");
+  if (request.cancels && (arguments.has("key") || arguments.has("rate") || request.is_silent || request.prunes)) {
+    throw Error(ErrorKind::usage, "--cancel ends whole backfills", "Leave out --key, --rate, --silent and --prune");
   }
   check_keys(request);
   const std::string folder = arguments.text("state");
@@ -52,13 +53,14 @@ Command backfill_command() {
   using Count = Option::Count;
   return {"backfill",
           "Have capture read rows again while changes keep flowing, whether or not it is running.",
-          "--state DIR [--table SCHEMA.TABLE... [--key JSON...]] [--rate ROWS] [--silent] [--cancel]",
+          "--state DIR [--table SCHEMA.TABLE... [--key JSON...]] [--rate ROWS] [--silent | --prune] [--cancel]",
           "detoast backfill --state ./state --table public.products --rate 5000",
           {{"state", "DIR", "the capture's state folder", nullptr, Count::required},
            {"table", "SCHEMA.TABLE", "read this table, or those of a pattern, not all", nullptr, Count::repeated},
            {"key", "JSON", R"(read only this row of the table, such as {"id":1})", nullptr, Count::repeated},
            {"rate", "ROWS", "read at most this many rows a second; 0 is no limit"},
            {"silent", nullptr, "read the rows only into the state, and send none"},
+           {"prune", nullptr, "also remove the rows that a table sink has and the source does not"},
            {"cancel", nullptr, "end the tables' backfills"}},
           nullptr,
           run_backfill};

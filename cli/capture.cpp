@@ -82,8 +82,9 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
   };
   const std::size_t readers = arguments.count("threads", 1, max_readers);
   const std::size_t chunk_bytes = std::min(settings.loop.batch_bytes / 2, 2 * settings.loop.batch_bytes / readers);
+  ReadSinkKeys read_sink_keys;
   const CaptureSetup setup{arguments, wanted,          stop,     sink_type.traits, chunk_bytes,
-                           readers,   record_creation, has_made, take_plan};
+                           readers,   record_creation, has_made, take_plan,        std::ref(read_sink_keys)};
   // The folder's lock outlasts the source, so that the next run finds that free.
   std::optional<StateFolder> folder;
   const std::unique_ptr<Capture> capture = all_connectors().source_for(arguments.text("source")).prepare_capture(setup);
@@ -105,7 +106,7 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
   };
   const std::unique_ptr<Sink> sink =
       sink_type.open({arguments, stop, plan, encoder, plain_encoder, open_dead_letter_file, record_creation,
-                      settings.output_queue_bytes(), wanted.topic_rules});
+                      settings.output_queue_bytes(), wanted.topic_rules, read_sink_keys});
   // A mistake must show now, not when it is time to take over.
   if (arguments.has("standby")) {
     capture->check();
@@ -147,10 +148,8 @@ std::vector<Option> capture_options() {
   });
   add(event_options());
   add({offload_option, offload_above_option});
-  for (const SinkType* sink : all_connectors().sinks()) {
-    add(sink->access_options);
-    add(sink->options);
-  }
+  add(all_connectors().sink_options(&SinkType::access_options));
+  add(all_connectors().sink_options(&SinkType::options));
   return options;
 }
 
@@ -158,7 +157,7 @@ std::vector<Option> capture_options() {
 
 Command capture_command() {
   return {"capture",
-          "Read tables from Postgres and send their changes, with whole rows, to Kafka, Postgres or a file.",
+          "Read tables from Postgres and send their changes, with whole rows, to Kafka, a database or a file.",
           "(--source DSN --table SCHEMA.TABLE... | --connector FILE) --state DIR [OPTION...]",
           "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
           with_pipeline_options(with_admin_options(with_registry_options(capture_options()))),

@@ -7,6 +7,7 @@ namespace detoast::cli {
 Command capture_command();
 Command backfill_command();
 std::vector<Command> guard_commands();
+Command verify_command();
 Command audit_command();
 Command check_command();
 Command status_command();

@@ -30,6 +30,7 @@ std::vector<Command> all_commands() {
         std::ranges::find(commands, name, [](const Command& command) { return std::string_view(command.name); });
     if (found != commands.end()) std::rotate(next++, found, found + 1);
   }
+  commands.push_back(verify_command());
   std::ranges::move(guard_commands(), std::back_inserter(commands));
   commands.insert(commands.end(), {audit_command(), status_command(), state_get_command(), state_verify_command(),
                                    state_forget_command(), teardown_command()});

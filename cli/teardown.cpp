@@ -26,10 +26,9 @@ std::vector<std::string> entries_of(const Ledger& ledger, std::string_view kind)
 
 void find_removals(const std::string& pipeline, const Ledger& ledger, Teardown& teardown) {
   const PipelineType* const type = all_connectors().pipeline_type(pipeline);
-  if (type == nullptr) return;
-  type->find_removals(pipeline.substr(type->prefix.size()), teardown);
+  if (type != nullptr) type->find_removals(pipeline.substr(type->prefix.size()), teardown);
   for (const SinkType* sink : all_connectors().sinks()) {
-    if (!type->is_capture || sink->find_removals == nullptr) continue;
+    if (!sink->find_removals) continue;
     for (const std::string& name : entries_of(ledger, sink->name)) sink->find_removals(name, teardown);
   }
 }
@@ -63,7 +62,7 @@ Command teardown_command() {
                               {"source", "DSN", "the database that capture reads"},
                               {"connector", "FILE", "names that database, in place of --source"},
                               {"brokers", "LIST", "the Kafka cluster"},
-                              {"sink", "URL", "the Kafka or Postgres sink of capture"}};
+                              {"sink", "URL", "the Kafka or table sink of the pipeline"}};
   for (const SinkType* sink : all_connectors().sinks())
     options.insert(options.end(), sink->access_options.begin(), sink->access_options.end());
   options.push_back({"yes", nullptr, "remove them"});

@@ -15,6 +15,8 @@ const Connectors& all_connectors() {
     ADD_CONNECTOR(null);
     ADD_CONNECTOR(kafka);
     ADD_CONNECTOR(postgres);
+    ADD_CONNECTOR(mysql);
+    ADD_CONNECTOR(sqlite);
     return Connectors(std::move(connectors));
   }();
   return table;

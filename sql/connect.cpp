@@ -5,6 +5,8 @@
 
 namespace detoast::sql {
 
+bool is_mysql_url(const std::string& url) { return mysql::Address::is_one(url); }
+
 bool is_database_url(const std::string& url) {
   return mysql::Address::is_one(url) || url.starts_with("postgresql://") || url.starts_with("postgres://");
 }

@@ -12,5 +12,6 @@ std::unique_ptr<Dialect> connect(const std::string& url, const DialectOptions& o
 
 /// True for a URL of a kind that connect() takes.
 bool is_database_url(const std::string& url);
+bool is_mysql_url(const std::string& url);
 
 }  // namespace detoast::sql

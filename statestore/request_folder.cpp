@@ -62,7 +62,8 @@ void RequestFolder::leave(const BackfillRequest& request) const {
                                     {"keys", request.keys},
                                     {"rate", request.rows_per_s},
                                     {"cancel", request.cancels},
-                                    {"silent", request.is_silent}}));
+                                    {"silent", request.is_silent},
+                                    {"prune", request.prunes}}));
 }
 
 std::size_t RequestFolder::count_backfills(const fs::path& state_folder) {
@@ -103,6 +104,7 @@ std::vector<BackfillRequest> RequestFolder::take_backfills() {
       body.at("rate").get_to(request.rows_per_s);
       body.at("cancel").get_to(request.cancels);
       request.is_silent = body.value("silent", false);
+      request.prunes = body.value("prune", false);
       return request;
     }));
   }

@@ -83,6 +83,8 @@ BackfillRequest parse_request(const Request& http, bool cancels) {
       request.rows_per_s = value;
     } else if (name == "silent" && value.is_boolean() && !cancels) {
       request.is_silent = value;
+    } else if (name == "prune" && value.is_boolean() && !cancels) {
+      request.prunes = value;
     } else if (name == "tables" && value.is_array() && !value.empty() && std::ranges::all_of(value, &Json::is_string)) {
       value.get_to(request.tables);
     } else if (name == "keys" && value.is_array() && !value.empty() && !cancels) {

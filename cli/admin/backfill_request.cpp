@@ -9,6 +9,8 @@ namespace detoast::cli {
 
 void check_keys(const BackfillRequest& request) {
   constexpr std::size_t max_keys = 10'000;
+  if (request.prunes && (request.is_silent || !request.keys.empty()))
+    throw Error(ErrorKind::usage, "--prune works on the whole of a sink's table", "Leave out --key and --silent");
   if (request.keys.empty()) return;
   if (request.tables.size() != 1) throw Error(ErrorKind::usage, "--key needs exactly one --table");
   if (request.keys.size() > max_keys) {

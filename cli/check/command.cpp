@@ -136,13 +136,13 @@ std::vector<Option> check_options() {
   });
   add_as_for_capture(row_options());
   add_as_for_capture(event_options());
-  for (const SinkType* sink : all_connectors().sinks()) add_as_for_capture(sink->options);
+  add_as_for_capture(all_connectors().sink_options(&SinkType::options));
   add({
       {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},
       {"state", "DIR", "the state folder"},
       marker_option,
   });
-  for (const SinkType* sink : all_connectors().sinks()) add(sink->access_options);
+  add(all_connectors().sink_options(&SinkType::access_options));
   options.push_back({"json", nullptr, "print JSON"});
   return options;
 }

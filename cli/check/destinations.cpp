@@ -21,19 +21,9 @@ void check_sink(const Arguments& arguments, const Markers& markers, const Captur
   const bool has_source = arguments.has("source");
   const bool is_url = address.find("://") != std::string::npos;
   const bool takes_guards = is_url ? sql::is_database_url(address) : is_libpq_string(address);
-  const bool takes_only_guards = is_url && takes_guards && connectors.sink_with_url(address) == nullptr;
-  // With topics, the source is there for relay's lookups.
-  if (takes_only_guards && has_source && !is_for_relay(arguments)) {
-    findings.attempt("sink", {}, [&] {
-      try {
-        connectors.sink_for(address);
-      } catch (const Error& error) {
-        throw Error(error.kind(), "capture refuses it: " + error.cause(),
-                    error.fix() + ". To check only its guards, leave out --source");
-      }
-    });
-  }
-  if (takes_only_guards || (takes_guards && !has_source)) return check_guards(arguments, markers, stop, findings);
+  // With topics, the source is there for relay's lookups, and a MySQL sink is another connector's.
+  const bool is_behind_connector = is_for_relay(arguments) && is_url && sql::is_mysql_url(address);
+  if (takes_guards && (!has_source || is_behind_connector)) return check_guards(arguments, markers, stop, findings);
 
   const SinkType* sink = nullptr;
   if (!findings.attempt("sink", {}, [&] { sink = &connectors.sink_for(address); })) return;

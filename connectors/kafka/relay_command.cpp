@@ -1,9 +1,13 @@
 #include "connectors/kafka/relay_command.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <deque>
 
 #include "connectors/kafka/client/kafka_options.h"
 #include "connectors/kafka/relay/relay_sink.h"
+#include "connectors/kafka/relay_to_tables.h"
 #include "connectors/kit/debezium_input.h"
 #include "connectors/kit/options/debezium_options.h"
 #include "connectors/kit/options/offload_options.h"
@@ -50,7 +54,7 @@ RelayOptions relay_options(const Arguments& arguments, const PipelineSettings& s
   const Error no_brokers(ErrorKind::usage, "--brokers LIST is missing", "See detoast relay --help");
   return {.properties = kafka_properties(arguments, arguments.text("brokers"), no_brokers),
           .names = TopicNames(arguments.texts("topic"), arguments.text("group"), arguments.text("suffix"),
-                              settings.dead_letter),
+                              arguments.has("sink") ? "" : settings.dead_letter),
           .decoder = decoder,
           .grace = arguments.duration("grace"),
           .release_after = arguments.duration("release-after"),
@@ -60,7 +64,29 @@ RelayOptions relay_options(const Arguments& arguments, const PipelineSettings& s
           .output_queue_bytes = settings.output_queue_bytes()};
 }
 
+std::vector<Option> table_sink_options(const Connectors& connectors) {
+  std::vector<Option> options;
+  for (const Option& option : connectors.sink_options(&SinkType::options)) {
+    const auto has_it = [&](const SinkType* sink) {
+      return sink->dialect != nullptr &&
+             std::ranges::count(sink->options, std::string_view(option.name),
+                                [](const Option& own) { return std::string_view(own.name); }) > 0;
+    };
+    if (std::ranges::any_of(connectors.sinks(), has_it)) options.push_back(option);
+  }
+  return options;
+}
+
 int run_relay(const Program& program, const Arguments& arguments) {
+  if (arguments.has("sink")) {
+    PipelineSettings settings(arguments);
+    settings.loop.stage.drop_superseded = true;
+    return relay_to_tables(program, arguments, settings, relay_options(arguments, settings));
+  }
+  for (const Option& option : table_sink_options(program.connectors)) {
+    if (arguments.has(option.name))
+      throw Error(ErrorKind::usage, fmt::format("--{} needs --sink URL", option.name), "Give both or neither");
+  }
   const std::size_t threads = arguments.count("threads", 1, max_stores);
   PipelineSettings settings(arguments, threads);
   settings.loop.stage.drop_superseded = true;
@@ -94,29 +120,32 @@ int run_relay(const Program& program, const Arguments& arguments) {
 
 Command relay_command(const Program& program) {
   using Count = Option::Count;
+  std::vector<Option> options{
+      {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
+      {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
+      {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
+      {"sink", "URL", "a database to apply the events to, in place of the output topics"},
+      {"group", "ID", "instances in one group share the partitions", "detoast"},
+      {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
+      {"threads", "N", "how many workers share this instance's partitions and --memory, up to 64", "1"},
+      kafka_property_option,
+      kafka_config_option,
+      connector_option,
+      row_key_option,
+      null_is_unchanged_option,
+      {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
+      {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
+      {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
+      lookup_source_option,
+      offload_option,
+      offload_above_option,
+  };
+  std::ranges::copy(table_sink_options(program.connectors), std::back_inserter(options));
   return {"relay",
-          "Copy Debezium topics to TOPIC.enriched with whole rows, exactly once.",
+          "Copy Debezium topics to TOPIC.enriched with whole rows, or into a database, exactly once.",
           "--brokers LIST --topic NAME|^REGEX... --state DIR [OPTION...]",
           "detoast relay --brokers localhost:9092 --topic '^shop\\.public\\.' --state ./state",
-          with_pipeline_options(with_admin_options(with_registry_options({
-              {"brokers", "LIST", "the Kafka cluster, as HOST:PORT,HOST:PORT"},
-              {"topic", "NAME|^REGEX", "the topics to read", nullptr, Count::required_repeated},
-              {"state", "DIR", "this instance's copy of the values", nullptr, Count::required},
-              {"group", "ID", "instances in one group share the partitions", "detoast"},
-              {"suffix", "TEXT", "what an output topic's name adds to its input's", ".enriched"},
-              {"threads", "N", "how many workers share this instance's partitions and --memory, up to 64", "1"},
-              kafka_property_option,
-              kafka_config_option,
-              connector_option,
-              row_key_option,
-              null_is_unchanged_option,
-              {"grace", "TIME", "how much later than its create a key change's delete may reach Kafka", "5s"},
-              {"release-after", "TIME", "how long to keep the state of a partition that has moved away", "10m"},
-              {"exit-at-end", nullptr, "stop once the group has relayed all that the topics held at the start"},
-              lookup_source_option,
-              offload_option,
-              offload_above_option,
-          }))),
+          with_pipeline_options(with_admin_options(with_registry_options(options))),
           nullptr,
           [&program](const Arguments& arguments) { return run_relay(program, arguments); }};
 }

@@ -4,12 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "processor/model/table_schema.h"
+#include "connectors/kit/source_definitions.h"
 
 namespace detoast {
 
 /// A table as the source has it today.
 struct PlannedTable {
+  /// It points at `identity`.
+  TableSchema schema() const {
+    TableSchema made{.identity = &identity, .values = values, .columns = columns, .primary_key = primary_key};
+    made.set_key(key);
+    made.is_key_deferrable = is_key_deferrable;
+    made.today = today;
+    return made;
+  }
+
   TableIdentity identity;
   /// Those that its events have.
   std::vector<ColumnSchema> columns;
@@ -24,6 +33,8 @@ struct PlannedTable {
   std::string topic;
   /// No transform has chosen that topic.
   bool has_own_topic = true;
+  TableToday today;
+  const ValueReader* values = nullptr;
 };
 
 /// What a capture is about to read, for a sink to prepare itself. It is known once the source is claimed.
@@ -35,6 +46,11 @@ struct CapturePlan {
   std::string claim;
   std::int64_t claim_process = 0;
   std::vector<PlannedTable> tables;
+  /// Null if there is no database to ask.
+  std::shared_ptr<SourceDefinitions> definitions;
+  /// The events are a topic's: no claim keeps other writers away, tables are not known in advance, and no rows can be
+  /// read again.
+  bool reads_topics = false;
 };
 
 }  // namespace detoast

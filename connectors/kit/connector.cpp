@@ -103,6 +103,26 @@ std::string Connectors::sink_forms(bool only_urls) const {
   return alternatives(forms);
 }
 
+std::vector<Option> Connectors::sink_options(std::vector<Option> SinkType::* which) const {
+  std::vector<Option> options;
+  for (const SinkType* sink : sinks()) {
+    for (const Option& option : sink->*which) {
+      const auto is_same = [&](const Option& other) { return std::string_view(other.name) == option.name; };
+      if (std::ranges::none_of(options, is_same)) options.push_back(option);
+    }
+  }
+  return options;
+}
+
+const SinkType& Connectors::table_sink_for(const std::string& address) const {
+  if (const SinkType* named = sink_with_url(address); named != nullptr && named->dialect != nullptr) return *named;
+  std::vector<std::string> forms;
+  for (const SinkType* sink : sinks()) {
+    if (sink->dialect != nullptr) forms.emplace_back(sink->address_form);
+  }
+  throw Error(ErrorKind::usage, "--sink is not the URL of a database", "Give it " + alternatives(forms));
+}
+
 void Connectors::check_sink_options(const SinkType& sink, const Arguments& arguments) const {
   const auto need = [&](const std::string& option, const auto& is_fit, std::string_view why = {}) {
     if (!arguments.has(option) || is_fit(sink)) return;

@@ -65,6 +65,10 @@ class Connectors {
 
   /// Such as "- for stdout, a path, kafka://LIST or postgresql://...". With `only_urls` it lacks the first two.
   std::string sink_forms(bool only_urls = false) const;
+  /// Those of all sinks, each once: the ones that reach a server, or the others.
+  std::vector<Option> sink_options(std::vector<Option> SinkType::* which) const;
+  /// For a command that takes only a sink in an SQL database. Throws ErrorKind::usage for any other.
+  const SinkType& table_sink_for(const std::string& address) const;
   /// Throws ErrorKind::usage for an option that is given, and is of no use with this sink.
   void check_sink_options(const SinkType& sink, const Arguments& arguments) const;
 

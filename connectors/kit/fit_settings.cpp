@@ -19,6 +19,7 @@ void check_formats(const Arguments& arguments, const CaptureSettings& settings, 
 void fit_settings(CaptureSettings& settings, const SourceType& source, const SinkTraits& sink) {
   EventOptions& events = settings.events;
   events.mapping = source.debezium_mapping;
+  settings.is_for_tables = sink.applies_to_rows;
   if (sink.takes_records) return;
   settings.notices = {};
   settings.snapshot.queries.clear();

@@ -8,12 +8,15 @@
 #include "connectors/kit/capture_plan.h"
 #include "connectors/kit/findings.h"
 #include "connectors/kit/record_creation.h"
+#include "connectors/kit/sink_keys.h"
 #include "connectors/kit/teardown.h"
 #include "formats/debezium/settings/capture_settings.h"
 #include "processor/model/record.h"
 #include "processor/model/sink.h"
 
 namespace detoast {
+
+struct TableDialect;
 
 /// What the rest of the program needs to know of a kind of sink.
 struct SinkTraits {
@@ -46,6 +49,8 @@ struct SinkSetup {
   std::size_t queue_bytes = 0;
   /// For a sink that creates topics.
   std::span<const TopicRule> topic_rules;
+  /// A sink that applies changes to rows sets this.
+  ReadSinkKeys& read_keys;
 };
 
 /// A kind of --sink for capture.
@@ -62,11 +67,14 @@ struct SinkType {
   std::vector<Option> access_options;
   std::vector<Option> options;
 
-  std::unique_ptr<Sink> (*open)(const SinkSetup& setup);
+  std::function<std::unique_ptr<Sink>(const SinkSetup& setup)> open;
   /// For `detoast check`. It changes nothing. The plan is null if there is no source, or that cannot be reached.
-  void (*check)(const Arguments& arguments, const CapturePlan* plan, const StopFlag& stop, Findings& findings);
+  std::function<void(const Arguments& arguments, const CapturePlan* plan, const StopFlag& stop, Findings& findings)>
+      check;
   /// Only for a sink that stores the position. `pipeline` is that of the plan.
-  void (*find_removals)(const std::string& pipeline, Teardown& teardown) = nullptr;
+  std::function<void(const std::string& pipeline, Teardown& teardown)> find_removals;
+  /// Only for a sink in an SQL database.
+  const TableDialect* dialect = nullptr;
 };
 
 }  // namespace detoast

@@ -15,6 +15,8 @@
 
 namespace detoast {
 
+class SourceRows;
+
 /// What a capture's source is made from.
 struct CaptureSetup {
   const Arguments& arguments;
@@ -31,6 +33,8 @@ struct CaptureSetup {
   std::function<bool(const std::string&)> has_made;
   /// Called by each Source::claim(), once the plan is known.
   std::function<void(const CapturePlan&)> on_claim;
+  /// For a sink that applies changes to rows.
+  ReadSinkKeys read_sink_keys;
 };
 
 /// The source's side of a capture. Making it checks the options, and does not connect.
@@ -59,6 +63,7 @@ class SourceDatabase {
 
   virtual Catalog& catalog() = 0;
   virtual Lookup& lookup() = 0;
+  virtual std::shared_ptr<SourceDefinitions> definitions() = 0;
   /// All tables, under every name that an option may give them.
   virtual std::vector<KnownTable> known_tables() = 0;
   /// Warns of the columns without a marker in the tables of this topic.
@@ -94,6 +99,8 @@ struct SourceType {
   /// For `detoast check`. It changes nothing. Null if the source cannot be reached.
   std::unique_ptr<CheckedSource> (*check)(const Arguments& arguments, const DecoderOptions& options,
                                           const CaptureSettings& settings, const StopFlag& stop, Findings& findings);
+  /// For `detoast verify`. It connects.
+  std::unique_ptr<SourceRows> (*open_rows)(const std::string& address, const StopFlag& stop);
 };
 
 }  // namespace detoast

@@ -2,10 +2,16 @@
 
 #include <fmt/core.h>
 #include <mysql.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
+
+#include "processor/base/quoted.h"
 
 namespace detoast::mysql {
 namespace {
@@ -14,36 +20,57 @@ bool is_among(unsigned number, std::initializer_list<unsigned> numbers) {
   return std::ranges::count(numbers, number) > 0;
 }
 
+bool is_client_error(unsigned number) { return number >= 2000 && number <= 2999; }
+
 /// Many messages quote a value or the statement. Those about access, names, locks and the connection do not.
 bool is_safe_to_show(unsigned number) {
-  constexpr unsigned first_client_error = 2000;
-  constexpr unsigned last_client_error = 2999;
-  return (number >= first_client_error && number <= last_client_error) ||
+  return is_client_error(number) || is_among(number, {1021, 1050, 1053, 1059, 1060, 1071, 1103, 1114, 1117, 1118,
+                                                      1166, 1170, 1264, 1364, 1451, 1452, 1553, 1828, 1927, 3730}) ||
          is_among(number, {1040, 1044, 1045, 1048, 1049, 1054, 1129, 1130, 1142, 1143, 1146, 1153, 1205, 1213,
                            1227, 1290, 1345, 1359, 1360, 1406, 1419, 1442, 1449, 1698, 3159, 3572, 3819, 4025});
+}
+
+// Such messages end with: for column 'NAME' at row 1. MariaDB has `DATABASE`.`TABLE`.`NAME`.
+std::string column_in(std::string_view message) {
+  const std::size_t end = message.rfind(" at row ");
+  if (end == std::string_view::npos || end < 2 || message.rfind("for column ", end) == std::string_view::npos)
+    return {};
+  const std::size_t start = message.rfind(message[end - 1], end - 2) + 1;
+  return std::string(message.substr(start, end - 1 - start));
+}
+
+// A server that has vanished must not be waited for for ever.
+void watch_socket(int socket) {
+  const std::array<std::array<int, 3>, 5> settings{{{SOL_SOCKET, SO_KEEPALIVE, 1},
+                                                    {IPPROTO_TCP, TCP_KEEPIDLE, 30},
+                                                    {IPPROTO_TCP, TCP_KEEPINTVL, 10},
+                                                    {IPPROTO_TCP, TCP_KEEPCNT, 3},
+                                                    {IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000}}};
+  for (const auto& [level, name, value] : settings) setsockopt(socket, level, name, &value, sizeof value);
 }
 
 const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
 
 }  // namespace
 
-std::string quote_name(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + '`';
+std::string quote_name(std::string_view name) { return in_quotes(name, '`'); }
+
+void append_quoted(std::string& out, std::string_view text) {
+  static constexpr auto is_special = [](char c) { return c == '\0' || c == '\'' || c == '\\'; };
+  out += '\'';
+  for (const char* at = text.begin();; ++at) {
+    const char* const plain = std::exchange(at, std::find_if(at, text.end(), is_special));
+    out.append(plain, at);
+    if (at == text.end()) break;
+    out += *at == '\0' ? "\\0" : *at == '\'' ? "''" : "\\\\";
+  }
+  out += '\'';
 }
 
 std::string quote_text(std::string_view text) {
-  std::string quoted = "'";
-  quoted.reserve(text.size() + 2);
-  for (const char c : text) {
-    if (c == '\0') {
-      quoted += "\\0";
-    } else {
-      quoted.append(c == '\'' || c == '\\' ? 2 : 1, c);
-    }
-  }
-  return quoted + '\'';
+  std::string quoted;
+  append_quoted(quoted, text);
+  return quoted;
 }
 
 ServerError::ServerError(const std::string& message, unsigned number, std::string_view sqlstate)
@@ -52,9 +79,16 @@ ServerError::ServerError(const std::string& message, unsigned number, std::strin
       is_bad_value_(sqlstate.starts_with("22") || sqlstate.starts_with("23") || is_among(number, {1265, 1366, 3819})) {}
 
 bool ServerError::is_lock_timeout() const { return is_among(number_, {1205, 1213, 3572}); }
+bool ServerError::is_outage() const {
+  return is_client_error(number_) || is_lock_timeout() ||
+         is_among(number_, {1021, 1040, 1047, 1053, 1114, 1158, 1159, 1160, 1161, 1180, 1203, 1290, 1317, 1412, 1836,
+                            1927, 3101, 4031});
+}
+
 bool ServerError::is_access_denied() const { return is_among(number_, {1044, 1142, 1143, 1227, 1345}); }
 
-Connection::Connection(const Address& address) : connection_(mysql_init(nullptr), mysql_close) {
+Connection::Connection(const Address& address, const StopFlag* stop)
+    : connection_(mysql_init(nullptr), mysql_close), stop_(stop) {
   MYSQL* const client = connection_.get();
   const unsigned timeout_s = 10;
   const unsigned no = 0;
@@ -76,12 +110,14 @@ Connection::Connection(const Address& address) : connection_(mysql_init(nullptr)
   if (address.port != 0 && socket == nullptr) mysql_options(client, MYSQL_OPT_PROTOCOL, &tcp);
   const char* const password = address.password ? address.password->c_str() : std::getenv("MYSQL_PWD");
   if (mysql_real_connect(client, or_null(address.host), or_null(address.user), password, or_null(address.database),
-                         address.port, socket, 0) == nullptr) {
+                         address.port, socket,
+                         stop != nullptr ? CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS : 0) == nullptr) {
     fail("cannot connect to MySQL");
   }
   if (address.parameters.contains("ssl-ca") && mysql_get_ssl_cipher(client) == nullptr) {
     throw Error(ErrorKind::usage, "the MySQL server offers no TLS", "Enable it there, or leave out ssl-ca");
   }
+  watch_socket(mysql_get_socket(client));
   query("SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES', time_zone = '+00:00', autocommit = 1");
 }
 
@@ -91,21 +127,61 @@ void Connection::fail(std::string_view prefix) const {
   MYSQL* const client = connection_.get();
   const unsigned number = mysql_errno(client);
   const char* const message = is_safe_to_show(number) ? mysql_error(client) : "the statement failed";
-  throw ServerError(fmt::format("{}: {} (error {})", prefix, message, number), number, mysql_sqlstate(client));
+  ServerError error(fmt::format("{}: {} (error {})", prefix, message, number), number, mysql_sqlstate(client));
+  error.column = column_in(mysql_error(client));
+  throw ServerError(error);
+}
+
+void Connection::send(std::string_view sql) {
+  if (mysql_send_query(connection_.get(), sql.data(), sql.size()) != 0) fail("MySQL says");
+  awaits_first_ = true;
+}
+
+// Later results may lie in the library's buffer, where poll() does not see them.
+void Connection::read_result() {
+  MYSQL* const client = connection_.get();
+  const bool is_first = std::exchange(awaits_first_, false);
+  for (pollfd wanted{mysql_get_socket(client), POLLIN, 0}; is_first && stop_ != nullptr && poll(&wanted, 1, 100) <= 0;)
+    stop_->check();
+  if (is_first ? mysql_read_query_result(client) != 0 : mysql_next_result(client) != 0) fail("MySQL says");
+}
+
+std::uint64_t Connection::take_count() {
+  read_result();
+  return mysql_affected_rows(connection_.get());
+}
+
+void Connection::visit_rows(const RowVisitor& visit) {
+  MYSQL* const client = connection_.get();
+  const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(
+      mysql_field_count(client) > 0 ? mysql_use_result(client) : nullptr, mysql_free_result);
+  std::vector<std::optional<std::string_view>> row(mysql_field_count(client));
+  while (MYSQL_ROW cells = result ? mysql_fetch_row(result.get()) : nullptr) {
+    const unsigned long* const sizes = mysql_fetch_lengths(result.get());
+    for (std::size_t i = 0; i < row.size(); ++i)
+      row[i] = cells[i] != nullptr ? std::optional(std::string_view(cells[i], sizes[i])) : std::nullopt;
+    visit(row);
+  }
+  if (mysql_errno(client) != 0) fail("MySQL says");
+}
+
+void Connection::stream(const std::string& sql, const RowVisitor& visit) {
+  send(sql);
+  read_result();
+  visit_rows(visit);
 }
 
 Connection::Rows Connection::query(const std::string& sql) {
-  MYSQL* const client = connection_.get();
-  if (mysql_real_query(client, sql.data(), sql.size()) != 0) fail("MySQL says");
-  const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(mysql_store_result(client), mysql_free_result);
-  if (mysql_errno(client) != 0) fail("MySQL says");
   Rows rows;
-  while (MYSQL_ROW cells = result ? mysql_fetch_row(result.get()) : nullptr) {
-    const unsigned long* const sizes = mysql_fetch_lengths(result.get());
-    std::vector<std::string>& row = rows.emplace_back();
-    for (unsigned i = 0; i < mysql_num_fields(result.get()); ++i)
-      row.emplace_back(cells[i] != nullptr ? cells[i] : "", sizes[i]);
-  }
+  send(sql);
+  do {
+    rows.clear();
+    read_result();
+    visit_rows([&](std::span<const std::optional<std::string_view>> cells) {
+      std::vector<std::string>& row = rows.emplace_back();
+      for (const auto& cell : cells) row.emplace_back(cell.value_or(""));
+    });
+  } while (mysql_more_results(connection_.get()) != 0);
   return rows;
 }
 

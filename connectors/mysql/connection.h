@@ -1,12 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "connectors/mysql/address.h"
 #include "detoast/error.h"
+#include "processor/base/stop_flag.h"
 
 struct st_mysql;
 
@@ -15,6 +19,7 @@ namespace detoast::mysql {
 std::string quote_name(std::string_view name);
 /// A string literal for a Connection, whose sql_mode has backslash escapes.
 std::string quote_text(std::string_view text);
+void append_quoted(std::string& out, std::string_view text);
 
 /// An error from the server or the connection to it.
 class ServerError : public Error {
@@ -26,6 +31,11 @@ class ServerError : public Error {
   bool is_access_denied() const;
   /// True if a value does not fit its column or a constraint.
   bool is_bad_value() const { return is_bad_value_; }
+  /// True if the same statement may succeed later.
+  bool is_outage() const;
+
+  /// The column that the server's own message names; empty if it names none.
+  std::string column;
 
  private:
   unsigned number_;
@@ -39,16 +49,32 @@ class Connection {
   /// Rows in text form, with NULL as an empty string.
   using Rows = std::vector<std::vector<std::string>>;
 
-  explicit Connection(const Address& address);
+  using RowVisitor = std::function<void(std::span<const std::optional<std::string_view>> row)>;
 
-  /// Runs one statement.
+  /// With `stop`, it is a sink's: a text may hold several statements, an UPDATE counts the rows that it finds, and a
+  /// wait for the server ends with ErrorKind::stopped when a stop is requested.
+  explicit Connection(const Address& address, const StopFlag* stop = nullptr);
+
+  /// Returns the rows of the last statement.
   Rows query(const std::string& sql);
+  /// Runs one query, whose rows are never all in memory.
+  void stream(const std::string& sql, const RowVisitor& visit);
+  /// Starts statements that return no rows. take_count() then waits for each in turn, and returns how many rows it has
+  /// found. None runs after one that fails.
+  void send(std::string_view sql);
+  std::uint64_t take_count();
   bool is_mariadb() const;
 
  private:
   [[noreturn]] void fail(std::string_view prefix) const;
 
+  void read_result();
+  void visit_rows(const RowVisitor& visit);
+
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> connection_;
+  const StopFlag* stop_;
+  /// No result of the last text has been read.
+  bool awaits_first_ = false;
 };
 
 }  // namespace detoast::mysql

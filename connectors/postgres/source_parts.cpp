@@ -2,6 +2,7 @@
 
 #include "connectors/postgres/capture/capture_source.h"
 #include "connectors/postgres/capture/slot.h"
+#include "connectors/postgres/client/definitions.h"
 #include "connectors/postgres/debezium/source_catalog.h"
 #include "connectors/postgres/lookup/source_lookup.h"
 #include "processor/base/log.h"
@@ -11,7 +12,7 @@ namespace {
 
 CaptureOptions capture_options(const CaptureSetup& setup) {
   CaptureOptions options = CaptureOptions::from(setup.arguments, setup.settings);
-  options.needs_rows_in_order = setup.sink.applies_to_rows;
+  options.read_sink_keys = setup.read_sink_keys;
   options.chunk_bytes = setup.chunk_bytes;
   options.readers = setup.readers;
   options.record_creation = setup.record_creation;
@@ -27,7 +28,7 @@ class PostgresCapture final : public Capture, Lookup {
         slot_(options.slot),
         stop_(stop),
         source_(options, stop),
-        looking_up_(std::make_shared<PrimaryConnection>(options.dsn, stop)),
+        looking_up_(std::make_shared<PrimaryConnection>(options.dsn, stop, options.keeps_copy)),
         lookup_(looking_up_, options.publication, stop, nullptr) {}
 
   std::string pipeline() const override { return std::string(capture_pipeline) + slot_; }
@@ -86,18 +87,23 @@ class PostgresCapture final : public Capture, Lookup {
 
 class PostgresDatabase final : public SourceDatabase {
  public:
-  PostgresDatabase(const std::shared_ptr<PrimaryConnection>& connection, const DecoderOptions& options,
-                   const StopFlag& stop)
-      : catalog_(connection, options), lookup_(connection, "", stop, options.connector) {}
+  PostgresDatabase(const std::string& dsn, const DecoderOptions& options, const StopFlag& stop)
+      : connection_(std::make_shared<PrimaryConnection>(dsn, stop)),
+        catalog_(connection_, options),
+        lookup_(connection_, "", stop, options.connector),
+        definitions_(std::make_shared<Definitions>(dsn, stop)) {}
 
   Catalog& catalog() override { return catalog_; }
   Lookup& lookup() override { return lookup_; }
+  std::shared_ptr<SourceDefinitions> definitions() override { return definitions_; }
   std::vector<KnownTable> known_tables() override { return catalog_.known_tables(); }
   void warn_of_topic(const std::string& topic) override { catalog_.warn_of_topic(topic); }
 
  private:
+  std::shared_ptr<PrimaryConnection> connection_;
   SourceCatalog catalog_;
   SourceLookup lookup_;
+  std::shared_ptr<Definitions> definitions_;
 };
 
 }  // namespace
@@ -108,7 +114,7 @@ std::unique_ptr<Capture> prepare_capture(const CaptureSetup& setup) {
 
 std::unique_ptr<SourceDatabase> open_database(const std::string& dsn, const DecoderOptions& options,
                                               const StopFlag& stop) {
-  return std::make_unique<PostgresDatabase>(std::make_shared<PrimaryConnection>(dsn, stop), options, stop);
+  return std::make_unique<PostgresDatabase>(dsn, options, stop);
 }
 
 }  // namespace detoast::postgres

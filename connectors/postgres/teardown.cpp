@@ -78,26 +78,12 @@ std::vector<Removal> source_removals(const std::string& dsn, const std::string& 
   return removals;
 }
 
-std::vector<Removal> sink_removals(const std::string& dsn, const std::string& pipeline, const StopFlag& stop) {
-  const auto sql = std::make_shared<Connection>(dsn, Connection::Mode::sql, stop);
-  std::vector<Removal> removals;
-  if (!find_relation(*sql, "detoast", "progress")) return removals;
-  removals.push_back({"this pipeline's rows of detoast.progress in the sink",
-                      [sql, pipeline] { sql->query("DELETE FROM detoast.progress WHERE pipeline = $1", {pipeline}); }});
-  return removals;
-}
-
 }  // namespace
 
 void find_source_removals(const std::string& slot, Teardown& teardown) {
   if (!teardown.can_reach("source", "the slot and the publication")) return;
   teardown.add(
       source_removals(teardown.arguments.text("source"), slot, teardown.made, teardown.read_progress(), teardown.stop));
-}
-
-void find_sink_removals(const std::string& pipeline, Teardown& teardown) {
-  if (teardown.can_reach("sink", "the position in the Postgres sink"))
-    teardown.add(sink_removals(teardown.arguments.text("sink"), pipeline, teardown.stop));
 }
 
 }  // namespace detoast::postgres

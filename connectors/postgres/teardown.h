@@ -6,6 +6,5 @@ namespace detoast::postgres {
 
 /// The slot and the publication. Throws if nothing in the ledger is of the database in --source.
 void find_source_removals(const std::string& slot, Teardown& teardown);
-void find_sink_removals(const std::string& pipeline, Teardown& teardown);
 
 }  // namespace detoast::postgres

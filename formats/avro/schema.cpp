@@ -112,7 +112,15 @@ class Parser {
     // A named type can be used deeper than where it was defined.
     if (node.depth > max_depth) refuse_depth();
     put_meaning(facts, type);
-    if (type.contains("connect.parameters")) node.mask = SchemaMask::of(type.at("connect.parameters"));
+    if (const auto name = type.find("connect.name"); name != type.end() && name->is_string())
+      name->get_to(node.connect_name);
+    if (const auto parameters = type.find("connect.parameters"); parameters != type.end()) {
+      node.mask = SchemaMask::of(*parameters);
+      for (const auto& [name, text] : parameters->items()) {
+        if (text.is_string()) node.connect_parameters.emplace_back(name, text.get<std::string>());
+      }
+    }
+    if (type.contains("connect.type") && type.at("connect.type") == "int16") node.connect_name = "int16";
     node.signature = XXH3_64bits(facts.data(), facts.size());
     return &nodes_.emplace_back(std::move(node));
   }

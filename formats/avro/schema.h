@@ -47,6 +47,9 @@ struct Node {
   /// do not count.
   std::uint64_t signature = 0;
   SchemaMask mask;
+  /// What Connect's converters say of the type that it stands for.
+  std::string connect_name;
+  std::vector<std::pair<std::string, std::string>> connect_parameters;
 };
 
 /// A type as a nullable column has it: T, or a union of T and null in either order.

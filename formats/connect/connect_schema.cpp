@@ -1,6 +1,7 @@
 #include "formats/connect/connect_schema.h"
 
 #include <array>
+#include <charconv>
 
 #include "formats/json/json_text.h"
 
@@ -15,7 +16,9 @@ ConnectSchema ConnectSchema::as(std::string field_name, bool optional) const {
 
 std::optional<int> ConnectSchema::number(std::string_view parameter) const {
   for (const auto& [its_name, text] : parameters) {
-    if (its_name == parameter) return std::stoi(text);
+    int value = 0;
+    if (its_name == parameter && std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc{})
+      return value;
   }
   return std::nullopt;
 }

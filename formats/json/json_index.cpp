@@ -164,6 +164,8 @@ struct JsonIndex::Parser {
   int arrays_open = 0;
 };
 
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
+
 JsonIndex::JsonIndex() : parser_(std::make_unique<Parser>()) {}
 JsonIndex::~JsonIndex() = default;
 

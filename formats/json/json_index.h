@@ -84,6 +84,8 @@ class JsonValue {
   const JsonNode* node_ = &absent;
 };
 
+bool is_utf8(std::string_view text);
+
 /// Checks that a text is one valid JSON document and finds where its members lie, without decoding them.
 class JsonIndex {
  public:

@@ -156,6 +156,9 @@ struct Event : EventHead {
     }
   }
 
+  /// It only says that its table has its schema from here on. Only a sink that applies changes to rows gets such.
+  bool announces_schema() const { return op == Op::other && schema != nullptr; }
+
   bool is_before(const ReadPoint& read_point) const {
     return lsn < read_point.lsn || commit_time_us < read_point.commit_time_us;
   }

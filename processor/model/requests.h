@@ -24,6 +24,8 @@ struct BackfillRequest {
   bool cancels = false;
   /// The rows go only into the state.
   bool is_silent = false;
+  /// A table sink also loses the rows that the source does not have.
+  bool prunes = false;
 };
 
 /// Requests that other processes leave for a pipeline.

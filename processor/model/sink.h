@@ -43,6 +43,9 @@ class Sink {
   /// The items so far are whole source transactions, which end at this position.
   virtual void end_transaction(Position /*position*/) {}
 
+  /// Called while no input is waiting, for work that no item brings.
+  virtual void tend() {}
+
   /// The memory that accepted items hold until the next commit(), where that can be far more than their size as input.
   virtual std::size_t held_bytes() const { return 0; }
   /// For a sink whose transactions time out: how long a batch may stay open, however much a commit costs.

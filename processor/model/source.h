@@ -25,7 +25,8 @@ class Gap : public Error {
   explicit Gap(const Error& error) : Error(error) {}
 };
 
-/// The source has tables that its plan lacks. The loop commits what it has, and starts again at once.
+/// The source or the sink has to start anew, as for a table that the plan lacks. The loop commits what it can, and
+/// starts again at once.
 class NewPlan : public Error {
  public:
   explicit NewPlan(const std::string& cause) : Error(ErrorKind::transient, cause) {}

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
+#include "processor/base/quoted.h"
+
 namespace detoast {
 
 std::string table_id(std::string_view schema, std::string_view name) {
-  std::string id;
-  for (const std::string_view part : {schema, name}) {
-    id += id.empty() ? "\"" : ".\"";
-    for (const char c : part) id.append(c == '"' ? 2 : 1, c);
-    id += '"';
-  }
-  return id;
+  return in_double_quotes(schema) + '.' + in_double_quotes(name);
 }
 
 TableIdentity identify_table(std::string database, std::string schema, std::string name) {

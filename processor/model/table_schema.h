@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +41,24 @@ struct ColumnSchema {
   std::string type_sql;
   /// Its values may once have changed with no event, so a copy of the table can hold old ones.
   bool has_drifted = false;
+  /// The source's number for the column that has this name today. A rename keeps it. Zero if there is none.
+  int number = 0;
+  /// What the rows got that are older than the column, as a cell's bytes; absent for NULL.
+  std::optional<std::string> older_rows_value;
+  bool is_masked = false;
+  /// The input does not tell its type from others, as a topic does not tell a text from an address.
+  bool is_type_vague = false;
+};
+
+/// A table as the source's catalog has it now, which can be later than its events. Blank if the source cannot tell.
+struct TableToday {
+  /// The source's number for the table. A rename keeps it.
+  std::uint32_t number = 0;
+  std::string schema, name;
+  /// The names of its columns, by their numbers.
+  std::map<int, std::string> columns;
+  /// The events have today's columns.
+  bool is_as_streamed = false;
 };
 
 /// The columns of a table's rows, as a snapshot or a stretch of the log has them. It lives at least as long as the
@@ -47,6 +67,8 @@ struct TableSchema {
   /// Sets `key` and `key_columns`. Returns false, leaving the table without a key, if a name is not a column's.
   bool set_key(const std::vector<std::string>& names);
   std::vector<std::string> key_names() const;
+  /// False if a row can be told from the others only by all of its values.
+  bool has_unique_key() const { return !key.empty() && !is_key_deferrable; }
 
   /// Sets the parts of an event that are the same for every row.
   void describe(Event& event) const {
@@ -103,6 +125,11 @@ struct TableSchema {
   std::string key_columns;
   /// As the source's catalog has it today. It can differ from `key`, which every change must have.
   std::vector<std::string> primary_key;
+  /// Two rows can share a key within a transaction.
+  bool is_key_deferrable = false;
+  /// Its events are deletes or truncates from a topic, which say nothing of the other columns.
+  bool has_only_key = false;
+  TableToday today;
   mutable std::vector<std::pair<const void*, std::shared_ptr<void>>> attachments;
 };
 

@@ -46,6 +46,8 @@ struct TopicFacts {
   bool can_flag = true;
   /// Set by the source when it brings a waiting event back without its hand-off.
   bool wait_is_over = false;
+  /// A record before it may be missing, so a copy of its row need not have the values that it withholds.
+  bool follows_hole = false;
   /// Markers in the record that are no cell's, and so cannot be filled.
   std::uint32_t stray_markers = 0;
   /// Why the key is unreliable, and the fix. It outlives the batch.

@@ -27,6 +27,7 @@ CLIENTS = {
     "libpq": "connectors/postgres",
     "librdkafka": "connectors/kafka",
     "mysql.h": "connectors/mysql",
+    "sqlite3": "connectors/sqlite",
     "rocksdb": "statestore",
     "curl": "formats",
 }

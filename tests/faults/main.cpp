@@ -26,6 +26,7 @@ class FaultySink final : public Sink {
   void drop(const Item& item) override { inner_.drop(item); }
   void save_note(const Note& note) override { inner_.save_note(note); }
   void end_transaction(Position position) override { inner_.end_transaction(position); }
+  void tend() override { inner_.tend(); }
   std::size_t held_bytes() const override { return inner_.held_bytes(); }
   std::chrono::milliseconds max_batch_age() const override { return inner_.max_batch_age(); }
   std::chrono::microseconds commit_cost() const override { return inner_.commit_cost(); }

@@ -27,7 +27,7 @@ struct TwoRowSource final : ChunkSource {
       for (const char* id : {"1", "2"})
         chunk->append(
             std::vector<RawValue>{{Presence::present, id}, {Presence::present, "0"}, {Presence::present, "read"}});
-      chunk->is_range = chunk->ends_scan = true;
+      chunk->ends_scan = true;
       chunk->high_watermark = Lsn{100};
       return ChunkAnswer{ChunkAnswer::Kind::read, std::move(chunk)};
     };

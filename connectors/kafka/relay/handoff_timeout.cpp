@@ -25,7 +25,7 @@ bool is_before(const Wait& wait, std::int32_t partition, const Wait& other, std:
 
 void HandoffTimeout::check() {
   std::map<std::string_view, Lane*> earliest;
-  for (Lane* lane : session_.lanes.holding()) {
+  for (Lane* lane : lanes_.holding()) {
     if (!lane->is_waiting()) continue;
     Lane*& first = earliest[lane->input.topic];
     if (first == nullptr ||
@@ -37,7 +37,7 @@ void HandoffTimeout::check() {
     Watch& watch = watches_[lane->input.topic];
     if (has_ends(*lane, watch) && is_stuck(*lane, watch)) {
       lane->end_wait(true);
-    } else if (Clock::now() - std::max(lane->waiting_since, warned_at_) > long_wait + session_.options.grace) {
+    } else if (Clock::now() - std::max(lane->waiting_since, warned_at_) > long_wait + grace_) {
       warned_at_ = Clock::now();
       log::warn(
           fmt::format("{} offset {} waits for the other half of a key change, until the topic's other partitions "
@@ -48,20 +48,19 @@ void HandoffTimeout::check() {
 }
 
 bool HandoffTimeout::has_ends(const Lane& lane, Watch& watch) {
-  Cluster& cluster = session_.cluster;
-  const auto ends = [&] { return cluster.ends(partitions_of(lane.input.topic, lane.route->partitions)); };
+  const auto ends = [&] { return cluster_.ends(partitions_of(lane.input.topic, lane.route->partitions)); };
   if (std::ssize(watch.first_ends) != lane.route->partitions ||
       lane.held[0].offset >= watch.first_ends[static_cast<std::size_t>(lane.input.number)]) {
     if (Clock::now() - lane.waiting_since < short_wait) return false;
     watch = {.first_ends = ends()};
     watch.since = Clock::now();
-    watch.outages = cluster.outages();
+    watch.outages = cluster_.outages();
   }
   if (!watch.second_ends.empty()) return true;
-  if (Clock::now() - watch.since < session_.options.grace) return false;
+  if (Clock::now() - watch.since < grace_) return false;
   watch.second_ends = ends();
   // The delete may have been held up by the same outage.
-  if (cluster.outages() != watch.outages) watch = {};
+  if (cluster_.outages() != watch.outages) watch = {};
   return !watch.second_ends.empty();
 }
 
@@ -71,7 +70,7 @@ bool HandoffTimeout::is_stuck(const Lane& lane, Watch& watch) {
   };
   std::vector<Partition> remote;
   for (const Partition& partition : partitions_of(lane.input.topic, lane.route->partitions)) {
-    const Lane* const local = session_.lanes.find(partition.topic, partition.number);
+    const Lane* const local = lanes_.find(partition.topic, partition.number);
     if (local == nullptr) {
       remote.push_back(partition);
     } else if (!local->is_waiting() && local->next_offset < end_of(partition)) {
@@ -80,7 +79,7 @@ bool HandoffTimeout::is_stuck(const Lane& lane, Watch& watch) {
   }
   if (remote.empty()) return true;
   if (Clock::now() < watch.next_question) return false;
-  const std::optional<std::vector<Offset>> committed = session_.cluster.committed(remote, question_wait);
+  const std::optional<std::vector<Offset>> committed = cluster_.committed(remote, question_wait);
   if (committed && std::ranges::all_of(*committed, [&](const Offset& other) {
         return cannot_help(other, lane, end_of(other.partition));
       })) {
@@ -92,12 +91,12 @@ bool HandoffTimeout::is_stuck(const Lane& lane, Watch& watch) {
 
 bool HandoffTimeout::cannot_help(const Offset& other, const Lane& lane, std::int64_t end) {
   const std::optional<Bookmark> bookmark = Bookmark::parse(other.metadata);
-  if (!bookmark || bookmark->handoffs_end > session_.shared.position()) return false;
+  if (!bookmark || bookmark->handoffs_end > group_->shared.position()) return false;
   if (other.next >= end) return true;
   std::string handoff;
   return bookmark->wait && is_before(*lane.bookmark.wait, lane.input.number, *bookmark->wait, other.partition.number) &&
-         !session_.shared.has_sent(bookmark->wait->handoff) &&
-         !session_.store.get(KeySpace::records, bookmark->wait->handoff, handoff);
+         !group_->shared.has_sent(bookmark->wait->handoff) &&
+         !group_->store.get(KeySpace::records, bookmark->wait->handoff, handoff);
 }
 
 }  // namespace detoast::kafka

@@ -17,7 +17,11 @@ namespace detoast::kafka {
 /// a later create for a hand-off that nobody has. Time alone never ends a wait.
 class HandoffTimeout {
  public:
-  explicit HandoffTimeout(Session& session) : session_(session) {}
+  explicit HandoffTimeout(Session& session)
+      : lanes_(session.lanes), cluster_(session.cluster), grace_(session.options.grace), group_(&session) {}
+  /// For lanes that have every partition.
+  HandoffTimeout(Lanes& lanes, Cluster& cluster, std::chrono::milliseconds grace)
+      : lanes_(lanes), cluster_(cluster), grace_(grace) {}
 
   /// Call it between batches.
   void check();
@@ -38,7 +42,11 @@ class HandoffTimeout {
   bool is_stuck(const Lane& lane, Watch& watch);
   bool cannot_help(const Offset& other, const Lane& lane, std::int64_t end);
 
-  Session& session_;
+  Lanes& lanes_;
+  Cluster& cluster_;
+  std::chrono::milliseconds grace_;
+  /// Tells of the partitions that others own.
+  Session* group_ = nullptr;
   std::map<std::string, Watch, std::less<>> watches_;
   Clock::time_point warned_at_;
 };

@@ -25,8 +25,8 @@ std::optional<std::int64_t> HoleFinder::find_hole(Lane& lane, const Message& mes
                   "stored values. To avoid that, keep its min.compaction.lag.ms above the longest time that "
                   "relay can be behind",
                   lane.input.topic));
-  const std::int64_t end = session_.consumer.known_end(lane.input);
-  lane.hole_until = end > message.offset ? end : session_.cluster.ends({&lane.input, 1})[0];
+  const std::int64_t end = consumer_.known_end(lane.input);
+  lane.hole_until = end > message.offset ? end : cluster_.ends({&lane.input, 1})[0];
   return lane.hole_until;
 }
 
@@ -35,20 +35,18 @@ bool HoleFinder::is_compacted(const std::string& topic) {
   const auto [entry, is_new] = policies_.try_emplace(topic);
   auto& [is_compacted, asked_at] = entry->second;
   if (is_new || (!is_compacted && Clock::now() - asked_at > policy_lifetime))
-    entry->second = {session_.cluster.settings(topic).has_policy("compact"), Clock::now()};
+    entry->second = {cluster_.settings(topic).has_policy("compact"), Clock::now()};
   return is_compacted;
 }
 
 // True if every offset of the range still has a record or a marker.
 bool HoleFinder::has_aborted_records(const Partition& partition, std::int64_t from, std::int64_t to) {
-  if (from < session_.cluster.starts({&partition, 1})[0]) return false;
-  Consumer consumer(session_.access, {.group = session_.options.names.group(),
-                                      .queue_bytes = std::size_t{1} << 20U,
-                                      .is_brief = true,
-                                      .reads_aborted = true});
+  if (from < cluster_.starts({&partition, 1})[0]) return false;
+  Consumer consumer(access_,
+                    {.group = group_, .queue_bytes = std::size_t{1} << 20U, .is_brief = true, .reads_aborted = true});
   consumer.assign(std::array{Offset{partition, from}});
   for (const Clock::time_point deadline = Clock::now() + reading_patience; Clock::now() < deadline;) {
-    session_.access.stop.check();
+    access_.stop.check();
     const std::optional<Message> message = consumer.poll(std::chrono::milliseconds(100));
     if (!message) continue;
     if (message->is_end || !follows(from, *message)) return false;

@@ -5,14 +5,16 @@
 #include <optional>
 #include <string>
 
-#include "connectors/kafka/relay/session.h"
+#include "connectors/kafka/relay/lane.h"
 
 namespace detoast::kafka {
 
 /// Tells the offsets that compaction may have emptied from those of transaction markers and aborted records.
 class HoleFinder {
  public:
-  explicit HoleFinder(Session& session) : session_(session) {}
+  /// `consumer` is the one that reads the lanes.
+  HoleFinder(const Access& access, std::string group, Cluster& cluster, Consumer& consumer)
+      : access_(access), group_(std::move(group)), cluster_(cluster), consumer_(consumer) {}
 
   /// For the message that follows what the lane has read. If records may have been removed in between, it returns an
   /// offset that the compaction did not reach. None is missed before the partition's end, since a record is removed
@@ -33,7 +35,10 @@ class HoleFinder {
   bool is_compacted(const std::string& topic);
   bool has_aborted_records(const Partition& partition, std::int64_t from, std::int64_t to);
 
-  Session& session_;
+  const Access& access_;
+  std::string group_;
+  Cluster& cluster_;
+  Consumer& consumer_;
   /// For each topic, whether it is compacted, and when that was asked.
   std::map<std::string, std::pair<bool, Clock::time_point>> policies_;
 };

@@ -7,6 +7,8 @@
 
 #include "connectors/kafka/client/consumer.h"
 #include "processor/model/batch.h"
+#include "processor/model/splice.h"
+#include "processor/model/value_codec.h"
 
 namespace detoast::registry {
 struct KnownSchema;
@@ -36,6 +38,12 @@ struct InputRecord : RawRecord {
     headers_bytes = headers.size_bytes();
   }
 
+  /// Appends the pieces of its value, with what the event has had filled in. Some may lie in `scratch`.
+  void splice(const Event& event, std::vector<std::string_view>& pieces, std::string& scratch) const {
+    if (value && event.topic.codec != nullptr) return event.topic.codec->splice(*value, event, pieces, scratch);
+    if (value) splice_in_place(*value, event, pieces, [](std::size_t) { return std::string_view(); });
+  }
+
   /// With what librdkafka and the relay need to keep track of it.
   std::size_t size_bytes() const { return 400 + key.value_or("").size() + value.value_or("").size() + headers_bytes; }
 
@@ -50,6 +58,10 @@ struct InputRecord : RawRecord {
   std::size_t headers_bytes = 0;
   /// Null unless the key or the value names one. The event points into them.
   std::shared_ptr<registry::KnownSchema> key_schema, value_schema;
+  /// What JsonConverter wrote beside the key and the value; empty for none.
+  std::string_view key_connect_schema, value_connect_schema;
+  /// It came with references in place of values, from another detoast.
+  bool has_references = false;
   /// It came with a flag, from another detoast.
   bool has_flags = false;
   bool is_held = false;

@@ -79,6 +79,7 @@ void RecordDecoder::decode(InputRecord& record, JsonRecord& json, Arena& arena, 
     json.see_header(name, text.value_or(""));
     framing.see_header(name, text.value_or(""));
     record.has_flags |= is_flag_header(name);
+    record.has_references |= name == offloaded_header;
   }
   if (record.key) {
     const std::uint64_t encoding =
@@ -118,6 +119,7 @@ std::uint64_t RecordDecoder::read_key(InputRecord& record, const registry::Frami
   }
   if (framed) return encoding_of(framed->id);
   const JsonValue schema = Unwrapped(json.key).schema;
+  record.key_connect_schema = schema.raw();
   return schema.exists() ? ValueHash::of(schema.raw()).low | 1U : plain_json_encoding;
 }
 
@@ -148,6 +150,7 @@ void RecordDecoder::read_value(InputRecord& record, const registry::Framing& fra
                 "the value is not JSON, and too short to be framed for a schema registry, as Avro is");
   }
   json.value = naming("the value is ", [&] { return value_index_.parse(text); });
+  record.value_connect_schema = Unwrapped(json.value).schema.raw();
   json_.decode(json, arena, event);
 }
 

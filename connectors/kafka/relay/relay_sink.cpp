@@ -6,8 +6,6 @@
 #include "detoast/error.h"
 #include "formats/offload/offloaded_event.h"
 #include "processor/model/flags.h"
-#include "processor/model/splice.h"
-#include "processor/model/value_codec.h"
 #include "processor/stage/state/keys.h"
 
 namespace detoast::kafka {
@@ -33,12 +31,7 @@ Headers flagged_headers(const InputRecord& record, const Event& event) {
 
 std::span<const std::string_view> RelaySink::splice(const InputRecord& record, const Event& event) {
   pieces_.clear();
-  if (!record.value) return {};
-  if (event.topic.codec != nullptr) {
-    event.topic.codec->splice(*record.value, event, pieces_, spliced_);
-  } else {
-    splice_in_place(*record.value, event, pieces_, [](std::size_t) { return std::string_view(); });
-  }
+  record.splice(event, pieces_, spliced_);
   return pieces_;
 }
 

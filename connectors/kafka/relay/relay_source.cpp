@@ -13,11 +13,6 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// While a lane waits, the input may keep the shared topic from being read for this long.
-constexpr milliseconds handoff_interval{5};
-// In a backlog the next fetch is on its way, and a gap before it is no reason to commit.
-constexpr milliseconds fetch_patience{100};
-constexpr std::uint64_t backlog_records = 1000;
 constexpr milliseconds requests_interval{100};
 constexpr std::size_t max_fences = 5;
 constexpr std::chrono::seconds fences_period{60};
@@ -29,14 +24,14 @@ RelaySource::RelaySource(RelayOptions options, Store& store, Requests* requests,
       store_(store),
       requests_(requests),
       stop_(stop),
-      decoder_(options_.decoder, options_.schemas) {
+      reader_(options_.decoder, options_.schemas) {
   refuse_above(options_.properties, Consumer::fetch_limits(options_.queue_bytes), "--memory bounds what is fetched");
   check_producer_properties(options_.properties);
 }
 
 Checkpoint RelaySource::rewind(const Resume& /*resume*/) {
   const bool was_fenced = run_ && (session().producer.is_fenced() || session().consumer.is_fenced());
-  records_.clear();
+  reader_.clear();
   run_.reset();
   if (was_fenced) count_fence();
   stopped_ = false;
@@ -60,7 +55,7 @@ void RelaySource::count_fence() {
 }
 
 bool RelaySource::read(Batch& batch, milliseconds wait) {
-  records_.clear();
+  reader_.clear();
   if (stopped_) return false;
   Session& now = session();
   batch.wants_commit = !send_requests();
@@ -74,13 +69,7 @@ bool RelaySource::read(Batch& batch, milliseconds wait) {
 
   now.lanes.pace();
   run_->handoff_timeout.check();
-  add_held(batch);
-  if (!now.lanes.holding().empty()) {
-    wait = std::min(wait, handoff_interval);
-  } else if (has_backlog()) {
-    wait = std::max(wait, fetch_patience);
-  }
-  add_fetched(batch, wait);
+  reader_.add_records(batch, now.lanes, now.consumer, run_->holes, wait);
   return true;
 }
 
@@ -126,84 +115,14 @@ bool RelaySource::add_forgets(Batch& batch) {
     }
     run_->ordered_end = offset + 1;
   }
-  for (auto& [partition, lane] : now.lanes.all()) {
-    for (const Lane::Forget& forget : lane.forgets) {
-      InputRecord& record = records_.emplace_back(InputRecord{.lane = &lane, .kind = InputRecord::Kind::forget});
-      decoder_.add(batch, record).control->table = batch.arena().copy(forget.table);
-    }
-  }
+  reader_.add_forgets(batch, now.lanes);
   return !batch.empty();
-}
-
-// It is asked only after a read that took all that had come, since it visits every partition.
-bool RelaySource::has_backlog() {
-  if (!std::exchange(ran_dry_, false)) return false;
-  SourceGauges gauges;
-  report(gauges);
-  return gauges.records_behind >= backlog_records;
-}
-
-void RelaySource::add_held(Batch& batch) {
-  std::size_t bytes = 0;
-  for (Lane* lane : session().lanes.holding()) {
-    for (std::size_t i = 0, count = lane->next_offer(); i < count; ++i) {
-      if (i > 0 && (batch.is_full() || bytes >= Batch::max_bytes)) break;
-      Item& item = decoder_.add(batch, lane->held[i]);
-      item.event.topic.wait_is_over = i == 0 && lane->wait_is_over;
-      bytes += item.size_bytes;
-    }
-  }
-}
-
-void RelaySource::add_fetched(Batch& batch, milliseconds wait) {
-  Session& now = session();
-  while (!batch.is_full()) {
-    const std::optional<Message> message = now.consumer.poll(batch.empty() ? wait : milliseconds(0));
-    if (!message) {
-      ran_dry_ = !batch.empty();
-      return;
-    }
-    Lane* const lane = now.lanes.find(message->topic, message->partition);
-    if (lane == nullptr || message->next_offset() <= lane->read_offset) continue;
-    if (const std::optional<std::int64_t> end = run_->holes.find(*lane, *message)) {
-      decoder_.add(
-          batch,
-          records_.emplace_back(InputRecord{
-              .lane = lane, .kind = InputRecord::Kind::hole, .offset = message->offset - 1, .partition_end = *end}));
-    }
-    lane->read_offset = message->next_offset();
-    InputRecord& record = records_.emplace_back(InputRecord{.lane = lane, .offset = lane->read_offset - 1});
-    if (message->is_end) {
-      record.kind = InputRecord::Kind::skip;
-    } else {
-      record.take(*message, batch.arena());
-    }
-    decoder_.add(batch, record);
-  }
 }
 
 void RelaySource::report(SourceGauges& gauges) const {
   gauges.is_following = false;
   gauges.has_no_share = run_ && run_->membership.is_working() && run_->session.lanes.all().empty();
-  if (!run_ || run_->session.lanes.all().empty()) return;
-  const Session& now = run_->session;
-  std::int64_t handled = 0;
-  std::int64_t left = 0;
-  gauges.is_following = true;
-  for (const auto& [partition, lane] : now.lanes.all()) {
-    const std::int64_t end = now.consumer.known_end(partition);
-    gauges.is_following &= end >= 0 && lane.next_offset >= end;
-    handled += lane.next_offset;
-    left += std::max<std::int64_t>(end - lane.next_offset, 0);
-  }
-  gauges.partitions = now.lanes.all().size();
-  gauges.offsets = handled;
-  gauges.records_behind = left;
-}
-
-std::string RelaySource::locate(const Item& item) const {
-  const InputRecord& record = InputRecord::of(item);
-  return fmt::format("{} offset {}", to_string(record.lane->input), record.offset);
+  if (run_ && !run_->session.lanes.all().empty()) report_lanes(run_->session.lanes, run_->session.consumer, gauges);
 }
 
 }  // namespace detoast::kafka

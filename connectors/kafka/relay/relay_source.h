@@ -6,9 +6,8 @@
 
 #include "connectors/kafka/relay/end_offsets.h"
 #include "connectors/kafka/relay/handoff_timeout.h"
-#include "connectors/kafka/relay/hole_finder.h"
+#include "connectors/kafka/relay/lane_reader.h"
 #include "connectors/kafka/relay/membership.h"
-#include "connectors/kafka/relay/record_decoder.h"
 #include "processor/model/requests.h"
 #include "processor/model/source.h"
 
@@ -28,7 +27,7 @@ class RelaySource final : public Source, public WaitingItems {
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
   void acknowledge(const Checkpoint& /*checkpoint*/) override {}
   void stop(const Item* /*failed*/) override { stopped_ = true; }
-  std::string locate(const Item& item) const override;
+  std::string locate(const Item& item) const override { return locate_record(item); }
   void report(SourceGauges& gauges) const override;
 
   void pause(const Item& item, std::string_view handoff) override { session().lanes.wait(item, handoff); }
@@ -46,7 +45,7 @@ class RelaySource final : public Source, public WaitingItems {
     Session session;
     Membership membership{session};
     HandoffTimeout handoff_timeout{session};
-    HoleFinder holes{session};
+    HoleFinder holes{session.access, session.options.names.group(), session.cluster, session.consumer};
     /// The lanes have been given the forget requests before this offset.
     std::int64_t ordered_end = 0;
     /// No record is read until the shared topic has been, up to here.
@@ -56,24 +55,18 @@ class RelaySource final : public Source, public WaitingItems {
   void count_fence();
   bool send_requests();
   bool add_forgets(Batch& batch);
-  bool has_backlog();
-  void add_held(Batch& batch);
-  void add_fetched(Batch& batch, std::chrono::milliseconds wait);
 
   RelayOptions options_;
   Store& store_;
   Requests* requests_;
   const StopFlag& stop_;
-  RecordDecoder decoder_;
+  LaneReader reader_;
   std::optional<Run> run_;
   std::optional<EndOffsets> end_offsets_;
-  std::deque<InputRecord> records_;
   std::deque<Clock::time_point> fenced_at_;
   Clock::time_point requests_seen_at_;
   bool has_connected_ = false;
   bool stopped_ = false;
-  /// The last read added items, and took all that had come.
-  bool ran_dry_ = false;
 };
 
 }  // namespace detoast::kafka

@@ -45,7 +45,7 @@ void Routes::refresh() {
       throw Error(ErrorKind::transient, fmt::format("the partition count of {} has changed", topic));
     }
   }
-  report_missing();
+  options_.names.report_missing(existing_, options_.exit_at_end);
   if (!shared_.topic.empty()) return;
   const std::int32_t replicas = routes_.empty() ? -1 : existing_[routes_.begin()->first].replicas;
   shared_ = open(options_.names.shared(), {1, replicas},
@@ -55,17 +55,6 @@ void Routes::refresh() {
   if (const std::string& topic = options_.names.dead_letters(); !topic.empty()) {
     dead_letters_ = open(topic, {1, replicas}, {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}}).destination;
   }
-}
-
-void Routes::report_missing() {
-  const auto report = [&](const std::string& cause) {
-    if (options_.exit_at_end) throw Error(ErrorKind::usage, cause, "Check --topic, and that Debezium has created it");
-    log::warn_once(cause + "; waiting for it");
-  };
-  for (const std::string& topic : options_.names.named()) {
-    if (!existing_.contains(topic)) report(fmt::format("the topic {} does not exist, or may not be read", topic));
-  }
-  if (routes_.empty() && options_.names.named().empty()) report("no topic matches --topic");
 }
 
 Route Routes::open_route(const std::string& input, TopicShape shape) {

@@ -40,7 +40,6 @@ class Routes {
  private:
   Route open_route(const std::string& input, TopicShape shape);
   OpenedTopic open(const std::string& topic, TopicShape shape, Properties settings);
-  void report_missing();
 
   Cluster& cluster_;
   const RelayOptions& options_;

@@ -8,6 +8,7 @@
 
 #include "connectors/kafka/client/topics.h"
 #include "detoast/error.h"
+#include "processor/base/log.h"
 #include "processor/stage/state/row_record.h"
 
 namespace detoast::kafka {
@@ -69,6 +70,18 @@ bool TopicNames::is_input(const std::string& topic) const {
     return false;
   }
   return std::ranges::any_of(patterns_, [&](const auto& matches) { return matches(topic); });
+}
+
+void TopicNames::report_missing(const std::map<std::string, TopicShape>& existing, bool is_fatal) const {
+  const auto report = [&](const std::string& cause) {
+    if (is_fatal) throw Error(ErrorKind::usage, cause, "Check --topic, and that Debezium has created it");
+    log::warn_once(cause + "; waiting for it");
+  };
+  for (const std::string& topic : named_) {
+    if (!existing.contains(topic)) report(fmt::format("the topic {} does not exist, or may not be read", topic));
+  }
+  if (named_.empty() && std::ranges::none_of(existing, [&](const auto& topic) { return is_input(topic.first); }))
+    report("no topic matches --topic");
 }
 
 // Two groups must never share a name, and Kafka takes a.b and a_b for the same one.

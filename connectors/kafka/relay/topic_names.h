@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "connectors/kafka/client/cluster.h"
+
 namespace detoast::kafka {
 
 /// Which topics a relay reads, and what it calls those that it writes.
@@ -19,6 +21,9 @@ class TopicNames {
   /// The inputs that were given by name.
   const std::vector<std::string>& named() const { return named_; }
   bool is_input(const std::string& topic) const;
+  /// Warns of the named inputs that are not among the cluster's topics, or that there is no input. With `is_fatal` it
+  /// throws instead.
+  void report_missing(const std::map<std::string, TopicShape>& existing, bool is_fatal) const;
 
   std::string output(const std::string& input) const { return input + suffix_; }
   std::string changelog(const std::string& input) const { return internal("changelog." + input); }

@@ -1,5 +1,6 @@
 #include "connectors/kit/backfill/backfill.h"
 
+#include "connectors/kit/table_notes.h"
 #include "processor/base/bytes.h"
 #include "processor/base/string_map.h"
 
@@ -14,6 +15,9 @@ enum class NoteKind : std::uint8_t { keys = 0, scan = 1, initial_scan = 2 };
 // The bits of a last byte, which is there only if one is set.
 constexpr unsigned silent_scan = 1;
 constexpr unsigned silent_keys = 2;
+// These two say that more follows.
+constexpr unsigned has_order = 4;
+constexpr unsigned is_pruning = 8;
 
 std::string key_notes_prefix(const std::string& table_id) { return std::string(note_prefix) + table_id + '\0'; }
 
@@ -35,9 +39,13 @@ Backfill Backfill::load(const Notes& notes, const std::string& table_id) {
   backfill.rows_per_s = reader.varint();
   backfill.rows_read = reader.varint();
   if (kind != NoteKind::keys) backfill.scan = {kind == NoteKind::initial_scan, reader.texts(), reader.texts()};
-  const unsigned silent = reader.empty() ? 0 : reader.u8();
-  if (backfill.scan) backfill.scan->is_silent = (silent & silent_scan) != 0;
-  backfill.keys_are_silent_ = (silent & silent_keys) != 0;
+  const unsigned bits = reader.empty() ? 0 : reader.u8();
+  backfill.keys_are_silent_ = (bits & silent_keys) != 0;
+  if (!backfill.scan) return backfill;
+  backfill.scan->is_silent = (bits & silent_scan) != 0;
+  if ((bits & has_order) != 0) backfill.scan->order = reader.text();
+  if ((bits & is_pruning) != 0) backfill.scan->pruned_to = reader.texts();
+  backfill.wants_look = (bits & is_pruning) != 0;
   return backfill;
 }
 
@@ -78,18 +86,33 @@ std::string Backfill::serialize() const {
     put_texts(out, scan->after);
     put_texts(out, scan->until);
   }
-  const unsigned silent = (scan && scan->is_silent ? silent_scan : 0) | (keys_are_silent_ ? silent_keys : 0);
-  if (silent != 0) out += static_cast<char>(silent);
+  const Scan& range = scan ? *scan : Scan();
+  const unsigned bits = (range.is_silent ? silent_scan : 0) | (keys_are_silent_ ? silent_keys : 0) |
+                        (range.order.empty() ? 0 : has_order) | (range.pruned_to ? is_pruning : 0);
+  if (bits != 0) out += static_cast<char>(bits);
+  if (!range.order.empty()) put_text(out, range.order);
+  if (range.pruned_to) put_texts(out, *range.pruned_to);
   return out;
 }
 
+// The sink's keys say nothing until the stream has passed what made its rows stale, which the look waits for.
+void Backfill::carry_out(std::string order) {
+  cancel();
+  scan = {.order = std::move(order)};
+  if (!orders_pruning(scan->order)) return;
+  scan->pruned_to.emplace();
+  wants_look = true;
+}
+
 void Backfill::start_scan(bool is_initial, bool is_silent) {
+  if (scan && !scan->order.empty()) return carry_out(scan->order);
   cancel();
   scan = {.is_initial = is_initial, .is_silent = is_silent};
 }
 
 void Backfill::advance(std::vector<std::string> after, std::vector<std::string> until) {
-  scan = {scan.value().is_initial, std::move(after), std::move(until), scan->is_silent};
+  scan.value().after = std::move(after);
+  scan->until = std::move(until);
 }
 
 void Backfill::end_scan() { scan.reset(); }

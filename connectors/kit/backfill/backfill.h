@@ -23,6 +23,10 @@ class Backfill {
     std::vector<std::string> until;
     /// Its rows go only into the state.
     bool is_silent = false;
+    /// The order that it carries out, as table_notes.h has them; empty for none.
+    std::string order;
+    /// Before any row is read, the sink's keys are compared with the source's. This is how far that has come.
+    std::optional<std::vector<std::string>> pruned_to;
 
     bool has_begun() const { return !after.empty(); }
   };
@@ -44,8 +48,9 @@ class Backfill {
   const Keys& wanted() const { return wanted_; }
   std::size_t wanted_bytes() const { return wanted_bytes_; }
 
-  /// Has the whole table read, from its first row.
+  /// Has the whole table read, from its first row. An order that is being carried out starts over with it.
   void start_scan(bool is_initial, bool is_silent = false);
+  void carry_out(std::string order);
   void advance(std::vector<std::string> after, std::vector<std::string> until);
   void end_scan();
   /// If any wanted key is to be sent, all are.
@@ -63,6 +68,8 @@ class Backfill {
   /// Zero for no limit.
   std::uint64_t rows_per_s = 0;
   std::uint64_t rows_read = 0;
+  /// The sink is to be told the table's schema, at the place in the log where that is known. It is not stored.
+  bool wants_look = false;
   /// Not stored.
   std::chrono::steady_clock::time_point not_before;
 

@@ -6,8 +6,10 @@ std::vector<Note> BackfilledTable::take_backfill_notes(Arena& arena) {
   std::vector<Note> notes = backfill.take_notes(identity.id, arena);
   const bool is_scanning = !is_snapshot_done() || backfill.scan;
   const bool sink_has_rows = is_snapshot_done() && (!backfill.scan || backfill.scan->is_silent);
-  const std::string_view news = sink_has_rows ? rows_are_read : rows_are_due;
-  if (news != told_to_sink) notes.push_back({arena.copy(std::string(read_note_prefix) + identity.id), news, true});
+  const bool has_order = backfill.scan && !backfill.scan->order.empty();
+  const std::string_view news = has_order ? backfill.scan->order : sink_has_rows ? rows_are_read : rows_are_due;
+  if (news != told_to_sink)
+    notes.push_back({arena.copy(std::string(read_note_prefix) + identity.id), arena.copy(news), true});
   told_to_sink = news;
 
   const TaskState::Kind kind = is_snapshot_done() ? TaskState::Kind::backfill : TaskState::Kind::snapshot;

@@ -22,12 +22,16 @@ struct BackfilledTable {
   /// The notes that save what has changed about the reading of its rows. Their bytes go into `arena`.
   std::vector<Note> take_backfill_notes(Arena& arena);
   void add_backfill_notes(Batch& batch, bool within_transaction);
+  /// Adds what has to be saved once the sink has been told the schema that a look has found.
+  virtual void finish_look(Batch& /*batch*/) {}
 
   TableIdentity identity;
   Backfill backfill;
   /// What the sink's note says.
   std::string told_to_sink;
   std::uint64_t estimated_rows = 0;
+  /// By the pruning that is under way, since this start.
+  std::uint64_t pruned_rows = 0;
   /// Shows the reading of its rows.
   std::unique_ptr<Task> task;
 };

@@ -16,6 +16,7 @@ using std::chrono::milliseconds;
 
 constexpr std::size_t first_rows = 256;
 constexpr std::size_t most_rows = 32'768;
+constexpr std::size_t keys_in_a_page = 8192;
 constexpr std::size_t max_wanted_bytes = std::size_t{4} << 20U;
 // An empty batch has the loop commit. That is not worth it for a chunk or a watermark that is about to come.
 constexpr milliseconds short_wait{20};
@@ -24,6 +25,21 @@ constexpr std::chrono::seconds pause_after_failure{30};
 
 bool withholds(const Event& event) { return std::ranges::count(event.cells, Presence::withheld, &Cell::presence) > 0; }
 
+bool has_work(const BackfilledTable* table) { return table->backfill.is_pending() || table->backfill.wants_look; }
+
+bool wants(const Backfill& backfill, ChunkKind kind) {
+  if (backfill.wants_look) return kind == ChunkKind::look;
+  if (kind == ChunkKind::keys) return !backfill.wanted().empty();
+  return backfill.scan && kind == (backfill.scan->pruned_to ? ChunkKind::prune : ChunkKind::range);
+}
+
+void end_pruning(BackfilledTable& table) {
+  table.backfill.scan.value().pruned_to.reset();
+  if (const std::uint64_t rows = std::exchange(table.pruned_rows, 0); rows > 0)
+    log::info(
+        fmt::format("removed {} from the sink that {} does not have", counted(rows, "row"), table.identity.label));
+}
+
 void start_over(BackfilledTable& table, std::string_view why) {
   log::warn(fmt::format("{}, so the backfill of {} reads all of its rows", why, table.identity.label));
   table.backfill.start_scan(table.backfill.scan && table.backfill.scan->is_initial, table.backfill.is_silent());
@@ -31,12 +47,12 @@ void start_over(BackfilledTable& table, std::string_view why) {
 
 }  // namespace
 
-Backfiller::Backfiller(ChunkSource& source, BackfillOptions options) : source_(source), options_(options) {}
+Backfiller::Backfiller(ChunkSource& source, BackfillOptions options) : source_(source), options_(std::move(options)) {}
 
 void Backfiller::reconsider(BackfilledTable& table) {
   std::erase_if(readings_, [&](const Reading& reading) { return reading.table == &table; });
   drop_window(table);
-  if (std::ranges::count(active_, &table) == 0 && table.backfill.is_pending()) active_.push_back(&table);
+  if (std::ranges::count(active_, &table) == 0 && has_work(&table)) active_.push_back(&table);
   not_before_ = {};
 }
 
@@ -46,7 +62,7 @@ bool Backfiller::takes_turn(Batch& batch, bool within_transaction, milliseconds 
     add_rows(batch);
     return true;
   }
-  if (windows_.empty() && readings_.empty()) start_reading();
+  if (windows_.empty() && readings_.empty()) start_reading(true);
   if (readings_.empty()) return false;
   const Clock::time_point deadline = Clock::now() + std::max(wait, short_wait);
   for (const Reading& reading : readings_) {
@@ -66,38 +82,48 @@ milliseconds Backfiller::patience(milliseconds wait) const {
 }
 
 // Keys and ranges take turns, so that neither starves the other.
-void Backfiller::start_reading() {
-  std::erase_if(active_, [](const BackfilledTable* table) { return !table->backfill.is_pending(); });
+void Backfiller::start_reading(bool may_ask_sink) {
+  std::erase_if(active_, std::not_fn(has_work));
   const Clock::time_point now = Clock::now();
   if (active_.empty() || now < not_before_) return;
-  const auto has_work = [&](const BackfilledTable* table, bool by_key) {
-    const Backfill& backfill = table->backfill;
-    return now >= backfill.not_before && (by_key ? !backfill.wanted().empty() : backfill.scan.has_value());
+  const auto wanting = [&](ChunkKind kind) {
+    return [now, kind](const BackfilledTable* table) {
+      return now >= table->backfill.not_before && wants(table->backfill, kind);
+    };
   };
-  if (std::ranges::any_of(active_, [&](const BackfilledTable* table) { return has_work(table, !has_read_keys_); }))
-    has_read_keys_ = !has_read_keys_;
+  const auto kind_for = [](bool by_key) { return by_key ? ChunkKind::keys : ChunkKind::range; };
+  if (!may_ask_sink && std::ranges::any_of(active_, wanting(ChunkKind::prune))) return;
+  if (std::ranges::any_of(active_, wanting(kind_for(!has_read_keys_)))) has_read_keys_ = !has_read_keys_;
   const std::size_t readers = source_.open_readers(active_.size());
-  for (const bool by_key : {has_read_keys_, !has_read_keys_}) {
+  for (const ChunkKind kind :
+       {ChunkKind::look, ChunkKind::prune, kind_for(has_read_keys_), kind_for(!has_read_keys_)}) {
     for (BackfilledTable* table : active_) {
       if (readings_.size() == readers) return;
-      if (has_work(table, by_key) && std::ranges::count(readings_, table, &Reading::table) == 0)
-        start_reading(*table, by_key);
+      if (wanting(kind)(table) && std::ranges::count(readings_, table, &Reading::table) == 0)
+        start_reading(*table, kind);
     }
   }
 }
 
-void Backfiller::start_reading(BackfilledTable& table, bool by_key) {
-  const Backfill& backfill = table.backfill;
-  ChunkOrder order{backfill.signature};
-  order.scan = backfill.scan.value_or(Backfill::Scan{});
+void Backfiller::start_reading(BackfilledTable& table, ChunkKind kind) {
+  Backfill& backfill = table.backfill;
+  ChunkOrder order{kind, kind == ChunkKind::look ? "" : backfill.signature};
   order.max_rows = max_rows_.try_emplace(&table, first_rows).first->second;
   if (backfill.rows_per_s > 0) order.max_rows = std::clamp<std::size_t>(backfill.rows_per_s / 10, 1, order.max_rows);
+  KeyPage page;
+  if (kind == ChunkKind::prune) {
+    page = options_.read_sink_keys(table.identity, backfill.scan.value().pruned_to.value(), keys_in_a_page);
+    if (page.keys.empty()) return end_pruning(table);
+    order.sink_keys = std::move(page.keys);
+  }
+  order.scan = backfill.scan.value_or(Backfill::Scan{});
   for (auto key = backfill.wanted().begin();
-       by_key && key != backfill.wanted().end() && order.keys.size() < order.max_rows; ++key) {
+       kind == ChunkKind::keys && key != backfill.wanted().end() && order.keys.size() < order.max_rows; ++key) {
     order.keys.insert(*key);
   }
-  readings_.push_back(
-      {&table, std::async(std::launch::async, source_.prepare_read(table, std::move(order), readings_.size()))});
+  readings_.push_back({&table,
+                       std::async(std::launch::async, source_.prepare_read(table, std::move(order), readings_.size())),
+                       std::move(page.place)});
 }
 
 void Backfiller::take_answer(Reading& reading) {
@@ -114,7 +140,8 @@ void Backfiller::take_answer(Reading& reading) {
     table.backfill.not_before = Clock::now() + pause_after_failure;
     return;
   }
-  if (answer.chunk) {
+  if (answer.chunk) answer.chunk->next_place = std::move(reading.next_place);
+  if (answer.chunk && (answer.chunk->kind == ChunkKind::range || answer.chunk->kind == ChunkKind::keys)) {
     const std::size_t row_bytes = answer.chunk->size_bytes() / std::max<std::size_t>(answer.chunk->rows(), 1);
     std::size_t& max_rows = max_rows_.at(&table);
     max_rows =
@@ -134,8 +161,10 @@ void Backfiller::take_answer(Reading& reading) {
   if (answer.kind == ChunkAnswer::Kind::rekeyed) {
     start_over(table, "its key was altered");
   } else {
-    log::warn(fmt::format("{} is gone or has no key, so its backfill ends", table.identity.label));
+    if (table.backfill.is_pending())
+      log::warn(fmt::format("{} is gone or has no key, so its backfill ends", table.identity.label));
     table.backfill.cancel();
+    table.backfill.wants_look = false;
   }
 }
 
@@ -147,7 +176,7 @@ void Backfiller::pause() {
 void Backfiller::accept(BackfilledTable& table, std::unique_ptr<Chunk> chunk) {
   source_.open_window(table, *chunk);
   const std::optional<Backfill::Scan>& scan = table.backfill.scan;
-  chunk->is_silent = chunk->is_range ? scan && scan->is_silent : table.backfill.keys_are_silent();
+  chunk->is_silent = chunk->kind == ChunkKind::range ? scan && scan->is_silent : table.backfill.keys_are_silent();
   if (const std::uint64_t rate = table.backfill.rows_per_s; rate > 0) {
     not_before_ = std::max(not_before_, Clock::now()) + std::chrono::microseconds(chunk->rows() * 1'000'000 / rate);
   }
@@ -229,7 +258,7 @@ void Backfiller::close_window(Batch& batch, Lsn previous_end) {
   }
   if (leaving_.empty()) return pause();
   pause_ = {};
-  start_reading();
+  start_reading(false);
 }
 
 void Backfiller::finish_chunk(Step step, Batch& batch) {
@@ -239,11 +268,18 @@ void Backfiller::finish_chunk(Step step, Batch& batch) {
   source_.close_window(table, chunk, batch);
 
   Backfill& backfill = table.backfill;
+  table.estimated_rows = chunk.estimated_rows;
+  if (chunk.kind == ChunkKind::look) {
+    backfill.wants_look = false;
+    return leaving_.push_back(std::move(step));
+  }
   backfill.signature = chunk.signature;
   backfill.rows_read += chunk.rows();
-  table.estimated_rows = chunk.estimated_rows;
+  if (chunk.kind == ChunkKind::prune) backfill.scan.value().pruned_to = chunk.next_place;
+  table.pruned_rows += chunk.absent.size();
   for (const std::string& key : chunk.keys) backfill.settle(key);
-  if (chunk.is_range) chunk.ends_scan ? backfill.end_scan() : backfill.advance(chunk.last_key, chunk.until);
+  if (chunk.kind == ChunkKind::range)
+    chunk.ends_scan ? backfill.end_scan() : backfill.advance(chunk.last_key, chunk.until);
   step.ends_backfill = !backfill.is_pending();
   leaving_.push_back(std::move(step));
 }
@@ -252,6 +288,7 @@ void Backfiller::add_rows(Batch& batch) {
   Step& step = leaving_.front();
   if (!step.chunk->add_rows(leaving_facts_, batch)) return;
   step.table->add_backfill_notes(batch, false);
+  if (step.chunk->kind == ChunkKind::look) step.table->finish_look(batch);
   left_ = std::move(step);
   leaving_.pop_front();
 }

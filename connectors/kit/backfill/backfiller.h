@@ -15,6 +15,8 @@ struct BackfillOptions {
   std::size_t chunk_bytes = 0;
   /// A table that cannot be read ends the run, and is not tried again.
   bool fails_if_unreadable = false;
+  /// Only for a sink that applies changes to rows.
+  ReadSinkKeys read_sink_keys;
 };
 
 /// Carries out the tables' backfills between the changes of the stream. A chunk goes through three steps:
@@ -26,6 +28,8 @@ struct BackfillOptions {
 ///
 /// With several readers, the chunks of different tables go through each step together, and share the highest of their
 /// watermarks.
+///
+/// A look and a pruning go through the same steps, with a chunk that has no rows.
 ///
 /// A row that moves to another key while the table is scanned may land where the scan has been, so it is read by key.
 class Backfiller {
@@ -66,10 +70,13 @@ class Backfiller {
   struct Reading {
     BackfilledTable* table;
     std::future<ChunkAnswer> answer;
+    /// For a pruning.
+    std::vector<std::string> next_place;
   };
 
-  void start_reading();
-  void start_reading(BackfilledTable& table, bool by_key);
+  /// The sink can be asked for its keys only while it has all items so far.
+  void start_reading(bool may_ask_sink);
+  void start_reading(BackfilledTable& table, ChunkKind kind);
   void take_answer(Reading& reading);
   void accept(BackfilledTable& table, std::unique_ptr<Chunk> chunk);
   /// The table's chunk, if its window is open.

@@ -48,6 +48,7 @@ void Chunk::build_index() {
 }
 
 bool Chunk::apply(Event& event, Arena& arena) {
+  if (event.key) absent.erase(std::string(*event.key));
   if (!event.key || event.op == Op::create) return false;
   if (!index_) build_index();
   const auto found = index_->find(event.old_key.value_or(*event.key));
@@ -76,7 +77,29 @@ bool Chunk::apply(Event& event, Arena& arena) {
   return true;
 }
 
+void Chunk::add_removal(std::string_view key, const CaptureFacts& facts, Batch& batch) const {
+  Item& item = batch.add();
+  Event& event = item.event;
+  schema().describe(event);
+  event.op = Op::remove;
+  event.capture = facts;
+  event.commit_time_us = time_us;
+  event.key = batch.arena().copy(key);
+  for (std::size_t i = 0; i < width(); ++i) schema().add_cell(event.old_cells, Presence::null, {});
+  ByteReader parts(*event.key, "a row's key");
+  for (const std::size_t column : schema().key) {
+    event.old_cells[column].presence = Presence::present;
+    event.old_cells[column].bytes = parts.text();
+  }
+  batch.account(item);
+}
+
 bool Chunk::add_rows(const CaptureFacts& facts, Batch& batch) {
+  if (kind == ChunkKind::look) schema().describe(batch.add().event);
+  for (; !absent.empty(); absent.erase(absent.begin())) {
+    if (batch.is_full()) return false;
+    add_removal(*absent.begin(), facts, batch);
+  }
   for (; next_row_ < rows() && !batch.is_full(); ++next_row_) {
     if (is_gone_[next_row_]) continue;
     Event& event = add_read_row(schema(), row(next_row_), facts, batch);

@@ -11,6 +11,13 @@
 
 namespace detoast {
 
+enum class ChunkKind : std::uint8_t {
+  range,  ///< The next rows of a scan.
+  keys,   ///< The rows with the wanted keys.
+  look,   ///< No rows, but the table's schema.
+  prune,  ///< No rows, but which of some keys of the sink the table lacks.
+};
+
 /// Some rows of a table, as one snapshot saw them. The stream's changes that the snapshot did not see are applied to
 /// them, so that at the high watermark they are the rows of that point in the log.
 class Chunk {
@@ -33,7 +40,7 @@ class Chunk {
   bool apply(Event& event, Arena& arena);
   void truncate() { is_gone_.assign(rows(), true); }
 
-  /// Adds the next rows, which live as long as the chunk. Returns true once all have been added.
+  /// Adds its next events, which live as long as the chunk. Returns true once all have been added.
   bool add_rows(const CaptureFacts& facts, Batch& batch);
 
   /// When the snapshot was taken.
@@ -49,7 +56,10 @@ class Chunk {
   /// For a range: its last key, the scan's, and whether the scan ends here.
   std::vector<std::string> last_key;
   std::vector<std::string> until;
-  bool is_range = false;
+  /// For a pruning: the keys to remove from the sink, and where the sink's next keys are.
+  Backfill::Keys absent;
+  std::vector<std::string> next_place;
+  ChunkKind kind = ChunkKind::range;
   bool ends_scan = false;
   /// Its rows go only into the state.
   bool is_silent = false;
@@ -57,6 +67,7 @@ class Chunk {
  private:
   std::size_t width() const { return schema().columns.size(); }
   void build_index();
+  void add_removal(std::string_view key, const CaptureFacts& facts, Batch& batch) const;
 
   Arena arena_;
   std::vector<RawValue> values_;

@@ -5,15 +5,17 @@
 
 #include "connectors/kit/backfill/backfilled_table.h"
 #include "connectors/kit/backfill/chunk.h"
+#include "connectors/kit/sink_keys.h"
 
 namespace detoast {
 
-/// Which rows to read: `keys` or, if there are none, the next of `scan`.
 struct ChunkOrder {
+  ChunkKind kind = ChunkKind::range;
   /// The keys hold only under this; empty if there are none yet.
   std::string signature;
   Backfill::Scan scan;
   Backfill::Keys keys;
+  std::vector<PlainKey> sink_keys;
   std::size_t max_rows = 0;
 };
 

@@ -9,14 +9,8 @@
 namespace detoast {
 namespace {
 
-TableSchema schema_of_plan(const PlannedTable& table) {
-  TableSchema schema{.identity = &table.identity, .columns = table.columns, .primary_key = table.primary_key};
-  schema.set_key(table.key);
-  return schema;
-}
-
 void note_keys(const PlannedTable& table, const EventOptions& options, std::vector<Caveat>& caveats) {
-  const TableSchema schema = schema_of_plan(table);
+  const TableSchema schema = table.schema();
   const TableShape shape(schema, options);
   for (std::size_t i = 0; i < shape.columns.size(); ++i) {
     const TableShape::Column& column = shape.columns[i];
@@ -38,7 +32,7 @@ void note_keys(const PlannedTable& table, const EventOptions& options, std::vect
 
 CapturePlan shape_plan(CapturePlan plan, const EventOptions& options, bool is_for_tables) {
   for (PlannedTable& table : plan.tables) {
-    const TableSchema schema = schema_of_plan(table);
+    const TableSchema schema = table.schema();
     const TableShape shape(schema, options);
     if (is_for_tables && shape.hides_key) {
       throw Error(ErrorKind::usage,
@@ -49,7 +43,9 @@ CapturePlan shape_plan(CapturePlan plan, const EventOptions& options, bool is_fo
     table.has_own_topic = table.topic == options.topic_of(table.identity.table_name());
     table.columns.clear();
     for (std::size_t i = 0; i < schema.columns.size(); ++i) {
-      if (!shape.columns[i].is_left_out) table.columns.push_back(schema.columns[i]);
+      if (shape.columns[i].is_left_out) continue;
+      table.columns.push_back(schema.columns[i]);
+      table.columns.back().is_masked = shape.columns[i].mask != nullptr;
     }
   }
   return plan;

@@ -24,7 +24,7 @@ struct ShapedSource::Shaped {
   TableShape shape;
   /// The indexes of the columns that stay.
   std::vector<std::size_t> kept;
-  /// Absent if all do.
+  /// Absent if all do, and none is masked.
   std::optional<TableSchema> schema;
   std::vector<std::size_t> masked;
 };
@@ -74,11 +74,14 @@ const ShapedSource::Shaped& ShapedSource::shaped(const TableSchema& table) const
       if (column.is_key || !column.is_left_out) made.kept.push_back(i);
       if (!column.is_key && column.mask != nullptr) made.masked.push_back(i);
     }
-    if (made.kept.size() == table.columns.size()) return made;
+    if (made.kept.size() == table.columns.size() && made.masked.empty()) return made;
     TableSchema& schema = made.schema.emplace(table);
     schema.attachments.clear();
     schema.columns.clear();
-    for (const std::size_t i : made.kept) schema.columns.push_back(table.columns[i]);
+    for (const std::size_t i : made.kept) {
+      schema.columns.push_back(table.columns[i]);
+      schema.columns.back().is_masked = std::ranges::count(made.masked, i) > 0;
+    }
     schema.set_key(table.key_names());
     return made;
   });
@@ -97,16 +100,16 @@ void ShapedSource::shape(Event& event, Arena& arena) {
     return true;
   });
   const Shaped& its = shaped(table);
-  if (!its.schema && its.masked.empty()) return;
+  if (!its.schema) return;
   // What is left may be small, though the row is not.
   event.small_means_inline = is_small(event);
   for (std::vector<Cell>* row : {&event.cells, &event.old_cells}) {
     if (row->empty()) continue;
     for (const std::size_t i : its.masked) its.shape.mask(i, table.columns[i].type, (*row)[i], arena);
-    for (std::size_t i = 0; its.schema && i < its.kept.size(); ++i) (*row)[i] = (*row)[its.kept[i]];
+    for (std::size_t i = 0; i < its.kept.size(); ++i) (*row)[i] = (*row)[its.kept[i]];
     row->resize(its.kept.size());
   }
-  if (its.schema) event.schema = &*its.schema;
+  event.schema = &*its.schema;
 }
 
 void ShapedSource::fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) {

@@ -4,77 +4,209 @@
 
 #include <algorithm>
 
-#include "detoast/error.h"
 #include "processor/model/flags.h"
 
 namespace detoast {
+namespace {
 
-TableWriter& ChangeApplier::writer_for(const TableSchema& schema) {
-  return *schema.attached<TableWriter*>(this, [&] {
-    std::string shape = schema.identity->id + schema.key_columns;
-    for (const ColumnSchema& column : schema.columns) {
-      put_text(shape, column.name);
-      put_varint(shape, column.declared_type_id);
-      put_signed_varint(shape, column.type.modifier);
-    }
-    if (const auto found = writers_.find(shape); found != writers_.end()) return found->second.get();
-    // Whoever mends the sink after a refusal may rename what the earlier transactions need.
-    transactions_.catch_up();
-    transactions_.commit_whole_ones();
-    return writers_.emplace(shape, dialect_.open(schema)).first->second.get();
-  });
+using Kind = RowWrite::Kind;
+using IfMissing = RowWrite::IfMissing;
+
+// No dialect puts as many writes into one statement.
+constexpr std::size_t cautious_writes = 1024;
+
+Error unknown_value_error(const Event& event, std::string_view because) {
+  return {ErrorKind::input,
+          fmt::format("no value is known for {} of {}, and {}", flagged_columns(event, unresolved_flag),
+                      event.table.label, because),
+          event.source.redelivers ? "Give --source, so that such values are looked up"
+                                  : "To have the table read again, run detoast backfill"};
+}
+
+Error refusal_error(const Refusal& refusal, const OpenTable& open) {
+  std::string cause = fmt::format("{} in the sink refuses a change of {}{}. {}",
+                                  label_of(open.table->description->name), open.table->layout.source_label,
+                                  refusal.column.empty() ? "" : ", for its column " + refusal.column, refusal.cause());
+  std::string fix = refusal.fix();
+  const auto explains = [&](const SchemaStep& step) { return !step.column.empty() && step.column == refusal.column; };
+  if (const auto step = std::ranges::find_if(open.unfollowed, explains); step != open.unfollowed.end()) {
+    cause += ". " + step->cause;
+    fix = step->fix();
+  }
+  return {ErrorKind::input, cause,
+          "Nothing is lost: the next start tries again. " +
+              (fix.empty() ? "Mend the table, so that it takes the source's rows" : fix)};
+}
+
+}  // namespace
+
+void Caution::take(const Refusal& refusal, std::size_t committed) {
+  const std::size_t place = refusal.serial - std::min(refusal.serial, committed);
+  const bool goes_on = committed == 0 && until > 0;
+  from = goes_on ? std::min(from, place) : place;
+  until = std::max(goes_on ? until : 0, place + cautious_writes);
+  if (refusal.table->layout.finds_by_row) tables.insert(refusal.table->layout.source_label);
 }
 
 void ChangeApplier::apply(const Item& item) {
   const Event& event = item.event;
+  if (event.announces_schema()) return targets_.announce(event);
   if (event.op == Op::truncate) return truncate(item);
-  if (!event.key)
-    throw Error(ErrorKind::input, fmt::format("a change of {} has no key to find its row by", event.table.label));
-  TableWriter& writer = writer_for(*event.schema);
-  if (writer.has_too_many_statements()) {
-    transactions_.catch_up();
-    writer.drop_statements();
+  const OpenTable& open = open_for_nulls(event);
+  std::optional<RowWrite> write = plan_write(event, open);
+  if (!write) return;
+  try {
+    take_values(event, open, *write);
+  } catch (const Refusal& refusal) {
+    throw refusal_error(refusal, open);
   }
-  event.op == Op::remove ? writer.remove(event) : write_row(event, writer);
-  transactions_.wrote(item.within_transaction);
+  put(item, open, *write);
 }
 
-void ChangeApplier::write_row(const Event& event, TableWriter& writer) {
+void ChangeApplier::put(const Item& item, const OpenTable& open, const RowWrite& write) {
+  if (is_cautious(item.event, open)) return write_alone(item, open, write);
+  queue_.add(*open.table, write);
+  parts_.transactions.wrote(item.within_transaction);
+}
+
+// The catalog is today's, so it may not show that the source allowed NULL at the time of the event.
+OpenTable& ChangeApplier::open_for_nulls(const Event& event) {
+  for (;;) {
+    OpenTable& open = targets_.open(event);
+    if (event.op == Op::remove) return open;
+    const auto is_null = [&](std::size_t column) { return event.cells[open.cells[column]].presence == Presence::null; };
+    const auto column = std::ranges::find_if(open.required, is_null);
+    if (column == open.required.end()) return open;
+    try {
+      targets_.allow_null(event, open, *column);
+    } catch (const Refusal& refusal) {
+      if (refusal.table != nullptr) throw;
+      throw refusal_error(refusal, open);
+    }
+  }
+}
+
+std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const OpenTable& open) {
+  const RowLayout& layout = open.table->layout;
+  const bool has_old_row = event.op == Op::update || event.op == Op::remove;
+  if (layout.finds_by_row ? has_old_row && !event.capture.old_row_is_whole : !event.key) {
+    throw Error(ErrorKind::input, fmt::format("a change of {} has no key to find its row by", event.table.label),
+                "Give the table a primary key or REPLICA IDENTITY FULL");
+  }
+  if (event.op == Op::remove) return RowWrite{Kind::remove};
   const bool is_whole = std::ranges::none_of(event.cells, &Cell::is_open);
-  if (is_whole && event.op != Op::update) return writer.upsert(event);
+  if (is_whole && event.op != Op::update)
+    return RowWrite{event.capture.snapshot == SnapshotPlace::backfill && !layout.finds_by_row ? Kind::upsert
+                                                                                              : Kind::insert};
 
   columns_.clear();
-  for (const Cell& cell : event.cells) {
+  for (const std::size_t i : open.cells) {
+    const Cell& cell = event.cells[i];
     // Where values have changed with no event, the one that had to be looked up is newer than the sink's.
-    const bool has_drifted = event.schema->columns[columns_.size()].has_drifted;
+    const bool has_drifted = event.schema->columns[i].has_drifted;
     const bool is_written = cell.presence != Presence::withheld || (has_drifted && cell.fill == Fill::looked_up);
     columns_ += is_written ? column_written : column_left_out;
   }
-  for (const std::size_t column : event.schema->key)
-    columns_[column] = event.old_key ? column_written : column_left_out;
-  if (is_whole) return writer.update(event, columns_, TableWriter::IfMissing::insert);
+  for (std::size_t i = 0; i < layout.key.size() && !layout.finds_by_row; ++i)
+    columns_[layout.key[i]] = event.old_key ? column_written : column_left_out;
+  if (is_whole) return RowWrite{Kind::update, IfMissing::insert, columns_};
 
-  // What the sink has under the key of an insert is another row. A backfill brings a row that is missing, so there is
-  // no need to wait for the sink's answer.
-  if (event.capture.is_in_backfill) {
-    if (event.op == Op::update) writer.update(event, columns_, TableWriter::IfMissing::skip);
-    return;
-  }
-  transactions_.catch_up();
-  if (event.op == Op::update && writer.has_row(event))
-    return writer.update(event, columns_, TableWriter::IfMissing::fail);
-  throw Error(ErrorKind::input,
-              fmt::format("no value is known for {} of {}, and the sink has no row to keep it from",
-                          flagged_columns(event, unresolved_flag), event.table.label),
-              "To have the table read again, run detoast backfill");
+  // What the sink has under the key of an insert is another row. A backfill brings a row that is missing.
+  if (event.op != Op::update && event.capture.is_in_backfill) return std::nullopt;
+  if (event.op != Op::update) throw unknown_value_error(event, "the sink has no row to keep it from");
+  if (event.topic.follows_hole)
+    throw unknown_value_error(event, "compaction may have removed a record that changed it");
+  return RowWrite{Kind::update, event.capture.is_in_backfill ? IfMissing::skip : IfMissing::refuse, columns_};
 }
 
+void ChangeApplier::take_values(const Event& event, const OpenTable& open, RowWrite& write) {
+  const SinkTable& table = *open.table;
+  const RowLayout& layout = table.layout;
+  forms_.clear();
+  values_.assign(open.cells.size(), std::nullopt);
+  const auto form_of = [&](std::size_t column, const Cell& cell) {
+    return cell.has_value() ? Field(table.stored_form(column, cell.bytes, forms_)) : std::nullopt;
+  };
+  for (std::size_t i = 0; i < open.cells.size() && !event.cells.empty(); ++i)
+    values_[i] = form_of(i, event.cells[open.cells[i]]);
+  if (layout.finds_by_row) {
+    for (std::size_t i = 0; i < open.cells.size(); ++i)
+      values_.push_back(event.old_cells.empty() ? std::nullopt : form_of(i, event.old_cells[open.cells[i]]));
+  } else if (event.old_key || event.cells.empty()) {
+    ByteReader key(event.old_key.value_or(event.key.value()), "a row's key");
+    for (const std::size_t column : layout.key) values_.emplace_back(table.stored_form(column, key.text(), forms_));
+  } else {
+    for (const std::size_t column : layout.key) values_.push_back(Field(values_[column]));
+  }
+  write.values = values_;
+}
+
+bool ChangeApplier::is_cautious(const Event& event, const OpenTable& open) {
+  if (queue_.committed() >= caution_.until) caution_.until = 0;
+  if (caution_.until > 0 && queue_.added() >= caution_.from) return true;
+  return !caution_.tables.empty() && event.op == Op::snapshot &&
+         caution_.tables.contains(open.table->layout.source_label);
+}
+
+std::optional<Refusal> ChangeApplier::try_write(const Item& item, const OpenTable& open, const RowWrite& write) {
+  queue_.add(*open.table, write);
+  parts_.transactions.wrote(item.within_transaction);
+  try {
+    parts_.transactions.catch_up();
+  } catch (const Refusal& refusal) {
+    return refusal;
+  }
+  return std::nullopt;
+}
+
+void ChangeApplier::write_alone(const Item& item, const OpenTable& open, const RowWrite& write) {
+  parts_.transactions.catch_up();
+  std::optional<Refusal> refusal = try_write(item, open, write);
+  if (!refusal) return;
+  if (caution_.until > 0) caution_.until = std::max(caution_.until, queue_.added() + cautious_writes);
+  if (refusal->reason == Refusal::Reason::duplicate && write.kind != Kind::sql && !open.table->layout.finds_by_row) {
+    evict(item.event, open, write);
+    refusal = try_write(item, open, write);
+    if (!refusal) return;
+  }
+  if (refusal->reason == Refusal::Reason::missing_row && std::ranges::any_of(item.event.cells, &Cell::is_open))
+    throw unknown_value_error(item.event, "the sink has no row to keep it from");
+  if (refusal->column.empty()) refusal->column = open.table->find_refused_column(write);
+  throw refusal_error(*refusal, open);
+}
+
+// A row that is in the way of one that the source has taken is outdated. One under the new key is gone from the source.
+// Any other may only have changed, so it is removed only while a backfill is yet to bring it.
+void ChangeApplier::evict(const Event& event, const OpenTable& open, const RowWrite& write) {
+  const RowLayout& layout = open.table->layout;
+  if (event.old_key) {
+    UniqueIndex key;
+    for (const std::size_t column : layout.key) key.columns.push_back(layout.columns[column].name);
+    open.table->evict(write, key);
+  }
+  const bool is_backfilled = event.capture.is_in_backfill || event.capture.snapshot == SnapshotPlace::backfill;
+  if (!is_backfilled || !parts_.plan.definitions || std::ranges::any_of(layout.columns, &ColumnSchema::is_masked))
+    return;
+  for (const UniqueIndex& index : parts_.plan.definitions->unique_indexes(*event.schema->identity))
+    open.table->evict(write, index);
+}
+
+// Before a snapshot of a table without a key, the source has the table emptied.
 void ChangeApplier::truncate(const Item& item) {
-  truncated_.emplace_back(item.event.table.id);
+  const Event& event = item.event;
+  const OpenTable& open = targets_.open(event);
+  if (event.capture.snapshot != SnapshotPlace::none && !targets_.may_prune(*event.schema->identity)) return;
+  truncated_.push_back(open.table->description);
   if (item.shares_position) return;
-  dialect_.empty_tables(truncated_);
+  std::vector<const TableDescription*> tables;
+  tables.reserve(truncated_.size());
+  for (const auto& table : truncated_) tables.push_back(table.get());
+  const std::vector<std::string> statements = parts_.database.emptying_sql(tables);
   truncated_.clear();
-  transactions_.wrote(item.within_transaction);
+  for (const std::string& sql : statements) {
+    const Field statement = sql;
+    put(item, open, {.kind = Kind::sql, .values = {&statement, 1}});
+  }
 }
 
 }  // namespace detoast

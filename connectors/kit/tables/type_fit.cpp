@@ -17,7 +17,39 @@ bool is_one_of(const ColumnType& type, std::initializer_list<Kind> kinds) {
   return std::ranges::count(kinds, type.kind) > 0;
 }
 
+bool is_plain_text(const ColumnType& type) {
+  return type.kind == Kind::text && (type.name == "text" || type.name == "varchar");
+}
+
+bool has_room(const ColumnType& from, const ColumnType& to) { return !to.size || (from.size && from.size <= to.size); }
+
+/// How many digits before the point a number can have.
+int whole_digits_of(const ColumnType& type) {
+  if (type.kind == Kind::integer) return (type.bits - 1) * 3 / 10 + 1;
+  return type.size ? *type.size - type.scale.value_or(0) : std::numeric_limits<int>::max();
+}
+
 }  // namespace
+
+bool holds_all(const ColumnType& from, const ColumnType& to) {
+  if (from.element && to.element) return holds_all(*from.element, *to.element);
+  if (is_plain_text(to)) return !to.size || (from.kind == Kind::text && has_room(from, to));
+  if (loses_detail(from, to)) return false;
+  switch (to.kind) {
+    case Kind::integer:
+      return from.kind == Kind::integer && from.bits <= to.bits;
+    case Kind::floating:
+      return is_one_of(from, {Kind::integer, Kind::floating});
+    case Kind::numeric:
+      return is_one_of(from, {Kind::integer, Kind::numeric}) && whole_digits_of(from) <= whole_digits_of(to);
+    case Kind::timestamp:
+      return is_one_of(from, {Kind::date, Kind::timestamp});
+    case Kind::timestamptz:
+      return is_one_of(from, {Kind::date, Kind::timestamp, Kind::timestamptz});
+    default:
+      return from.kind == to.kind && from.name == to.name && from.schema == to.schema && has_room(from, to);
+  }
+}
 
 bool loses_detail(const ColumnType& from, const ColumnType& to) {
   if (from.element && to.element) return loses_detail(*from.element, *to.element);

@@ -47,7 +47,15 @@ void start(Connection& sql, const CaptureOptions& options, const BackfillRequest
   const TableIdentity& identity = table.identity;
   std::optional<CatalogTable> found =
       read_table(sql, find_relation(sql, identity.schema, identity.name).value_or(table.note.oid));
-  if (!found || found->row_key().empty()) {
+  const bool is_whole = request.keys.empty() && !request.is_silent;
+  if (found && table.copy && is_whole && (request.prunes || !options.can_scan(*found))) {
+    log::info(fmt::format("backfilling {}, and removing the rows that only the sink has", identity.label));
+    table.can_scan = options.can_scan(*found);
+    table.backfill.rows_per_s = request.rows_per_s;
+    return table.read_again(new_reading_order(true));
+  }
+  if (request.prunes && !table.copy) log::warn_once("--prune has no effect, since the sink has no tables");
+  if (!found || !options.can_scan(*found)) {
     return log::warn(fmt::format("{} is gone or has no key, so it cannot be backfilled", identity.label));
   }
   Backfill& backfill = table.backfill;

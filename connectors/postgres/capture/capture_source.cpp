@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -39,9 +40,10 @@ struct CaptureSource::Session {
         start(start_capture({sql, replication, source.options_, resume, source.stop_}, continuity, source.found_,
                             tables)),
         new_tables(sql, source.options_, tables),
-        relations(sql, source.options_.publication, tables, new_tables, source.stop_),
-        chunks(source.options_, sql, source.stop_),
-        backfiller(chunks, {source.options_.chunk_bytes, source.options_.exit_at_end}),
+        chunks(source.options_, sql, copies, source.stop_),
+        backfiller(chunks, {source.options_.chunk_bytes, source.options_.exit_at_end, source.options_.read_sink_keys}),
+        copies(sql, source.options_, tables, backfiller),
+        relations(sql, source.options_.publication, tables, new_tables, copies, source.stop_),
         changes(relations, backfiller, source.options_.settings->notices, start),
         stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major},
                source.options_.settings->notices.sends_messages) {
@@ -54,9 +56,10 @@ struct CaptureSource::Session {
   CapturedTables tables;
   CaptureStart start;
   NewTables new_tables;
-  Relations relations;
   PostgresChunks chunks;
   Backfiller backfiller;
+  CopyWatch copies;
+  Relations relations;
   ChangeReader changes;
   ReplicationStream stream;
   ReadAhead ahead{stream};
@@ -71,6 +74,8 @@ struct CaptureSource::Session {
   std::size_t watched = 0;
   /// The last read took all that had come.
   bool ran_dry = false;
+  /// A table wants a snapshot, and the loop has been asked to commit the notes that say so.
+  bool is_ready_to_start_again = false;
 };
 
 CaptureSource::CaptureSource(CaptureOptions options, const StopFlag& stop)
@@ -87,7 +92,7 @@ void CaptureSource::claim() {
   session_.reset();
   replication_.reset();
   has_ended_ = has_failed_ = false;
-  Connection& sql = sql_.emplace(options_.dsn, Connection::Mode::sql, stop_);
+  Connection& sql = sql_.emplace(options_.connect(Connection::Mode::sql, stop_));
   check_server(sql);
   try {
     check_not_synchronous(sql);
@@ -95,12 +100,16 @@ void CaptureSource::claim() {
     if (error.kind() != ErrorKind::usage) throw;
     log::warn_once(error.what());
   }
-  Connection& replication = replication_.emplace(options_.dsn, Connection::Mode::replication, stop_);
+  Connection& replication = replication_.emplace(options_.connect(Connection::Mode::replication, stop_));
   claim_slot(replication, options_.slot, options_.is_standby, stop_);
   CapturePlan plan{Origin::identify(replication).system_id + '.' + options_.slot, options_.slot, replication.process()};
   found_ = resolve_tables(sql, options_);
   Types types;
   for (const CatalogTable& table : found_) plan.tables.push_back(plan_table(sql, types, table, options_.publication));
+  if (options_.keeps_copy) {
+    plan.definitions = options_.open_definitions(stop_);
+    for (const Caveat& caveat : copy_caveats(plan)) log::warn_once(caveat.problem + ". " + caveat.fix);
+  }
   options_.on_claim(plan);
 }
 
@@ -139,12 +148,14 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
     if (session.start.snapshot && session.start.snapshot->read(batch)) return true;
     session.start.snapshot.reset();
     for (CapturedTable& table : session.tables) session.backfiller.reconsider(table);
+    session.copies.find_changed();
     session.phase = Phase::following;
     log::info(
         fmt::format("following the slot {} from {}", options_.slot, to_string(Lsn{session.start.position.major})));
     // The loop first passes on the requests that are waiting.
     return true;
   }
+  if (session.backfiller.can_be_changed() && awaits_new_start(batch)) return true;
   if (session.backfiller.can_be_changed()) watch_catalog();
   if (session.backfiller.takes_turn(batch, session.changes.is_in_transaction(), wait)) return true;
   try {
@@ -162,6 +173,17 @@ void CaptureSource::stop_at_gap(const std::string& cause) {
   throw Error(ErrorKind::transient, cause);
 }
 
+// Only a start can take the snapshot of a table without a key.
+bool CaptureSource::awaits_new_start(Batch& batch) {
+  Session& session = *session_;
+  const auto table = options_.keeps_copy ? std::ranges::find(session.tables, false, &CapturedTable::is_snapshot_done)
+                                         : session.tables.end();
+  if (table == session.tables.end()) return false;
+  if (std::exchange(session.is_ready_to_start_again, true))
+    throw NewPlan(fmt::format("starting again, for a snapshot of {}", table->identity.label));
+  return batch.wants_commit = true;
+}
+
 // It checks the publication of one table at a time, so that the cost does not grow with their number.
 void CaptureSource::watch_catalog() {
   Session& session = *session_;
@@ -173,6 +195,7 @@ void CaptureSource::watch_catalog() {
   try {
     warn_unless_published(session.sql, options_.publication, table.schema, table.name);
     session.new_tables.look();
+    session.copies.find_changed();
   } catch (const ServerError& error) {
     // The publication was dropped during the query. The stream reports that as a gap, after the changes before it.
     if (!error.is(serialization_failure)) throw;
@@ -196,7 +219,7 @@ void CaptureSource::follow(Batch& batch, std::chrono::milliseconds wait) {
       return session.backfiller.close_window(batch, changes.previous_end());
     }
     if (end_ && changes.has_reached(*end_) && session.backfiller.is_idle()) {
-      has_ended_ = true;
+      has_ended_ = std::ranges::all_of(session.tables, &CapturedTable::is_snapshot_done);
       break;
     }
     const auto frame = session.ahead.next(batch.arena(), wait);

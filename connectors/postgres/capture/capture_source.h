@@ -41,6 +41,7 @@ class CaptureSource final : public Source, public BackfillSource {
   struct Session;
 
   [[noreturn]] void stop_at_gap(const std::string& cause);
+  bool awaits_new_start(Batch& batch);
   void watch_catalog();
   void follow(Batch& batch, std::chrono::milliseconds wait);
 

@@ -16,7 +16,7 @@ void CapturedTable::add_note(Batch& batch, const StaleValues& stale, bool within
     item.shares_position = true;
     for (const auto& [from, to] : stale.renames) item.control->renames.push_back({arena.copy(from), arena.copy(to)});
   }
-  if (stale.is_newly_found) {
+  if (stale.is_newly_found && !copy) {
     log::warn_once(fmt::format(
         "{} of {} may have changed with no event. The stored ones are dropped; to refresh the "
         "sink's too, run detoast backfill",
@@ -30,6 +30,21 @@ void CapturedTable::add_note(Batch& batch, const StaleValues& stale, bool within
              .invalidation = {.spare_read_from = stale.spare_read_from}};
   if (stale.columns.all) return;
   for (const std::string& name : stale.columns.names) control.invalidation.columns.push_back(arena.copy(name));
+}
+
+void CapturedTable::add_copy_notes(Batch& batch, bool within_transaction) {
+  add_backfill_notes(batch, within_transaction);
+  if (!copy) return;
+  Arena& arena = batch.arena();
+  batch.add({arena.copy(std::string(CopyNote::prefix) + identity.id), arena.copy(copy->serialize()), true},
+            within_transaction);
+}
+
+void CapturedTable::read_again(std::string order) {
+  note.snapshot_is_done = can_scan;
+  if (can_scan) return backfill.carry_out(std::move(order));
+  backfill.cancel();
+  copy.value().skips_before = Lsn{UINT64_MAX};
 }
 
 }  // namespace detoast::postgres

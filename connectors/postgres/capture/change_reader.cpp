@@ -28,7 +28,7 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, std::uint32_t inde
   if (const auto* change = std::get_if<pgoutput::Change>(&message)) {
     if (!advance(changes_)) return;
     const Relations::Resolved& resolved = relations_.resolve(change->relation, change->new_tuple, *transaction_, batch);
-    if (resolved.table == nullptr) return;
+    if (resolved.table == nullptr || resolved.table->skips(transaction_->commit_lsn)) return;
     Item& item = add_item(resolved, change->op, frame.lsn, batch);
     item.size_bytes = frame.message.size();
     item.event.capture.message_index = index;
@@ -176,7 +176,8 @@ void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Bat
   std::vector<Relations::Resolved> tables;
   for (const Oid relation : truncate.relations) {
     const Relations::Resolved& resolved = relations_.resolve(relation, {}, *transaction_, batch);
-    if (resolved.table == nullptr || std::ranges::count(tables, resolved.table, &Relations::Resolved::table) > 0)
+    if (resolved.table == nullptr || resolved.table->skips(transaction_->commit_lsn) ||
+        std::ranges::count(tables, resolved.table, &Relations::Resolved::table) > 0)
       continue;
     tables.push_back(resolved);
   }

@@ -17,7 +17,7 @@ void ChunkReader::adopt(Connection connection) {
 }
 
 Connection& ChunkReader::connection() {
-  if (!connection_) adopt(Connection(options_.dsn, Connection::Mode::sql, stop_));
+  if (!connection_) adopt(options_.connect(Connection::Mode::sql, stop_));
   return connection_.value();
 }
 
@@ -52,16 +52,18 @@ ChunkAnswer ChunkReader::read_in_transaction(const PostgresChunkOrder& order) {
 
   std::optional<CatalogTable> table =
       read_table(sql, find_relation(sql, order.table->schema, order.table->name).value_or(order.oid));
-  if (!table || table->row_key().empty()) return {ChunkAnswer::Kind::unreadable};
+  const bool is_look = order.kind == ChunkKind::look;
+  if (!table || (!is_look && !options_.can_scan(*table))) return {ChunkAnswer::Kind::unreadable};
   if (!order.signature.empty() && order.signature != key_signature(*table)) return {ChunkAnswer::Kind::rekeyed};
   types_.forget_enums();
   auto chunk = std::make_unique<PostgresChunk>(TableScan(sql, types_, std::move(*table), *order.table, options_));
   TableScan& scan = chunk->scan;
-  if (!scan.membership.is_published || scan.layout.key.empty()) {
+  if (is_look && !scan.membership.is_published) return {ChunkAnswer::Kind::unreadable};
+  if (!is_look && (!scan.membership.is_published || scan.layout.key.empty())) {
     throw Error(ErrorKind::failed, fmt::format("the publication {} does not carry it", options_.publication),
                 "Start capture again, which sees to that");
   }
-  if (!scan.lock(sql)) return {ChunkAnswer::Kind::busy};
+  if (!is_look && !scan.lock(sql)) return {ChunkAnswer::Kind::busy};
   chunk->reading = {Fingerprint::of(scan.table, scan.membership), scan.membership.columns, parse_lsn(view.text(0, 1))};
   chunk->snapshot = view.text(0, 0);
   chunk->signature = key_signature(scan.table);
@@ -69,10 +71,11 @@ ChunkAnswer ChunkReader::read_in_transaction(const PostgresChunkOrder& order) {
   chunk->estimated_rows = scan.table.estimated_rows();
   chunk->time_us = view.integer(0, 2);
 
-  if (order.keys.empty()) {
-    read_range(*chunk, order);
-    return {ChunkAnswer::Kind::read, std::move(chunk)};
-  }
+  chunk->kind = order.kind;
+  if (is_look) chunk->digest = read_digests(sql, {&scan.table.oid, 1}, options_.publication)[scan.table.oid];
+  if (order.kind == ChunkKind::prune) chunk->absent = find_absent(sql, scan, order.sink_keys);
+  if (order.kind == ChunkKind::range) read_range(*chunk, order);
+  if (order.kind != ChunkKind::keys) return {ChunkAnswer::Kind::read, std::move(chunk)};
   Names parameters;
   const std::string condition = has_one_of(scan, order.keys, parameters);
   chunk->keys = order.keys;
@@ -84,7 +87,7 @@ void ChunkReader::read_range(PostgresChunk& chunk, const PostgresChunkOrder& ord
   const TableScan& scan = chunk.scan;
   // Without statistics, the planner would sort the rest of the table for each chunk.
   connection().query("SET LOCAL enable_sort = off");
-  chunk.is_range = chunk.ends_scan = true;
+  chunk.ends_scan = true;
   chunk.until = order.scan.until;
   // Postgres withholds only what is out of line, and sends a value when it puts it there.
   if (order.scan.is_silent && scan.has_nothing_out_of_line) return;

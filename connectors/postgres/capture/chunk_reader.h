@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connectors/kit/backfill/chunk_source.h"
+#include "connectors/postgres/capture/drift.h"
 #include "connectors/postgres/capture/options.h"
 #include "connectors/postgres/capture/table_scan.h"
 #include "connectors/postgres/capture/table_watch.h"
@@ -24,6 +25,8 @@ struct PostgresChunk final : Chunk {
   std::string snapshot;
   /// The table's count of checks when the chunk was last known to be current.
   std::uint64_t checks = 0;
+  /// For a look.
+  TableDigest digest;
 };
 
 struct PostgresChunkOrder : ChunkOrder {

@@ -132,7 +132,7 @@ bool takes_over(const Continuity& now, const std::optional<Place>& state, const 
 Error gap_error(const std::string& cause) {
   return {ErrorKind::failed, cause,
           "Changes are lost to this pipeline. To forget the stored values and go on without them, start it once with "
-          "--accept-gap; detoast backfill then reads the rows again"};
+          "--accept-gap. A table sink then gets all rows again; for any other, run detoast backfill"};
 }
 
 Continuity check_continuity(Connection& sql, Connection& replication, const CaptureOptions& options,
@@ -173,7 +173,7 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
     }
   }
   if (gap.empty()) {
-    if (sink && !earlier && !now.slot)
+    if (sink && !earlier && !now.slot && !options.keeps_copy)
       log::warn("the sink was written through an earlier slot. Rows that were deleted since then stay in it");
     return now;
   }

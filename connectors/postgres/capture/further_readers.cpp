@@ -15,7 +15,7 @@ std::vector<Connection> connect_further_readers(const CaptureOptions& options, s
   std::string refusal;
   try {
     while (count > 0 && connections.size() < count + reserved)
-      connections.emplace_back(options.dsn, Connection::Mode::sql, stop);
+      connections.push_back(options.connect(Connection::Mode::sql, stop));
   } catch (const ServerError& error) {
     refusal = error.what();
   }

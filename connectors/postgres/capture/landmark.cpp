@@ -82,7 +82,7 @@ bool is_in_log(const Landmark& landmark, Lsn confirmed, Connection& sql, const C
   const Lsn from = std::max(confirmed, landmark.from);
   if (from >= landmark.until) return true;
   // Postgres starts only one logical stream on a connection.
-  Connection replication(options.dsn, Connection::Mode::replication, stop);
+  Connection replication = options.connect(Connection::Mode::replication, stop);
   const std::string process = std::to_string(replication.process());
   std::optional<ReplicationStream> stream(std::in_place, std::move(replication), options.slot, options.publication,
                                           from, landmark.has_messages);

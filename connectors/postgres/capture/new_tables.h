@@ -4,6 +4,7 @@
 
 #include "connectors/postgres/capture/captured_table.h"
 #include "connectors/postgres/capture/options.h"
+#include "connectors/postgres/capture/user_tables.h"
 
 namespace detoast::postgres {
 
@@ -20,6 +21,7 @@ class NewTables {
 
  private:
   bool is_captured(Oid oid, std::string_view schema, std::string_view name) const;
+  void look_for_vanished(const UserTables& tables);
 
   Connection& sql_;
   const CaptureOptions& options_;

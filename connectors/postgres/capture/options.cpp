@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "connectors/postgres/capture/preflight.h"
+#include "connectors/postgres/client/definitions.h"
 
 namespace detoast::postgres {
 
@@ -19,8 +20,28 @@ CaptureOptions CaptureOptions::from(const Arguments& arguments, const CaptureSet
                          .is_standby = arguments.has("standby")};
   options.reads_tables =
       snapshot.mode != SnapshotSettings::Mode::never || snapshot.is_silent_on_takeover || !arguments.has("no-lookup");
+  options.keeps_copy = settings.is_for_tables;
+  options.follows_renames = arguments.text("schema-changes") == "all";
   check_names(options.slot, options.publication);
   return options;
+}
+
+// A table sink judges each text by itself.
+Connection CaptureOptions::connect(Connection::Mode mode, const StopFlag& stop) const {
+  Connection connection(dsn, mode, stop);
+  if (keeps_copy) connection.take_any_bytes();
+  return connection;
+}
+
+std::shared_ptr<SourceDefinitions> CaptureOptions::open_definitions(const StopFlag& stop) const {
+  const auto is_hidden = [&rules = settings->events.columns](const std::string& table, const std::string& column) {
+    return rules.hides(table, column);
+  };
+  return std::make_shared<Definitions>(dsn, stop, is_hidden);
+}
+
+bool CaptureOptions::can_scan(const CatalogTable& table) const {
+  return !table.row_key().empty() && !(keeps_copy && table.has_deferrable_row_key());
 }
 
 bool CaptureOptions::reads_column(const CatalogTable& table, const std::string& column) const {

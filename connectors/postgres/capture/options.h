@@ -6,6 +6,7 @@
 #include "connectors/kit/capture_plan.h"
 #include "connectors/kit/options/arguments.h"
 #include "connectors/kit/record_creation.h"
+#include "connectors/kit/sink_keys.h"
 #include "connectors/postgres/client/catalog.h"
 #include "formats/debezium/settings/capture_settings.h"
 
@@ -17,6 +18,10 @@ struct CaptureOptions {
 
   bool follows_connector() const { return settings->events.follows_connector; }
   bool sends_snapshot() const { return settings->snapshot.mode == SnapshotSettings::Mode::initial; }
+  Connection connect(Connection::Mode mode, const StopFlag& stop) const;
+  std::shared_ptr<SourceDefinitions> open_definitions(const StopFlag& stop) const;
+  /// True if a backfill can read the table. A table sink finds the rows of the others by all their values.
+  bool can_scan(const CatalogTable& table) const;
   /// False for a column that is left out and in no key, which a snapshot or a backfill does not ask for.
   bool reads_column(const CatalogTable& table, const std::string& column) const;
 
@@ -38,8 +43,12 @@ struct CaptureOptions {
   bool is_standby = false;
   /// This process has read the slot before.
   bool has_run = false;
-  /// For a sink that applies changes to rows: a row that is read must not be followed by older changes.
-  bool needs_rows_in_order = false;
+  /// The sink applies changes to rows. So a row that is read must not be followed by older changes, and rows that
+  /// change with no event are read again.
+  bool keeps_copy = false;
+  /// That sink gives its tables the new names of the source's.
+  bool follows_renames = false;
+  ReadSinkKeys read_sink_keys;
   /// How much of a table a backfill reads at once. Two such chunks of each reader can be in memory.
   std::size_t chunk_bytes = std::size_t{4} << 20U;
   /// How many tables a snapshot or a backfill reads at once, each on a connection of its own.

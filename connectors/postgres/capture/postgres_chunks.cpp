@@ -44,6 +44,8 @@ void PostgresChunks::close_window(BackfilledTable& table, const Chunk& chunk, Ba
   note.suspect_until = std::min(note.suspect_until, chunk.high_watermark);
   captured.add_note(
       batch, judge_relation(note, read.reading, read.reading.published_columns, false, chunk.high_watermark), false);
+  if (chunk.kind == ChunkKind::look)
+    copies_.see_look(captured, read.scan.table, read.scan.membership, read.digest, read.reading.lsn, batch);
 }
 
 }  // namespace detoast::postgres

@@ -4,6 +4,7 @@
 
 #include "connectors/postgres/capture/captured_table.h"
 #include "connectors/postgres/capture/chunk_reader.h"
+#include "connectors/postgres/capture/copy_watch.h"
 #include "connectors/postgres/capture/streamed_transactions.h"
 
 namespace detoast::postgres {
@@ -11,8 +12,8 @@ namespace detoast::postgres {
 /// Postgres's side of a backfill.
 class PostgresChunks final : public ChunkSource {
  public:
-  PostgresChunks(const CaptureOptions& options, Connection& sql, const StopFlag& stop)
-      : options_(options), stop_(stop), streamed_(sql) {
+  PostgresChunks(const CaptureOptions& options, Connection& sql, CopyWatch& copies, const StopFlag& stop)
+      : options_(options), copies_(copies), stop_(stop), streamed_(sql) {
     readers_.emplace_back(options, stop);
   }
 
@@ -28,6 +29,7 @@ class PostgresChunks final : public ChunkSource {
 
  private:
   const CaptureOptions& options_;
+  CopyWatch& copies_;
   const StopFlag& stop_;
   StreamedTransactions streamed_;
   std::deque<ChunkReader> readers_;

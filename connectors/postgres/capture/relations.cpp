@@ -13,7 +13,9 @@ namespace detoast::postgres {
 void Relations::announce(pgoutput::Relation relation) {
   Entry& entry = entries_[relation.oid];
   if (entry.resolved.layout) superseded_.push_back(entry.resolved.layout);
+  if (announced_ != nullptr) announced_->follower = relation.oid;
   entry = {std::move(relation)};
+  announced_ = &entry;
 }
 
 const Relations::Resolved& Relations::resolve(Oid relation, std::string_view new_tuple,
@@ -22,6 +24,7 @@ const Relations::Resolved& Relations::resolve(Oid relation, std::string_view new
   if (found == entries_.end())
     throw Error(ErrorKind::failed, "Postgres sent a change of a table that it never described");
   Entry& entry = found->second;
+  announced_ = nullptr;
   // A change to an enum or a composite sends no Relation message, so each value that may hide one stands for that.
   const bool may_hide_change = entry.is_checked && withholds_changeable_type(entry, new_tuple);
   if (!entry.is_checked || (may_hide_change && transaction.commit_lsn >= entry.checked_at)) {
@@ -111,6 +114,10 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
     if (table && is_current) {
       Membership membership = read_membership(catalog_, *table, publication_);
       reading.fingerprint = Fingerprint::of(*table, membership);
+      if (!captured->skips(transaction.commit_lsn)) {
+        copies_.see_relation(*captured, *table, membership, reading.lsn,
+                             entry.resolved.is_leaf ? message.oid : std::exchange(entry.follower, std::nullopt), batch);
+      }
       reading.published_columns = std::move(membership.columns);
     }
     Names columns;
@@ -122,6 +129,7 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
 
     TableLayout layout = make_layout(message, table, entry.resolved.is_leaf);
     layout.identity = &captured->identity;
+    if (table) layout.today = today_of(*table, columns == reading.published_columns);
     for (ColumnSchema& column : layout.columns) column.has_drifted = note.drifted.contains(column.name);
     entry.resolved.layout = std::make_shared<const TableLayout>(std::move(layout));
   }
@@ -150,6 +158,7 @@ TableLayout Relations::make_layout(const pgoutput::Relation& message, const std:
                           });
   const bool has_key = !key.empty() && is_covered && layout.set_key(key);
   if (!has_key && (holds_rows ? !is_leaf : !key.empty())) layout.set_key(flagged);
+  layout.is_key_deferrable = has_key && table->has_deferrable_row_key();
   return layout;
 }
 

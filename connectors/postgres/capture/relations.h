@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connectors/postgres/capture/captured_table.h"
+#include "connectors/postgres/capture/copy_watch.h"
 #include "connectors/postgres/capture/new_tables.h"
 #include "connectors/postgres/capture/pgoutput.h"
 
@@ -23,11 +24,12 @@ class Relations {
   };
 
   Relations(Connection& catalog, std::string publication, CapturedTables& tables, NewTables& new_tables,
-            const StopFlag& stop)
+            CopyWatch& copies, const StopFlag& stop)
       : catalog_(catalog),
         publication_(std::move(publication)),
         tables_(tables),
         new_tables_(new_tables),
+        copies_(copies),
         stop_(stop) {}
 
   void announce(pgoutput::Relation relation);
@@ -49,6 +51,8 @@ class Relations {
     /// The reading saw what committed before this, or waited for it.
     Lsn checked_at{};
     Resolved resolved;
+    /// The relation that was described right after it. For a partitioned table, that is the leaf of its next change.
+    std::optional<Oid> follower;
   };
 
   void check(Entry& entry, const pgoutput::Begin& transaction, Batch& batch);
@@ -61,9 +65,12 @@ class Relations {
   std::string publication_;
   CapturedTables& tables_;
   NewTables& new_tables_;
+  CopyWatch& copies_;
   const StopFlag& stop_;
   Types types_;
   std::map<Oid, Entry> entries_;
+  /// The entry of the last message, unless a change has come since.
+  Entry* announced_ = nullptr;
   std::vector<pgoutput::TupleValue> values_;
   std::vector<std::shared_ptr<const TableLayout>> superseded_;
 };

@@ -7,6 +7,7 @@
 #include "connectors/postgres/values/topic_values.h"
 #include "formats/json/json_index.h"
 #include "processor/base/joined.h"
+#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -44,6 +45,57 @@ std::string has_one_of(const TableScan& scan, const Backfill::Keys& keys, Names&
   parameters = std::move(arrays.parameters);
   return fmt::format("EXISTS (SELECT FROM unnest({}) AS {}({}) WHERE {})", arrays.arguments, KeyArrays::alias,
                      arrays.names, key_equals(parts));
+}
+
+namespace {
+
+// A citext that has changed its case is another key in a sink that tells case apart.
+Result query_absent(Connection& connection, const TableScan& scan, std::span<const PlainKey> keys) {
+  std::vector<Names> columns(scan.layout.key.size());
+  std::vector<KeyPart> parts;
+  std::string same_texts;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Type& type = key_column(scan, i).type;
+    for (const PlainKey& key : keys) {
+      const bool is_binary = type.kind == Type::Kind::bytea;
+      std::string& text = columns[i].emplace_back(is_binary ? "\\x" : key.at(i));
+      if (is_binary) append_hex(text, key.at(i));
+    }
+    parts.push_back(scanned_part(scan, i, KeyArrays::value(i)));
+    if (type.name == "citext") same_texts += fmt::format(" AND {}::text = {}", parts[i].column, KeyArrays::value(i));
+  }
+  const KeyArrays arrays(columns);
+  return connection.query(fmt::format("SELECT {} FROM unnest({}) AS {}({}) WHERE NOT EXISTS ({} AND {}{})",
+                                      joined(parts, ", ", &KeyPart::value), arrays.arguments, KeyArrays::alias,
+                                      arrays.names, scan.select(), key_equals(parts), same_texts),
+                          arrays.parameters);
+}
+
+}  // namespace
+
+Backfill::Keys find_absent(Connection& connection, const TableScan& scan, std::span<const PlainKey> keys) {
+  Backfill::Keys absent;
+  connection.query("SAVEPOINT keys");
+  try {
+    const Result rows = query_absent(connection, scan, keys);
+    for (int i = 0; i < rows.rows(); ++i) {
+      std::string key;
+      for (int part = 0; part < rows.columns(); ++part) put_text(key, rows.text(i, part));
+      absent.insert(std::move(key));
+    }
+    return absent;
+  } catch (const ServerError& error) {
+    if (!error.is("22")) throw;
+    connection.query("ROLLBACK TO keys");
+  }
+  if (keys.size() == 1) {
+    log::warn_once(
+        fmt::format("the sink has rows whose keys cannot be those of {}. Remove them by hand", scan.table.label()));
+    return absent;
+  }
+  absent = find_absent(connection, scan, keys.first(keys.size() / 2));
+  absent.merge(find_absent(connection, scan, keys.subspan(keys.size() / 2)));
+  return absent;
 }
 
 namespace {

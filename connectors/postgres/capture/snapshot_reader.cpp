@@ -25,7 +25,7 @@ std::string import_snapshot_sql(std::string_view name) {
 SnapshotReader::SnapshotReader(const CaptureOptions& options, const NewSlot& slot, Lsn stream_start,
                                const StopFlag& stop)
     : options_(options), stop_(stop), lsn_(slot.start), exact_from_{stream_start < slot.start ? slot.start : Lsn{}} {
-  readers_.push_back({Connection(options.dsn, Connection::Mode::sql, stop)});
+  readers_.push_back({options.connect(Connection::Mode::sql, stop)});
   const Result row = first_connection().query(
       import_snapshot_sql(slot.snapshot) +
       "SELECT (extract(epoch FROM now()) * 1000000)::bigint, pg_snapshot_xmax(pg_current_snapshot())");
@@ -49,7 +49,7 @@ void SnapshotReader::add(CapturedTable& table) {
   table.backfill.cancel();
   const auto& queries = options_.settings->snapshot.queries;
   const auto query = queries.find(table.identity.label);
-  if (!scan.layout.key.empty() && query == queries.end()) {
+  if (options_.can_scan(scan.table) && !scan.layout.key.empty() && query == queries.end()) {
     table.backfill.start_scan(true);
     table.backfill.signature = key_signature(scan.table);
   }
@@ -146,6 +146,13 @@ void SnapshotReader::add_rows(Reader& reader, Batch& batch) {
   Part& part = *reader.part;
   const TableScan& scan = part.scan;
   if (part.rows == 0) reader.next_row = reader.connection.next_row();
+  // No row replaces what an earlier snapshot has left in the sink.
+  if (part.rows == 0 && options_.keeps_copy && !scan.layout.has_unique_key()) {
+    Event& event = batch.add().event;
+    scan.layout.describe(event);
+    event.op = Op::truncate;
+    event.capture = {.lsn = lsn_, .snapshot = SnapshotPlace::first_of_table};
+  }
   for (; reader.next_row && !batch.is_full(); ++part.rows, has_rows_ = true) {
     values_.clear();
     copy_row(*reader.next_row, batch.arena(), values_);

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "connectors/postgres/capture/copy_watch.h"
 #include "connectors/postgres/capture/ledger_entry.h"
 #include "connectors/postgres/capture/publication.h"
 #include "processor/base/log.h"
@@ -69,6 +70,13 @@ class Starter : StartParts {
     }
   }
 
+  void read_all_digests(const std::vector<CatalogTable>& found) {
+    std::vector<Oid> oids;
+    oids.reserve(found.size());
+    for (const CatalogTable& table : found) oids.push_back(table.oid);
+    if (options.keeps_copy) digests_ = read_digests(sql, oids, options.publication);
+  }
+
   void add_table(const CatalogTable& found, CapturedTables& tables) {
     CapturedTable& table = tables.emplace_back(identity_of(found));
     const std::string& id = table.identity.id;
@@ -80,9 +88,11 @@ class Starter : StartParts {
     table.backfill = Backfill::load(resume.notes, id);
     table.told_to_sink = find_note(resume.sink.notes, read_note_prefix, id).value_or("");
     const bool was_read = note.snapshot_is_done && options.sends_snapshot();
-    plan_reading(table, !found.row_key().empty());
-    if (was_read && options.needs_rows_in_order && table.told_to_sink.empty() && !table.backfill.scan &&
-        note.snapshot_is_done) {
+    table.planned_oid = found.oid;
+    table.can_scan = options.can_scan(found);
+    const std::string drift = options.keeps_copy ? open_copy(found, table, stored.has_value()) : "";
+    plan_reading(table, drift);
+    if (was_read && options.keeps_copy && table.told_to_sink.empty() && !table.backfill.scan && note.snapshot_is_done) {
       log::warn_once(
           fmt::format("the rows of {} were read before this sink was in use; to copy them to it, run detoast backfill",
                       table.identity.label));
@@ -92,7 +102,9 @@ class Starter : StartParts {
     if (is_new || !note.snapshot_is_done) note.oid = found.oid;
     if (!note.snapshot_is_done && !start_.snapshot) open_temporary_view();
     if (is_new) take_first_fingerprint(found, note);
-    if (!note.snapshot_is_done) start_.snapshot->add(table);
+    if (note.snapshot_is_done) return;
+    start_.snapshot->add(table);
+    if (table.copy) table.copy->skips_before = view_lsn_;
   }
 
   CaptureStart finish(const CapturedTables& tables) {
@@ -111,7 +123,7 @@ class Starter : StartParts {
           name.substr(table_note_prefix.size())));
     }
     for (const auto& [name, bytes] : resume.sink.notes) {
-      if (is_stale(name, read_note_prefix)) start_.stale_sink_notes.push_back(name);
+      if (is_stale(name, read_note_prefix) || is_stale(name, CopyNote::prefix)) start_.stale_sink_notes.push_back(name);
     }
     if (past_.has_gap) start_.stale_notes.emplace_back(Gap::note_name);
     if (past_.has_gap && !past_.sink_has_all) start_.stale_sink_notes.emplace_back(Landmark::note_name);
@@ -157,8 +169,33 @@ class Starter : StartParts {
     return again == Again::at_each_start ? !options.has_run : again == Again::after_gap && past_.has_gap;
   }
 
+  /// Returns why a table sink may have other rows than the source; empty if there is no reason.
+  std::string open_copy(const CatalogTable& found, CapturedTable& table, bool is_in_state) {
+    const std::optional<std::string> stored = find_note(resume.sink.notes, CopyNote::prefix, table.identity.id);
+    const TableDigest& digest = digests_[found.oid];
+    const bool is_new = table.told_to_sink.empty();
+    CopyNote& copy =
+        table.copy.emplace(stored ? CopyNote::parse(*stored) : CopyNote{.announced_hash = is_new ? digest.hash : ""});
+    const DriftEvidence before = std::exchange(
+        copy.evidence, DriftEvidence::of(found, read_membership(sql, found, options.publication), digest));
+    if (is_new) return {};
+    if (past_.has_gap && !past_.sink_has_all) return "has lost changes";
+    if (!is_in_state && !past_.slot && table.told_to_sink != rows_are_due) return "was copied through an earlier slot";
+    if (republished_.contains(table.identity.id)) return "was out of the publication";
+    return stored ? find_drift(before, copy.evidence) : "";
+  }
+
+  void plan_copy(CapturedTable& table, const std::string& drift) const {
+    const std::string& told = table.told_to_sink;
+    const bool is_new_order = orders_reading(told) && !(table.backfill.scan && table.backfill.scan->order == told);
+    if (!table.can_scan) table.backfill.cancel();
+    if (is_new_order || (!table.can_scan && told == rows_are_due)) table.read_again(told);
+    if (!drift.empty()) start_reading_again(table, drift, options);
+  }
+
   /// Leaves `snapshot_is_done` unset if the rows are to come from a snapshot, and not from a backfill or not at all.
-  void plan_reading(CapturedTable& table, bool has_key) const {
+  void plan_reading(CapturedTable& table, const std::string& drift) const {
+    const bool has_key = table.can_scan;
     using Mode = SnapshotSettings::Mode;
     const SnapshotSettings& snapshot = options.settings->snapshot;
     const Mode mode = mode_of(table);
@@ -183,11 +220,12 @@ class Starter : StartParts {
       is_done &= can_scan || !sends_again();
     }
     is_done |= mode != Mode::initial;
+    if (table.copy) plan_copy(table, drift);
 
     // A snapshot of a table that appears during a run would hold up the others.
     const bool has_exact_view = start_.snapshot && number(view_lsn_) == start_.position.major;
     if (!is_done && can_scan && !has_exact_view &&
-        (backfill.scan || options.needs_rows_in_order || past_.takes_over || options.has_run)) {
+        (backfill.scan || options.keeps_copy || past_.takes_over || options.has_run)) {
       if (!backfill.scan || backfill.scan->is_silent) backfill.start_scan(true);
       is_done = true;
     }
@@ -229,6 +267,7 @@ class Starter : StartParts {
   std::set<std::string> republished_;
   /// Those of the tables whose rows a connector has sent.
   std::set<std::string> sent_by_connector_;
+  std::map<Oid, TableDigest> digests_;
   Lsn view_lsn_{};
   CaptureStart start_;
 };
@@ -240,7 +279,7 @@ void CaptureStart::add_opening(CapturedTables& tables, Batch& batch) const {
   Arena& arena = batch.arena();
   for (CapturedTable& table : tables) {
     table.add_note(batch, {{.all = forgets_values}}, false);
-    table.add_backfill_notes(batch, false);
+    table.add_copy_notes(batch, false);
     if (!has_restarted || forgets_values) continue;
     // A restore or a failover may have undone what a lookup or a snapshot read beyond the position.
     batch.add(Control{.kind = Control::Kind::invalidate,
@@ -264,6 +303,7 @@ CaptureStart start_capture(const StartParts& parts, const Continuity& continuity
                            const std::vector<CatalogTable>& found, CapturedTables& tables) {
   Starter starter(parts, continuity);
   starter.publish(found);
+  starter.read_all_digests(found);
   starter.prepare_slot();
   for (const CatalogTable& table : found) starter.add_table(table, tables);
   return starter.finish(tables);

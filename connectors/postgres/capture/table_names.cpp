@@ -86,7 +86,7 @@ void check_matched_table(Connection& connection, const CatalogTable& table, cons
   try {
     check_writes_survive(connection, table, options.publication);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::usage || options.needs_rows_in_order || table.leaves.empty() ||
+    if (error.kind() != ErrorKind::usage || options.keeps_copy || table.leaves.empty() ||
         !read_membership(connection, table, options.publication).is_published) {
       throw;
     }

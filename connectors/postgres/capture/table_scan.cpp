@@ -19,6 +19,8 @@ TableScan::TableScan(Connection& connection, Types& types, CatalogTable found, c
   layout.identity = &identity;
   layout.primary_key = table.primary_key;
   layout.set_key(table.row_key());
+  layout.is_key_deferrable = table.has_deferrable_row_key();
+  layout.today = today_of(table, true);
   layout.hides_columns = membership.columns.size() < table.columns.size();
 }
 

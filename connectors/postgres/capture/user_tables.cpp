@@ -26,23 +26,51 @@ UserTables::UserTables(Connection& connection, const CaptureOptions& options)
   const Result rows = connection.query(R"(
       SELECT c.oid, nspname, relname, inhparent, relkind = 'r',
              concat(c.xmin, '/', relacl, '/', (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND indisprimary), '/',
-                    (SELECT count(*) FROM pg_publication_rel WHERE prrelid = c.oid), '/', n.xmin)
+                    (SELECT count(*) FROM pg_publication_rel WHERE prrelid = c.oid), '/', n.xmin),
+             EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisprimary OR indisreplident)), relreplident = 'f'
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_inherits ON inhrelid = c.oid AND relispartition
        WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND c.oid >= 16384
              AND nspname NOT IN ('information_schema', 'detoast')
        ORDER BY nspname, relname)");
   for (int i = 0; i < rows.rows(); ++i) {
-    all_.push_back(
-        {rows.oid(i, 0), {rows.string(i, 1), rows.string(i, 2)}, rows.oid(i, 3), rows.flag(i, 4), rows.string(i, 5)});
+    all_.push_back({rows.oid(i, 0),
+                    {rows.string(i, 1), rows.string(i, 2)},
+                    rows.oid(i, 3),
+                    rows.flag(i, 4),
+                    rows.string(i, 5),
+                    rows.flag(i, 6),
+                    rows.flag(i, 7)});
     if (!rows.is_null(i, 3)) parents_[rows.oid(i, 0)] = rows.oid(i, 3);
   }
+  if (options.keeps_copy) find_split_roots();
+}
+
+Oid UserTables::root_of(Oid oid) const {
+  while (parents_.contains(oid)) oid = parents_.at(oid);
+  return oid;
+}
+
+// Where only the partitions have keys, rows of different ones can share a key, and a change that goes out under the
+// root's name does not say which it is in.
+void UserTables::find_split_roots() {
+  for (const UserTable& table : all_) {
+    if (table.holds_rows && table.parent != Oid{} && table.has_key && !table.has_full_identity)
+      split_roots_.insert(root_of(table.oid));
+  }
+  for (const UserTable& table : all_) {
+    if (table.has_key) split_roots_.erase(table.oid);
+  }
+}
+
+bool UserTables::is_by_partition(const UserTable& table) const {
+  return is_by_partition_ || split_roots_.contains(root_of(table.oid));
 }
 
 std::vector<Oid> UserTables::select(const std::string& pattern) const {
   std::vector<Oid> oids;
   std::vector<QualifiedName> names;
   for (const UserTable& table : all_) {
-    if (table.parent != Oid{} && !is_by_partition_) continue;
+    if (table.parent != Oid{} && !is_by_partition(table)) continue;
     oids.push_back(table.oid);
     names.push_back(table.name);
   }
@@ -53,7 +81,7 @@ std::vector<Oid> UserTables::select(const std::string& pattern) const {
 
 bool UserTables::is_within(const UserTable& table, const std::set<Oid>& oids) const {
   Oid oid = table.oid;
-  while (is_by_partition_ && !oids.contains(oid) && parents_.contains(oid)) oid = parents_.at(oid);
+  while (is_by_partition(table) && !oids.contains(oid) && parents_.contains(oid)) oid = parents_.at(oid);
   return oids.contains(oid);
 }
 
@@ -63,7 +91,7 @@ std::vector<const UserTable*> UserTables::choose(const std::vector<Oid>& matched
   std::vector<const UserTable*> chosen;
   for (const UserTable& table : all_) {
     const auto& [schema, name] = table.name;
-    if ((table.holds_rows || !is_by_partition_) && is_within(table, oids) && settings.schemas.passes(schema) &&
+    if ((table.holds_rows || !is_by_partition(table)) && is_within(table, oids) && settings.schemas.passes(schema) &&
         settings.tables.passes(schema + '.' + name)) {
       chosen.push_back(&table);
     }

@@ -17,6 +17,8 @@ struct UserTable {
   bool holds_rows = true;
   /// Changes with most of what decides whether it can be captured.
   std::string fitness;
+  bool has_key = false;
+  bool has_full_identity = false;
 };
 
 /// The database's own tables and partitions, from one query, and those of them that the options choose.
@@ -35,12 +37,17 @@ class UserTables {
 
  private:
   bool is_within(const UserTable& table, const std::set<Oid>& oids) const;
+  Oid root_of(Oid oid) const;
+  bool is_by_partition(const UserTable& table) const;
+  void find_split_roots();
 
   const CaptureOptions& options_;
   std::vector<UserTable> all_;
   std::map<Oid, Oid> parents_;
   /// Partitions go out under their own names, and not with their root.
   bool is_by_partition_;
+  /// The roots for which that is so anyway.
+  std::set<Oid> split_roots_;
 };
 
 }  // namespace detoast::postgres

@@ -12,6 +12,7 @@ class CheckedTables final : public CheckedSource {
   explicit CheckedTables(const DecoderOptions& options) : options_(options) {}
 
   void add(CatalogTable table, PlannedTable planned);
+  void give_definitions(std::shared_ptr<SourceDefinitions> definitions) { plan_.definitions = std::move(definitions); }
   const std::vector<CatalogTable>& tables() const { return tables_; }
   /// Compares them with the connector's keys, and with the options that name columns.
   void compare_with_options(Findings& findings) const;

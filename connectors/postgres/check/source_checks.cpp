@@ -30,7 +30,7 @@ void check_slots(Connection& sql, const CaptureOptions& capture, Level level, Fi
   const std::optional<Slot> slot = read_slot(sql, name);
   if (slot && slot->is_lost) {
     findings.fail("source", fmt::format("the slot {} has lost its WAL", name),
-                  "Start capture once with --accept-gap, then run detoast backfill");
+                  "Start capture once with --accept-gap. Then run detoast backfill, unless the sink is a database");
   } else if (slot && capture.follows_connector()) {
     findings.pass("source", fmt::format("capture goes on from the connector's slot {}, which holds {} of WAL{}", name,
                                         size_text(slot->retained_bytes), slot->is_active ? " and is being read" : ""));
@@ -62,9 +62,10 @@ void check_slots(Connection& sql, const CaptureOptions& capture, Level level, Fi
 void check_key(const CatalogTable& table, Findings& findings) {
   const Names key = table.row_key();
   if (key.empty()) {
-    return findings.warn(table.label(),
-                         "it has no key, so its rows cannot be looked up, backfilled or written to a Postgres sink",
-                         fmt::format("Run ALTER TABLE {} ADD PRIMARY KEY (...)", table.sql()));
+    return findings.warn(
+        table.label(),
+        "it has no key, so its rows cannot be looked up or read in chunks, and a table sink finds them slowly",
+        fmt::format("Run ALTER TABLE {} ADD PRIMARY KEY (...)", table.sql()));
   }
   if (key == table.primary_key) return findings.pass(table.label(), fmt::format("its key is ({})", joined(key, ", ")));
   const bool is_key_generated =
@@ -170,6 +171,9 @@ std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const De
       [&] { check_publishable(*sql, capture, checked->tables()); },
       arguments.has("table") || capture.follows_connector() ? for_capture : Level::warn);
   checked->compare_with_options(findings);
+  if (!capture.keeps_copy) return checked;
+  checked->give_definitions(capture.open_definitions(stop));
+  for (const Caveat& caveat : copy_caveats(checked->plan())) findings.warn("sink", caveat.problem, caveat.fix);
   return checked;
 }
 

@@ -14,13 +14,6 @@ bool covers(const Names& names, const Names& part) {
   return std::ranges::all_of(part, [&](const std::string& name) { return std::ranges::count(names, name) > 0; });
 }
 
-template <class Relations>
-std::string oid_array(const Relations& relations) {
-  Names oids;
-  for (const CatalogRelation& relation : relations) oids.push_back(to_string(relation.oid));
-  return array_literal(oids);
-}
-
 // The table comes first. pg_partition_tree() would not obey the transaction's snapshot.
 std::vector<CatalogRelation> read_tree(Connection& connection, Oid oid) {
   const Result rows = connection.query(R"(
@@ -96,9 +89,11 @@ void read_columns(Connection& connection, CatalogTable& table) {
       SELECT attname, attnum, atttypid, atttypmod, format_type(atttypid, -1), xmin, attgenerated <> '', attisdropped,
              NOT attnotnull, (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef
                                WHERE adrelid = attrelid AND adnum = attnum AND attgenerated = ''),
-             format_type(atttypid, atttypmod), attlen = -1 AND atttypid >= 16384, attgenerated = 'v'
-        FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum)",
-                                       {to_string(table.oid)});
+             format_type(atttypid, atttypmod), attlen = -1 AND atttypid >= 16384, attgenerated = 'v', attidentity = 'a',
+             (SELECT array_to_string(l.attmissingval, '') FROM pg_attribute l
+               WHERE l.attrelid = ANY ($2::oid[]) AND l.attname = a.attname AND l.atthasmissing LIMIT 1)
+        FROM pg_attribute a WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum)",
+                                       {to_string(table.oid), oid_array(table.leaves)});
   bool has_user_types = false;
   for (int i = 0; i < rows.rows(); ++i) {
     table.last_column = static_cast<int>(rows.integer(i, 1));
@@ -106,7 +101,10 @@ void read_columns(Connection& connection, CatalogTable& table) {
     table.columns.push_back({rows.string(i, 0), table.last_column, rows.oid(i, 2),
                              static_cast<std::int32_t>(rows.integer(i, 3)), rows.string(i, 4), rows.string(i, 5),
                              rows.flag(i, 6), rows.flag(i, 8), rows.string(i, 9), rows.string(i, 10)});
-    table.columns.back().is_virtual = rows.flag(i, 12);
+    CatalogColumn& column = table.columns.back();
+    column.is_virtual = rows.flag(i, 12);
+    column.is_always_identity = rows.flag(i, 13);
+    if (!rows.is_null(i, 14)) column.older_rows_value = rows.text(i, 14);
     has_user_types |= rows.flag(i, 11);
   }
   if (has_user_types) read_type_evidence(connection, table);

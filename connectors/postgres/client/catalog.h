@@ -31,6 +31,10 @@ struct CatalogColumn {
   std::string type_evidence;
   /// It is generated when it is read, and so is in no stream.
   bool is_virtual = false;
+  /// GENERATED ALWAYS AS IDENTITY, which no UPDATE can set.
+  bool is_always_identity = false;
+  /// What the rows have that are older than the column, until the table is rewritten.
+  std::optional<std::string> older_rows_value;
 };
 
 /// A table, or one of its partitions.
@@ -90,8 +94,16 @@ struct CatalogTable : CatalogRelation {
   /// The columns that identify a row in every change: the primary key, or else the replica identity's index. Empty if
   /// there are none.
   Names row_key() const;
+  bool has_deferrable_row_key() const { return has_deferrable_key && row_key() == primary_key; }
   std::uint64_t estimated_rows() const;
 };
+
+template <class Relations>
+std::string oid_array(const Relations& relations) {
+  Names oids;
+  for (const CatalogRelation& relation : relations) oids.push_back(to_string(relation.oid));
+  return array_literal(oids);
+}
 
 /// Finds a relation by its exact names.
 std::optional<Oid> find_relation(Connection& connection, std::string_view schema, std::string_view name);

@@ -9,6 +9,8 @@
 #include <charconv>
 #include <utility>
 
+#include "processor/base/quoted.h"
+
 namespace detoast::postgres {
 namespace {
 
@@ -83,11 +85,8 @@ void check_syntax(const std::string& dsn) {
 
 }  // namespace
 
-std::string quote_name(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
+std::string quote_name(std::string_view name) { return in_double_quotes(name); }
+std::string quote_text(std::string_view text) { return in_quotes(text, '\''); }
 
 std::string quote_element(std::string_view text) {
   std::string quoted = "\"";
@@ -189,6 +188,12 @@ void Connection::on_warning(std::function<void(const ServerError&)> listener) {
     if (sqlstate != nullptr) (*static_cast<Listener*>(to))(server_says(notice, sqlstate));
   };
   PQsetNoticeReceiver(get(), receive, listener_.get());
+}
+
+void Connection::take_any_bytes() {
+  const char* const encoding = PQparameterStatus(get(), "server_encoding");
+  has_any_bytes_ = encoding != nullptr && std::string_view(encoding) == "SQL_ASCII";
+  if (has_any_bytes_) query("SET client_encoding = 'SQL_ASCII'");
 }
 
 int Connection::version() const { return PQserverVersion(get()); }

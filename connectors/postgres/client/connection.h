@@ -22,6 +22,8 @@ enum class Oid : std::uint32_t {};
 inline std::string to_string(Oid oid) { return std::to_string(static_cast<std::uint32_t>(oid)); }
 
 std::string quote_name(std::string_view name);
+/// A string literal, under standard_conforming_strings.
+std::string quote_text(std::string_view text);
 /// A text in double quotes, as it stands in an array or an hstore.
 std::string quote_element(std::string_view text);
 /// A Postgres array of these texts, to be passed as one parameter.
@@ -94,6 +96,11 @@ class Connection {
   /// True if next_row() would not have to wait. It gives up once the server is silent for `wait`.
   bool has_answer(std::chrono::milliseconds wait);
 
+  /// In a SQL_ASCII database, has texts pass as the bytes that they are. Otherwise they must be UTF-8.
+  void take_any_bytes();
+  /// Texts from this server need not be UTF-8.
+  bool has_any_bytes() const { return has_any_bytes_; }
+
   /// Such as 150004.
   int version() const;
   /// The server's session may be another in each transaction. Never true of a replication connection.
@@ -137,6 +144,7 @@ class Connection {
   std::optional<LocalSettings> local_settings_;
   /// The open transaction is not the caller's, and ends with the query.
   bool owns_transaction_ = false;
+  bool has_any_bytes_ = false;
 };
 
 }  // namespace detoast::postgres

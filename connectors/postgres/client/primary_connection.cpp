@@ -11,6 +11,7 @@ Connection& PrimaryConnection::get() {
     throw Error(ErrorKind::usage, "--source is a standby, where what is read cannot be placed in the log",
                 "Point it at the primary");
   }
+  if (takes_any_bytes_) opened.take_any_bytes();
   return connection_.emplace(std::move(opened));
 }
 

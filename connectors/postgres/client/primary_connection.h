@@ -10,7 +10,8 @@ namespace detoast::postgres {
 /// The one connection that lookups and catalog checks share. It is opened when first needed, and again after close().
 class PrimaryConnection {
  public:
-  PrimaryConnection(std::string dsn, const StopFlag& stop) : dsn_(std::move(dsn)), stop_(stop) {}
+  PrimaryConnection(std::string dsn, const StopFlag& stop, bool takes_any_bytes = false)
+      : dsn_(std::move(dsn)), stop_(stop), takes_any_bytes_(takes_any_bytes) {}
 
   /// Throws ErrorKind::usage for a standby.
   Connection& get();
@@ -19,6 +20,7 @@ class PrimaryConnection {
  private:
   std::string dsn_;
   const StopFlag& stop_;
+  bool takes_any_bytes_;
   std::optional<Connection> connection_;
 };
 

@@ -19,7 +19,7 @@ void Pipeline::check(int succeeded) const {
   if (succeeded != 1) connection_.fail();
 }
 
-void Pipeline::send(Statement& statement, std::span<const char* const> values, std::size_t rows) {
+void Pipeline::send(Statement& statement, std::span<const char* const> values, std::size_t serial, std::size_t rows) {
   PGconn* const to = connection_.get();
   if (sent_.empty()) check(PQsetnonblocking(to, 1) == 0 ? PQenterPipelineMode(to) : 0);
   const int count = static_cast<int>(values.size());
@@ -28,12 +28,12 @@ void Pipeline::send(Statement& statement, std::span<const char* const> values, s
   if (statement.name.empty() && names_ < max_prepared && !connection_.is_pooled()) {
     statement.name = "detoast" + std::to_string(++names_);
     check(PQsendPrepare(to, statement.name.c_str(), statement.sql.c_str(), count, types));
-    sent_.push_back({&statement, true, 0});
+    sent_.push_back({&statement, true, 0, serial});
   }
   check(statement.name.empty()
             ? PQsendQueryParams(to, statement.sql.c_str(), count, types, values.data(), nullptr, nullptr, 0)
             : PQsendQueryPrepared(to, statement.name.c_str(), count, values.data(), nullptr, nullptr, 0));
-  sent_.push_back({&statement, false, statement.needs_rows ? rows : 0});
+  sent_.push_back({&statement, false, statement.needs_rows ? rows : 0, serial});
   for (const char* value : values) unflushed_bytes_ += 16 + (value != nullptr ? std::strlen(value) : 0);
   if (unflushed_bytes_ >= flush_bytes) flush();
 }
@@ -65,7 +65,7 @@ Pipeline::Outcome Pipeline::finish() {
   PGconn* const from = connection_.get();
   check(PQpipelineSync(from));
   flush();
-  for (const auto& [statement, is_preparation, needed_rows] : sent_) {
+  for (const auto& [statement, is_preparation, needed_rows, serial] : sent_) {
     const Result result = next_result();
     const ExecStatusType status = PQresultStatus(result.get());
     const bool has_run = status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
@@ -74,6 +74,7 @@ Pipeline::Outcome Pipeline::finish() {
         has_run && needed_rows > 0 && std::strtoull(PQcmdTuples(result.get()), nullptr, 10) < needed_rows;
     if (outcome.culprit == nullptr && (is_short || !has_run)) {
       outcome.culprit = statement;
+      outcome.serial = serial;
       if (!has_run) outcome.error = connection_.error_of(result.get());
     }
     // A null result ends each statement's.

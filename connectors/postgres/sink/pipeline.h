@@ -27,12 +27,14 @@ class Pipeline {
     /// The first statement that failed or changed too few rows; null if none did.
     const Statement* culprit = nullptr;
     std::optional<ServerError> error;
+    /// As it was sent with.
+    std::size_t serial = 0;
   };
 
   Pipeline(Connection& connection, const StopFlag& stop) : connection_(connection), stop_(stop) {}
 
   /// A null value is NULL. The statement must live until finish().
-  void send(Statement& statement, std::span<const char* const> values, std::size_t rows = 1);
+  void send(Statement& statement, std::span<const char* const> values, std::size_t serial, std::size_t rows = 1);
   /// Waits for all that was sent.
   Outcome finish();
 
@@ -41,6 +43,7 @@ class Pipeline {
     Statement* statement;
     bool is_preparation;
     std::size_t needed_rows;
+    std::size_t serial;
   };
 
   void check(int succeeded) const;

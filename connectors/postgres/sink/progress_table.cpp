@@ -7,8 +7,6 @@
 namespace detoast::postgres {
 namespace {
 
-constexpr int format_version = 1;
-constexpr std::string_view position_name = "position";
 constexpr const char* create_table =
     "CREATE TABLE IF NOT EXISTS detoast.progress (pipeline text, name bytea, format int NOT NULL, value bytea NOT "
     "NULL, "
@@ -28,8 +26,8 @@ std::string bytes_of(std::string_view bytea) {
 
 }  // namespace
 
-ProgressTable::ProgressTable(Connection& connection, const CapturePlan& plan)
-    : connection_(connection), pipeline_(fmt::format("'{}'", plan.pipeline)) {
+ProgressTable::ProgressTable(Connection& connection, const std::string& pipeline)
+    : connection_(connection), pipeline_(quote_text(pipeline)) {
   create();
 }
 
@@ -69,21 +67,13 @@ void ProgressTable::create() {
   }
 }
 
-Progress ProgressTable::read() {
-  const Result rows =
-      connection_.query("SELECT name, format, value FROM detoast.progress WHERE pipeline = " + pipeline_);
-  Progress progress;
-  for (int i = 0; i < rows.rows(); ++i) {
-    if (rows.integer(i, 1) > format_version) {
-      throw Error(ErrorKind::usage, "detoast.progress in the sink was written by a newer detoast", "Upgrade detoast");
-    }
-    if (const std::string name = bytes_of(rows.text(i, 0)); name == position_name) {
-      progress.checkpoint = parse_position(bytes_of(rows.text(i, 2)));
-    } else {
-      progress.notes[name] = bytes_of(rows.text(i, 2));
-    }
-  }
-  return progress;
+std::vector<ProgressRow> ProgressTable::read(Connection& connection) {
+  std::vector<ProgressRow> all;
+  if (!find_relation(connection, "detoast", "progress")) return all;
+  const Result rows = connection.query("SELECT pipeline, name, format, value FROM detoast.progress");
+  for (int i = 0; i < rows.rows(); ++i)
+    all.push_back({rows.string(i, 0), bytes_of(rows.text(i, 1)), rows.integer(i, 2), bytes_of(rows.text(i, 3))});
+  return all;
 }
 
 bool ProgressTable::has(const Note& note) {
@@ -101,9 +91,7 @@ std::string ProgressTable::sql(const Note& note) const {
   return fmt::format(
       "INSERT INTO detoast.progress VALUES ({}, {}, {}, {}) ON CONFLICT (pipeline, name) DO UPDATE SET format = "
       "excluded.format, value = excluded.value;",
-      pipeline_, bytea_literal(note.name), format_version, bytea_literal(note.bytes));
+      pipeline_, bytea_literal(note.name), progress_format, bytea_literal(note.bytes));
 }
-
-std::string ProgressTable::sql(Position position) const { return sql(Note{position_name, to_string(position)}); }
 
 }  // namespace detoast::postgres

@@ -2,9 +2,8 @@
 
 #include <string>
 
-#include "connectors/kit/capture_plan.h"
+#include "connectors/kit/tables/sink_database.h"
 #include "connectors/postgres/client/catalog.h"
-#include "processor/model/batch.h"
 
 namespace detoast::postgres {
 
@@ -12,16 +11,16 @@ namespace detoast::postgres {
 class ProgressTable {
  public:
   /// Creates the table if need be.
-  ProgressTable(Connection& connection, const CapturePlan& plan);
+  ProgressTable(Connection& connection, const std::string& pipeline);
 
   /// Throws unless the role may use the table, or create it.
   static void check_rights(Connection& connection);
+  /// The rows of all pipelines.
+  static std::vector<ProgressRow> read(Connection& connection);
 
-  Progress read();
   bool has(const Note& note);
-  /// SQL that stores a note, or the position.
+  /// SQL that stores a note.
   std::string sql(const Note& note) const;
-  std::string sql(Position position) const;
 
  private:
   void create();

@@ -24,15 +24,22 @@ void append_element(std::string& array, const char* value) {
 
 }  // namespace
 
-bool WriteGroups::add(RowStatement& statement, std::span<const char* const> values) {
+void WriteGroups::send(RowStatement& statement, std::span<const char* const> values, std::size_t serial) {
+  if (add(statement, values, serial)) return;
+  flush();
+  pipeline_.send(statement, values, serial);
+}
+
+bool WriteGroups::add(RowStatement& statement, std::span<const char* const> values, std::size_t serial) {
   if (!statement.for_many) return false;
   std::size_t bytes = 0;
   for (const char* value : values) bytes += value != nullptr ? strnlen(value, max_row_bytes) : 0;
   if (bytes >= max_row_bytes) return false;
 
-  std::size_t row = std::hash<const Target*>{}(statement.target);
+  std::size_t row = std::hash<std::uint32_t>{}(statement.table_oid);
   for (const std::size_t part : statement.key_parameters) row = row * 31 + std::hash<std::string_view>{}(values[part]);
   if (rows_.size() >= max_rows || rows_.contains(row)) flush();
+  if (rows_.empty()) first_serial_ = serial;
   rows_.insert(row);
   auto group = std::ranges::find(groups_, &statement, &Group::statement);
   if (group == groups_.end()) group = groups_.insert(group, {&statement, std::vector<std::string>(values.size())});
@@ -47,7 +54,7 @@ void WriteGroups::flush() {
   for (Group& group : groups_) {
     values.clear();
     for (std::string& array : group.arrays) values.push_back(array.append("}").c_str());
-    pipeline_.send(*group.statement->for_many, values, group.rows);
+    pipeline_.send(*group.statement->for_many, values, first_serial_, group.rows);
   }
   groups_.clear();
   rows_.clear();

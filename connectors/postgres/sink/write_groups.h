@@ -14,12 +14,18 @@ class WriteGroups {
  public:
   explicit WriteGroups(Pipeline& pipeline) : pipeline_(pipeline) {}
 
-  /// Returns false, taking nothing, if the write must go by itself. `values` are its parameters.
-  bool add(RowStatement& statement, std::span<const char* const> values);
-  /// Sends what it has. Call it before anything else is sent.
-  void flush();
+  /// `values` are the statement's parameters.
+  void send(RowStatement& statement, std::span<const char* const> values, std::size_t serial);
+  Pipeline::Outcome finish() {
+    flush();
+    return pipeline_.finish();
+  }
 
  private:
+  /// Returns false, taking nothing, if the write must go by itself.
+  bool add(RowStatement& statement, std::span<const char* const> values, std::size_t serial);
+  void flush();
+
   struct Group {
     RowStatement* statement;
     /// For each parameter, an array without its end.
@@ -29,6 +35,8 @@ class WriteGroups {
 
   Pipeline& pipeline_;
   std::vector<Group> groups_;
+  /// That of the first write in the groups.
+  std::size_t first_serial_ = 0;
   /// A hash of each row that the groups touch. A collision only ends them early.
   std::unordered_set<std::size_t> rows_;
 };

@@ -31,7 +31,8 @@ std::string new_token() {
 
 }  // namespace
 
-WriterLock::WriterLock(Connection& connection, ProgressTable& table, std::string pipeline, const StopFlag& stop)
+WriterLock::WriterLock(Connection& connection, ProgressTable& table, std::string pipeline, bool has_claim,
+                       const StopFlag& stop)
     : connection_(connection),
       table_(table),
       pipeline_(std::move(pipeline)),
@@ -40,7 +41,7 @@ WriterLock::WriterLock(Connection& connection, ProgressTable& table, std::string
     const std::string holder = find_unknown_holder();
     if (holder.empty()) {
       if (try_take_over()) return;
-      end_earlier_writer();
+      has_claim ? end_earlier_writer() : await_other_writer(stop);
       deadline = Clock::now() + patience;
     } else if (Clock::now() > deadline) {
       throw Error(ErrorKind::transient,
@@ -107,7 +108,7 @@ void WriterLock::begin(const std::string& sql) {
   // The token is read by a statement of its own, which sees all that was committed before the lock was ours.
   if (!try_lock() || !table_.has({token_name, token_})) {
     connection_.query("ROLLBACK");
-    throw Error(ErrorKind::transient, "another capture has taken over the sink");
+    throw Error(ErrorKind::transient, "another process has taken over the sink");
   }
   connection_.query(sql);
 }

@@ -11,8 +11,9 @@ namespace detoast::postgres {
 /// token in the progress table, which any later writer replaces or removes.
 class WriterLock {
  public:
-  /// Returns once the earlier writer can commit nothing more. The caller must have claimed the slot.
-  WriterLock(Connection& connection, ProgressTable& table, std::string pipeline, const StopFlag& stop);
+  /// Returns once the earlier writer can commit nothing more. If the caller has claimed the slot, that writer is
+  /// ended. Otherwise it is waited for.
+  WriterLock(Connection& connection, ProgressTable& table, std::string pipeline, bool has_claim, const StopFlag& stop);
 
   /// Opens a transaction and runs `sql` in it. Throws ErrorKind::transient if another writer has taken over.
   void begin(const std::string& sql);

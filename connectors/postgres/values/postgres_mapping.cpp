@@ -3,7 +3,9 @@
 #include "connectors/postgres/values/column_defaults.h"
 #include "connectors/postgres/values/masks.h"
 #include "connectors/postgres/values/source_block.h"
+#include "connectors/postgres/values/topic_decoder.h"
 #include "connectors/postgres/values/type_schemas.h"
+#include "connectors/postgres/values/value_reader.h"
 
 namespace detoast::postgres {
 namespace {
@@ -37,6 +39,8 @@ class PostgresMapping final : public DebeziumMapping {
                           Arena& arena) const override {
     return masked_text(type, text, mask, modes.binary, arena);
   }
+  std::unique_ptr<ColumnDecoder> decoder_for(const ColumnHints& hints) const override { return topic_decoder(hints); }
+  const ValueReader& values() const override { return value_reader(); }
   std::string connector_name() const override { return "postgresql"; }
   Part source_block(const TableName& table, const std::string& server_name) const override {
     return postgres::source_block(table, server_name);

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "formats/debezium/config/column_mask.h"
+#include "formats/debezium/draft/column_decoder.h"
 #include "formats/debezium/draft/draft.h"
 #include "formats/debezium/value_modes.h"
 #include "processor/model/table_schema.h"
@@ -39,6 +40,10 @@ class DebeziumMapping {
   /// A cell's bytes as the mask leaves them. They lie in `bytes` or in `arena`.
   virtual std::string_view masked(const ColumnType& type, std::string_view bytes, const ColumnMask& mask,
                                   const ValueModes& modes, Arena& arena) const = 0;
+
+  /// For a topic's events: what undoes append_json(), and what reads the cells that it makes.
+  virtual std::unique_ptr<ColumnDecoder> decoder_for(const ColumnHints& hints) const = 0;
+  virtual const ValueReader& values() const = 0;
 
   /// As `source.connector` has it.
   virtual std::string connector_name() const = 0;

@@ -58,6 +58,8 @@ struct CaptureSettings {
   /// a setting that is unsupported: see `verdicts`. `events.mapping` is left for the caller.
   static CaptureSettings read(const ConnectorSettings& given, bool is_connector);
 
+  /// The sink applies changes to rows, and takes no events.
+  bool is_for_tables = false;
   /// A libpq connection string; empty if the settings have none.
   std::string connection;
   std::string slot, publication;

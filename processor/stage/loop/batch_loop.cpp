@@ -131,6 +131,7 @@ void BatchLoop::use_pause() {
     close_batch(Close::overlapped);
   } else {
     committer_.settle();
+    parts_.sink.tend();
   }
 }
 
@@ -171,6 +172,8 @@ bool BatchLoop::handle(std::span<Item> items) {
     ++tally_.dropped;
   } else if (!committer_.is_replay(item) && item.event.capture.purpose != Purpose::store) {
     failure = delivery_.deliver(item);
+  } else if (!item.unreadable.empty()) {
+    stage_.forget_row(item.event, split_names(item.unchanged_columns));
   }
   if (failure) {
     failure_ = failure;

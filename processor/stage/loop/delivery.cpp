@@ -40,7 +40,7 @@ std::optional<Error> Delivery::deliver(const Item& item) {
                             options_.on_miss == OnMiss::keep ? "the marker stays" : "the event is dead-lettered"));
     }
   }
-  if (event.capture.notice == nullptr) tally_.count(event);
+  if (event.capture.notice == nullptr && !event.announces_schema()) tally_.count(event);
   if (event.topic.stray_markers > 0 && !missed) {
     const std::string reason = "the record has a marker, but not in a row of any shape that detoast can fill";
     if (options_.on_miss != OnMiss::keep) return reject(item, reason, go_on);

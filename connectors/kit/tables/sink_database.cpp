@@ -1,0 +1,31 @@
+#include "connectors/kit/tables/sink_database.h"
+
+#include <algorithm>
+
+#include "processor/base/log.h"
+
+namespace detoast {
+
+std::vector<std::string> SinkDatabase::emptying_sql(std::span<const TableDescription* const> tables) {
+  std::vector<std::string> sql;
+  for (const TableDescription* table : tables) sql.push_back("DELETE FROM " + table_sql(table->name));
+  return sql;
+}
+
+QualifiedName as_written(const TablePattern& text, std::string_view home_schema) {
+  const std::vector<QualifiedName> names = text.readings(home_schema);
+  if (names.empty())
+    throw Error(ErrorKind::usage, "the right side of a --map has too many dots", "Put the name in double quotes");
+  const auto is_as_written = [&](const QualifiedName& name) {
+    return text.text().ends_with(name.name) && (text.text() == name.name || text.text().starts_with(name.schema));
+  };
+  const auto found = std::ranges::find_if(names, is_as_written);
+  return found != names.end() ? *found : names.front();
+}
+
+void await_other_writer(const StopFlag& stop) {
+  log::warn_once("another process of this pipeline is writing to the sink; waiting for it to end");
+  stop.sleep(std::chrono::milliseconds(200));
+}
+
+}  // namespace detoast

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "connectors/kit/tables/schema_step.h"
+#include "connectors/postgres/client/definitions.h"
+#include "connectors/postgres/sink/sink_catalog.h"
+
+namespace detoast::postgres {
+
+/// The statements that create and change a sink's tables, with the types that they need. Without a Postgres `source`,
+/// which may be null, it knows only what a schema says.
+struct TableSql {
+  SinkColumn column_for(const ColumnSchema& column) const;
+  Names creation(const QualifiedName& table, const TableSchema& schema) const;
+  Names addition(const TableDescription& table, const ColumnSchema& column,
+                 const std::optional<std::string>& value) const;
+  Names alteration(const TableDescription& table, const SinkColumn& own, const SinkColumn& wanted) const;
+  Names renaming(const QualifiedName& from, const QualifiedName& to) const;
+  /// For the labels, partitions and generated columns that the table lacks.
+  std::vector<SchemaStep> own_steps(const PostgresDescription& table, const TableSchema& schema) const;
+
+  Connection& sink;
+  Definitions* source;
+};
+
+}  // namespace detoast::postgres
