@@ -68,6 +68,7 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
   const SinkType& sink_type = all_connectors().sink_for(arguments.text("sink"));
   settings.loop.has_timed_transactions = sink_type.traits.has_timed_transactions;
   settings.loop.sink_streams = sink_type.traits.streams;
+  settings.loop.sink_has_rows = sink_type.traits.applies_to_rows;
   settings.loop.waits_to_start = arguments.has("standby");
   const StopFlag& stop = stop_on_signals();
 

@@ -17,8 +17,9 @@ lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/detoast
 venv=$cache/venv-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
 
-# The user postgres must be able to run it, and cannot enter root's home.
-pg18=$([ "$(id -u)" = 0 ] && echo /var/cache/detoast || echo "$cache")/pg18
+# The servers' own users must be able to run them, and cannot enter root's home.
+servers=$([ "$(id -u)" = 0 ] && echo /var/cache/detoast || echo "$cache")
+pg18=$servers/pg18
 
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)
@@ -62,6 +63,7 @@ need_e2e() {
   need_postgis
   need_promtool
   need_minio
+  need_mysql
 }
 
 need_postgis() {
@@ -100,6 +102,11 @@ need_streams() {
   [ ! -e "$folder/Filler.class" ] || return 0
   mvn --quiet --batch-mode --file bench/streams/pom.xml dependency:copy-dependencies -DoutputDirectory="$folder" >&2
   javac -cp "$STREAMS_CLASSPATH" -d "$folder" bench/streams/Filler.java
+}
+
+need_mysql() {
+  from_conda_forge "$servers/mysql84" mysql-server=8.4
+  export MYSQL_84=$servers/mysql84/bin/mysqld
 }
 
 need_pg18() { from_conda_forge "$pg18" postgresql=18 pgvector; }

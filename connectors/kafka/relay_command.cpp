@@ -80,7 +80,7 @@ std::vector<Option> table_sink_options(const Connectors& connectors) {
 int run_relay(const Program& program, const Arguments& arguments) {
   if (arguments.has("sink")) {
     PipelineSettings settings(arguments);
-    settings.loop.stage.drop_superseded = true;
+    settings.loop.stage.drop_superseded = settings.loop.sink_has_rows = true;
     return relay_to_tables(program, arguments, settings, relay_options(arguments, settings));
   }
   for (const Option& option : table_sink_options(program.connectors)) {

@@ -9,7 +9,7 @@ from harness.kafka import Broker, Relay  # noqa: E402
 from harness.leftovers import swept_temporary_folder  # noqa: E402
 from harness.postgres import Capture, Database, Server  # noqa: E402
 from harness.shards import arrange  # noqa: E402
-from harness.sinks import MysqlServer, MysqlSink, PostgresSink  # noqa: E402
+from harness.sinks import Mysql84Server, MysqlServer, MysqlSink, PostgresSink  # noqa: E402
 from harness.targets import TARGETS, KafkaTarget, PostgresTarget  # noqa: E402
 
 
@@ -102,6 +102,12 @@ def target(request, target_type):
 @pytest.fixture(scope="session")
 def mysql_server():
     with MysqlServer() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def mysql84_server():
+    with Mysql84Server() as started:
         yield started
 
 

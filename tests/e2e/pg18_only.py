@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness.cases import CASES, check_case
 from harness.debezium import Connector
 from harness.events import after, flags
 from harness.postgres import Capture
@@ -57,6 +58,11 @@ def test_a_published_generated_column_is_filled_until_its_expression_changes(db,
     db.sql("ALTER TABLE t ALTER g SET EXPRESSION AS (reverse(a))", TOUCH)
     [line] = capture.run().records
     assert (flags(line), [after(line)]) == ({"looked-up": "g"}, db.sql("SELECT * FROM t"))
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name.endswith("-pg18")])
+def test_case(server, tmp_path, name):
+    assert check_case(server, tmp_path, name) == ("refused" if name.startswith("generated") else "equal")
 
 
 STORED = "g int GENERATED ALWAYS AS (id * 2) STORED"

@@ -15,8 +15,6 @@ def test_every_type_arrives_in_tables_that_it_creates(db, tmp_path):
     with Database(db.server) as sink:
         options = ["--sink", sink.dsn, "--create-tables", "--map", "public.*=copy.*", "--exclude-table", "keyless"]
         db.psql(before)
-        capture.run(*options, code=2).says("cannot create copy.kinds", "types and extensions")
-        sink.psql(before.partition("CREATE TABLE")[0])
         capture.run(*options)
         db.psql(later)
         db.sql("UPDATE kinds SET c_integer = 5")
@@ -82,7 +80,7 @@ def test_a_new_or_renamed_column_stops_the_run_at_its_first_event(db, capture, r
     capture.run(*replica.options)
     db.sql(TOUCH, "ALTER TABLE docs RENAME witness TO proof", TOUCH, "ALTER TABLE docs ADD note varchar(9)", TOUCH)
     replica.sql("DROP TRIGGER journal ON docs")
-    capture.run(*replica.options, code=2).says("has no column proof", 'RENAME "witness" TO "proof"')
+    capture.run(*replica.options, code=2).says("renamed witness to proof", 'RENAME COLUMN "witness" TO "proof"')
     assert replica.value("SELECT views FROM docs") == 1
     replica.sql("ALTER TABLE docs RENAME witness TO proof")
     fix = 'ALTER TABLE "public"."docs" ADD COLUMN "note" character varying(9)'
@@ -118,9 +116,10 @@ def test_a_column_that_would_round_stops_the_run_until_it_is_widened(db, tmp_pat
 
 
 @pytest.mark.versioned
-def test_a_deferrable_key_is_refused(db, tmp_path, replica):
+def test_a_deferrable_key_needs_one_in_the_sink(db, tmp_path, replica):
     db.sql("CREATE TABLE t (id int PRIMARY KEY DEFERRABLE); ALTER TABLE t REPLICA IDENTITY FULL")
-    Capture(db, tmp_path, ["t"]).run(*replica.options, "--create-tables", code=2).says("deferrable", "--exclude-table")
+    replica.sql("CREATE TABLE t (id int PRIMARY KEY)")
+    Capture(db, tmp_path, ["t"]).run(*replica.options, code=2).says("two rows can share it", "deferrable")
 
 
 @pytest.mark.versioned
@@ -232,14 +231,14 @@ def test_wrong_uses_are_refused(db, capture, replica):
     capture.run(*replica.options, "--map", "nowhere=docs", code=2).says("nowhere", "not captured")
     capture.run(*replica.options, "--map", "docs", code=2).says("SOURCE_TABLE=SINK_TABLE")
     capture.run(*replica.options, "--schemas", code=2).says("--schemas needs")
-    capture.run("--create-tables", code=2).says("needs a Postgres sink")
-    capture.run("--standby", code=2).says("needs a Kafka or Postgres sink")
-    capture.run("--sink", "mysql://app:secret@db/shop", code=2).says("unknown kind")
+    capture.run("--create-tables", code=2).says("needs a Postgres, MySQL or SQLite sink")
+    capture.run("--standby", code=2).says("needs a Kafka, Postgres, MySQL or SQLite sink")
+    capture.run("--sink", "oracle://app:secret@db/shop", code=2).says("unknown kind")
     for more in ([], ["--standby"]):
         run = capture.run("--sink", f"postgresql://app:secret@127.0.0.1:{free_port()}/shop", *more, code=1)
         run.says("the sink: cannot connect")
         assert "secret" not in run.err
-    db.sql("CREATE TABLE keyless (n int); ALTER TABLE keyless REPLICA IDENTITY FULL")
+    db.sql("CREATE TABLE keyless (n int)")
     capture.run(*replica.options, "--table", "keyless", code=2).says("has no key", "--exclude-table")
     capture.run(
         "--sink",

@@ -61,7 +61,7 @@ struct RowLayout {
   const ValueReader* values = nullptr;
 };
 
-/// A value in the form that a SinkTable stores, followed by a zero byte. It is absent for NULL.
+/// A value in the form that a SinkTable stores; absent for NULL. One that is transmitted is followed by a zero byte.
 using Field = std::optional<std::string_view>;
 
 /// Which columns an update writes: a character for each.

@@ -238,8 +238,8 @@ Statements MysqlSession::addition_sql(const TableDescription& table, const Table
   Arena arena;
   const std::string_view stored = stored_value(made, {}, schema.columns[column].type, *schema.values, *value, arena);
   if (made.type_sql.starts_with("LONG") || made.type.kind == ColumnType::Kind::bytea) {
-    append_hex(sql += " DEFAULT (_binary X'", stored);
-    return {sql + "')"};
+    append_hex(sql += " DEFAULT (UNHEX('", stored);
+    return {sql + "'))"};
   }
   append_literal(sql += " DEFAULT ", made, stored);
   return {sql};

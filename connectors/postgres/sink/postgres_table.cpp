@@ -100,7 +100,10 @@ void PostgresTable::update_by_row(const RowWrite& write, WriteForm form) {
 // The index may need a column or a function that the sink lacks.
 void PostgresTable::evict(const RowWrite& write, const UniqueIndex& index) {
   connection_.query("SAVEPOINT eviction");
-  send(statements_.evict(index), write);
+  Arena arena;
+  std::vector<Field> values;
+  for (const Field& value : write.values) values.push_back(value ? Field(arena.copy(*value)) : value);
+  send(statements_.evict(index), {.values = values});
   const std::optional<ServerError> error = groups_.finish().error;
   if (error && error->kind() == ErrorKind::transient) throw ServerError(*error);
   connection_.query(error ? "ROLLBACK TO eviction; RELEASE eviction" : "RELEASE eviction");

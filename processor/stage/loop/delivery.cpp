@@ -37,7 +37,9 @@ std::optional<Error> Delivery::deliver(const Item& item) {
     if (options_.on_miss != OnMiss::stop && tally_.is_first_miss(event, cell)) {
       log::warn(fmt::format("{}: {}; {} (said once for each column)", parts_.source.locate(item),
                             describe_miss(event, cell.name, options_.stage.columns),
-                            options_.on_miss == OnMiss::keep ? "the marker stays" : "the event is dead-lettered"));
+                            options_.on_miss != OnMiss::keep ? "the event is dead-lettered"
+                            : options_.sink_has_rows         ? "the sink keeps the one that it has"
+                                                             : "the marker stays"));
     }
   }
   if (event.capture.notice == nullptr && !event.announces_schema()) tally_.count(event);

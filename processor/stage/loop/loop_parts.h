@@ -23,6 +23,8 @@ struct LoopOptions {
   /// The loop sets `look_up` and `stop_on_miss` itself.
   StageOptions stage;
   OnMiss on_miss = OnMiss::keep;
+  /// The sink applies changes to rows, and so stores no marker.
+  bool sink_has_rows = false;
   /// A batch closes when its output and staged state reach this size.
   std::size_t batch_bytes = std::size_t{8} << 20U;
   /// The sink bounds the output that it holds, so only staged state counts, up to half of that size.

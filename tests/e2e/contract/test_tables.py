@@ -34,11 +34,11 @@ def test_an_unknown_value_is_kept_from_the_row_or_else_not_stored(db, capture, t
     assert target.docs() == db.docs()
 
 
-def test_a_value_that_changed_with_no_event_is_written_once_it_is_looked_up(db, capture, target):
+def test_a_value_that_changed_with_no_event_is_written(db, capture, target):
     db.sql(rows(1), "DROP TRIGGER witness ON docs")
     capture.run(*target.options)
     db.sql("ALTER TABLE docs ALTER body TYPE text USING upper(body)", TOUCH)
-    assert "detoast backfill" in capture.run(*target.options).err
+    assert "read again" in capture.run(*target.options).err
     assert target.docs() == db.docs()
 
 

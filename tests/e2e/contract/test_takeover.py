@@ -45,6 +45,8 @@ def test_standbys_take_turns(db, tmp_path, target):
     assert target.docs() == db.docs()
 
 
+# Nothing can take SQLite's write lock from a frozen process.
+@pytest.mark.sinks(has_server=True)
 @pytest.mark.slow
 def test_a_frozen_process_is_replaced_and_then_stands_by(db, tmp_path, target):
     db.sql(rows(30), f"ALTER DATABASE {db.name} SET wal_sender_timeout = '2s'")

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 
 import psycopg
@@ -22,6 +23,15 @@ class MysqlServer(Daemon):
 
     def start(self):
         subprocess.run([STACK, "mysql", self.folder, str(self.port), *self.settings], check=True)
+
+
+class Mysql84Server(MysqlServer):
+    """Oracle's MySQL, where the other is MariaDB."""
+
+    def start(self):
+        lean = ["--skip-log-bin", "--performance-schema=0"]
+        command = [STACK, "mysql", self.folder, str(self.port), *lean, *self.settings]
+        subprocess.run(command, check=True, env=os.environ | {"MYSQLD": os.environ["MYSQL_84"]})
 
 
 class Sink:

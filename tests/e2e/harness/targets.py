@@ -1,12 +1,16 @@
 """The sinks of `capture`, with one vocabulary for the table `docs`. The tests in contract/ run on each of TARGETS."""
 
+import sqlite3
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
+
+import pymysql
 
 from harness.events import after, flags, fold, witness
 from harness.kafka import Broker
 from harness.postgres import Database, Server
 from harness.program import parse_lines
+from harness.sinks import Mysql84Server, MysqlServer
 
 # Logs each change that the sink applies, in the sink's transaction.
 JOURNAL = """
@@ -34,6 +38,8 @@ class Target(AbstractContextManager, ABC):
     takes_schemas = False
     dead_letters_go_to_a_file = True
     has_server = False
+    # For a table sink: "postgres", "mysql" or "sqlite".
+    dialect = ""
 
     # With has_server: it is on `self.server`, and this makes another, for a test to crash.
     server_type: type
@@ -94,18 +100,44 @@ class Publisher(Target):
 class Table(Target):
     """A sink that applies changes to its own table `docs`."""
 
-    is_table = True
+    is_table = stores_position = True
+    url: str
 
     @abstractmethod
     def sql(self, *statements):
         """Runs standard SQL, and returns the last statement's rows as dictionaries."""
 
     @abstractmethod
+    def tables(self):
+        """Their names, without a schema."""
+
+    def use(self, url):
+        self.url = url
+        self.options = ["--sink", url]
+        self.teardown_options = ("--sink", url)
+
     def journal(self):
         """The operation and the key of each write to `docs`, from a table `journal` that a test may empty."""
+        return [(row["op"], row["id"]) for row in self.sql("SELECT op, id FROM journal ORDER BY n")]
+
+    def progress(self):
+        return self.sql("SELECT count(*) AS n FROM journal")[0]["n"]
+
+    def docs(self):
+        return self.sql("SELECT * FROM docs ORDER BY id")
+
+    def versions(self):
+        return [row["views"] for row in self.sql("SELECT views FROM journal WHERE op <> 'DELETE'")]
+
+    def wrong(self):
+        return [row["views"] for row in self.sql("SELECT views FROM journal WHERE is_exact IS NOT TRUE")]
 
     def flagged(self):
         return []
+
+    def positions(self, db, slot):
+        has_rows = "detoast_progress" in self.tables() and self.sql("SELECT 1 FROM detoast_progress")
+        return ["this pipeline's rows of detoast_progress in the sink"] if has_rows else []
 
 
 class FileTarget(Publisher):
@@ -163,35 +195,110 @@ class KafkaTarget(Publisher):
 
 
 class PostgresTarget(Database, Table):
-    lives_on, server_type = "server", Server
-    stores_position = has_server = True
+    lives_on, server_type, dialect = "server", Server, "postgres"
+    has_server = True
 
     def __enter__(self):
         super().__enter__()
         self.sql(JOURNAL)
-        self.options = ["--sink", self.dsn]
-        self.teardown_options = ("--sink", self.dsn)
+        self.use(self.dsn)
         return self
 
-    def progress(self):
-        return self.value("SELECT count(*) FROM journal")
-
-    def journal(self):
-        return [(row["op"], row["id"]) for row in self.sql("SELECT op, id FROM journal ORDER BY n")]
-
-    def versions(self):
-        return [row["views"] for row in self.sql("SELECT views FROM journal WHERE op <> 'DELETE'")]
-
-    def wrong(self):
-        return [row["views"] for row in self.sql("SELECT views FROM journal WHERE is_exact IS NOT TRUE")]
+    def tables(self):
+        return [row["relname"] for row in self.sql("SELECT relname FROM pg_stat_user_tables")]
 
     def positions(self, db, slot):
         has_rows = self.value("SELECT to_regclass('detoast.progress')") and self.sql("SELECT 1 FROM detoast.progress")
         return ["this pipeline's rows of detoast.progress in the sink"] if has_rows else []
 
 
+class MariadbTarget(Table):
+    lives_on, server_type, dialect = "mysql_server", MysqlServer, "mysql"
+    has_server = True
+
+    def __init__(self, server):
+        self.server = server
+        self.name = f"copy{next(server.numbers)}"
+        self.use(f"mysql://root@127.0.0.1:{server.port}/{self.name}")
+
+    def __enter__(self):
+        with self.connect(None) as admin:
+            admin.cursor().execute(f"CREATE DATABASE {self.name}")
+        self.connection = self.connect(self.name)
+        self.sql(
+            "CREATE TABLE docs (id int PRIMARY KEY, views int NOT NULL DEFAULT 0, witness longtext, body longtext)",
+            "CREATE TABLE journal (n serial, op text, id int, views int, is_exact boolean)",
+            *journal_triggers("is_exact", "TRUE", "NEW.witness = coalesce(md5(NEW.body), 'null')"),
+        )
+        return self
+
+    def __exit__(self, *_):
+        self.sql(f"DROP DATABASE {self.name}")
+        self.connection.close()
+
+    def connect(self, database):
+        where = {"host": "127.0.0.1", "port": self.server.port, "user": "root", "database": database}
+        mode = {"sql_mode": "ANSI_QUOTES,STRICT_ALL_TABLES", "cursorclass": pymysql.cursors.DictCursor}
+        return pymysql.connect(**where, **mode, autocommit=True, init_command="SET time_zone = '+00:00'")
+
+    def sql(self, *statements):
+        try:
+            self.connection.query("DO 0")
+        except pymysql.Error:
+            self.connection = self.connect(self.name)
+        with self.connection.cursor() as cursor:
+            for statement in statements:
+                cursor.execute(statement)
+            return list(cursor.fetchall())
+
+    def tables(self):
+        return [next(iter(row.values())) for row in self.sql("SHOW TABLES")]
+
+
+class MysqlTarget(MariadbTarget):
+    lives_on, server_type = "mysql84_server", Mysql84Server
+
+
+class SqliteTarget(Table):
+    lives_on, dialect = "tmp_path", "sqlite"
+
+    def __init__(self, folder):
+        self.path = folder / "copy.db"
+        self.use(f"sqlite://{self.path}")
+        # SQLite has no md5().
+        self.sql(
+            "PRAGMA journal_mode = WAL",
+            "CREATE TABLE docs (id INTEGER PRIMARY KEY, views INT NOT NULL DEFAULT 0, witness TEXT, body TEXT)",
+            "CREATE TABLE journal (n INTEGER PRIMARY KEY, op, id, views, witness, body)",
+            *journal_triggers("witness, body", "'null', NULL", "NEW.witness, NEW.body"),
+        )
+
+    def sql(self, *statements):
+        with closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as connection:
+            connection.row_factory = sqlite3.Row
+            for statement in statements:
+                rows = [dict(row) for row in connection.execute(statement)]
+            return rows
+
+    def tables(self):
+        return [row["name"] for row in self.sql("SELECT name FROM sqlite_schema WHERE type = 'table'")]
+
+    def wrong(self):
+        return [row["views"] for row in self.sql("SELECT * FROM journal") if witness(row["body"]) != row["witness"]]
+
+
+def journal_triggers(columns, of_delete, of_row):
+    for op in ("INSERT", "UPDATE", "DELETE"):
+        values = f"OLD.id, NULL, {of_delete}" if op == "DELETE" else f"NEW.id, NEW.views, {of_row}"
+        write = f"INSERT INTO journal (op, id, views, {columns}) VALUES ('{op}', {values})"
+        yield f"CREATE TRIGGER journal_{op} AFTER {op} ON docs FOR EACH ROW BEGIN {write}; END"
+
+
 TARGETS: dict[str, type[Target]] = {
     "file": FileTarget,
     "kafka": KafkaTarget,
     "postgres": PostgresTarget,
+    "mariadb": MariadbTarget,
+    "mysql": MysqlTarget,
+    "sqlite": SqliteTarget,
 }
