@@ -3,8 +3,10 @@
 #include <array>
 
 #include "connectors/postgres/values/debezium_values.h"
+#include "connectors/postgres/values/topic_decoder.h"
 #include "connectors/postgres/values/topic_values.h"
 #include "connectors/postgres/values/value_reader.h"
+#include "formats/debezium/decode/row_schemas.h"
 #include "formats/json/json_index.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -48,7 +50,16 @@ void fuzz(std::string_view input) {
     accepts([&] { postgres::value_reader().read(type, text, arena); });
     accepts([&] { postgres::append_debezium_value(out, type, text, modes); });
     if (key.exists()) accepts([&] { postgres::key_text(type, key.raw()); });
+    if (key.is_nothing()) continue;
+    // What a topic's value becomes must be fit for the reader that a table sink uses.
+    const ConnectSchema schema{static_cast<ConnectSchema::Kind>(choice % 8), choice % 3 == 0 ? connect_decimal : ""};
+    const std::unique_ptr<ColumnDecoder> decoder =
+        postgres::topic_decoder({.schema = choice < 128 ? nullptr : &schema, .sink = &type});
+    std::string_view cell;
+    if (accepts([&] { cell = decoder->decode(key.raw(), arena); }))
+      require(accepts([&] { postgres::value_reader().read(decoder->type, cell, arena); }));
   }
+  if (key.exists()) row_fields(text, choice % 2 == 0);
 }
 
 }  // namespace detoast

@@ -1,7 +1,10 @@
 // The input is tried as each kind of stored record. What is read must be written so that it reads the same.
 
 #include "connectors/kafka/relay/bookmark.h"
+#include "connectors/kafka/tables/partition_note.h"
 #include "connectors/kit/backfill/backfill.h"
+#include "connectors/kit/tables/copy_record.h"
+#include "connectors/postgres/capture/copy_note.h"
 #include "connectors/postgres/capture/landmark.h"
 #include "connectors/postgres/capture/origin.h"
 #include "connectors/postgres/capture/table_watch.h"
@@ -37,8 +40,11 @@ void require_round_trips(std::string_view input) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-  require_round_trips<RowRecord, TableRecord, ColumnList, postgres::TableNote, postgres::Origin, postgres::Landmark>(
-      input);
+  require_round_trips<RowRecord, TableRecord, ColumnList, postgres::TableNote, postgres::Origin, postgres::Landmark,
+                      postgres::CopyNote, CopyRecord>(input);
+  std::string note;
+  if (accepts([&] { kafka::PartitionNote::parse(input).serialize(note); }))
+    require(accepts([&] { kafka::PartitionNote::parse(note); }));
   accepts([&] { Backfill::load({{"backfill t", std::string(input)}}, "t"); });
   if (const std::optional<kafka::Bookmark> bookmark = kafka::Bookmark::parse(input)) {
     require(kafka::Bookmark::parse(bookmark->text()).value().text() == bookmark->text());

@@ -134,6 +134,9 @@ std::string moment_from_iso(const TopicType& column, std::string_view text) {
   const bool is_time = kind == MomentKind::time || kind == MomentKind::timetz;
   if (kind == MomentKind::interval || (!is_time && (text == "infinity" || text == "-infinity")))
     return std::string(text);
+  // These years of Debezium's lie beyond Postgres's.
+  if (text.starts_with("+5877611-") || text.starts_with("+292278994-")) return "infinity";
+  if (text.starts_with("-5877611-") || text.starts_with("-292275055-")) return "-infinity";
   if (!text.ends_with('Z')) refuse_misfit();
   text.remove_suffix(1);
   if (kind == MomentKind::date) return date_from_iso(text);
