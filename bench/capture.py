@@ -4,12 +4,13 @@ The servers sync their logs. Every sink is compared with the source, and every e
 """
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from harness.command import command_parser
 from harness.kafka import Broker
@@ -21,6 +22,7 @@ from bench import backlog
 from bench.workload import Case, is_exact
 
 SETTINGS = ["fsync=on", "shared_buffers=1GB", "wal_retrieve_retry_interval=10ms"]
+ROUNDS = 3
 DIGEST = "SELECT count(*), sum(hashtext(concat(id, ' ', views, ' ', md5(body)))) FROM docs"
 
 
@@ -51,8 +53,8 @@ def verify(db: Database, copy: Database) -> None:
 
 def subscribe(db: Database, copy: Database) -> Callable[[], None]:
     """Returns what has Postgres's own replication apply all that is written from now on."""
-    db.sql("SELECT pg_create_logical_replication_slot('native', 'pgoutput')")
-    options = "create_slot = false, slot_name = native, copy_data = false, enabled = false"
+    db.sql(f"SELECT pg_create_logical_replication_slot('native_{copy.name}', 'pgoutput')")
+    options = f"create_slot = false, slot_name = native_{copy.name}, copy_data = false, enabled = false"
     copy.sql(f"CREATE SUBSCRIPTION native CONNECTION '{db.dsn}' PUBLICATION detoast WITH ({options})")
 
     def catch_up() -> None:
@@ -63,18 +65,27 @@ def subscribe(db: Database, copy: Database) -> Callable[[], None]:
 
 
 def apply_case(servers: tuple[Server, Server], case: Case, each_commit: int) -> None:
-    with source(servers[0]) as (db, capture), replica(servers[1]) as ours, replica(servers[1]) as theirs:
-        capture.run("--sink", ours.dsn)
-        catch_up = subscribe(db, theirs)
+    """The two take turns at the same backlog, and the medians count."""
+    with source(servers[0]) as (db, first), ExitStack() as stack:
+        rounds = []
+        for number in range(ROUNDS):
+            ours, theirs = (stack.enter_context(replica(servers[1])) for _ in range(2))
+            capture, options = Capture(db, first.folder / str(number)), ["--sink", ours.dsn, "--slot", f"ours{number}"]
+            capture.run(*options)
+            rounds.append((ours, theirs, capture.arguments(*options, "--exit-at-end"), subscribe(db, theirs)))
         backlog.write_mix(db, case, each_commit) if each_commit < case.events else backlog.write_rows(db, case)
         db.sql("INSERT INTO docs (id) VALUES (0)", "CHECKPOINT")
-        native_s = seconds(catch_up)
-        theirs.sql("DROP SUBSCRIPTION native", "CHECKPOINT")
-        began = time.monotonic()
-        peak, _ = peak_mib(capture.folder, *capture.arguments("--sink", ours.dsn, "--exit-at-end"))
-        our_s = time.monotonic() - began
-        verify(db, ours)
-        verify(db, theirs)
+        results = []
+        for ours, theirs, arguments, catch_up in rounds:
+            theirs.sql("CHECKPOINT")
+            native_s = seconds(catch_up)
+            theirs.sql("DROP SUBSCRIPTION native", "CHECKPOINT")
+            began = time.monotonic()
+            peak, _ = peak_mib(first.folder, *arguments)
+            results.append((native_s, time.monotonic() - began, peak))
+            verify(db, ours)
+            verify(db, theirs)
+    native_s, our_s, peak = (statistics.median(column) for column in zip(*results, strict=True))
     print(
         f"| {case.name} | {case.events:,} | {each_commit:,} | {case.events / native_s:,.0f} "
         f"| {case.events / our_s:,.0f} | {native_s / our_s:.2f} | {peak:.0f} |"

@@ -23,6 +23,7 @@ CASES = [Case("narrow", 200, 150_000), Case("8 KB", 8192, 20_000)]
 DIGEST = "SELECT count(*), sum(views), sum(CASE WHEN md5(body) = witness THEN 1 ELSE 0 END) AS exact FROM docs"
 DURABLE = ["--innodb-flush-log-at-trx-commit=1", "--innodb-buffer-pool-size=1G"]
 SCHEMAS = {"key.converter.schemas.enable": True, "value.converter.schemas.enable": True}
+ONE_TOPIC = {"topic.creation.default.partitions": 1, "schema.include.list": "public"}
 
 
 def new_sink(stack: ExitStack, kind: type[Sink], server: object) -> Sink:
@@ -39,7 +40,9 @@ def check(db: Database, sink: Sink) -> None:
 
 def jdbc_seconds(connect: Connect, topic: str, sink: Sink) -> float:
     """From its first row to its last, so that its start does not count."""
-    with jdbc_sink(connect, topic, sink, SCHEMAS | {"schema.evolution": "none", "use.reduction.buffer": "true"}):
+    group = f"{sink.server.port}-{sink.name}"
+    settings = {"schema.evolution": "none", "use.reduction.buffer": "true", "consumer.override.group.id": group}
+    with jdbc_sink(connect, topic, sink, SCHEMAS | settings):
         wait_until(lambda: sink.sql("SELECT 1 FROM docs LIMIT 1"), "the JDBC sink to start")
         began = time.monotonic()
         wait_until(lambda: sink.sql("SELECT 1 FROM docs WHERE id = 0"), "the JDBC sink to end", 1200)
@@ -58,7 +61,7 @@ def measure(case: Case, server: Server, connect: Connect, sinks: dict[str, tuple
                 options = ["--sink", sink.url(), "--slot", f"to_{len(captures)}"]
                 capture.run(*options)
                 captures[title] = (capture.arguments(*options), sink)
-            with Connector(connect, db, relay.group, SCHEMAS | {"topic.creation.default.partitions": 1}) as connector:
+            with Connector(connect, db, relay.group, SCHEMAS | ONE_TOPIC) as connector:
                 backlog.write_mix(db, case)
                 db.sql("INSERT INTO docs VALUES (0, 0, md5(''), '')")
                 connector.catch_up()

@@ -12,8 +12,8 @@ from harness.mapping import GARBLED, LEFT_OUT, mapping_scripts
 from harness.program import MARKER, detoast, parse_lines
 
 WITH_SCHEMAS = {"key.converter.schemas.enable": True, "value.converter.schemas.enable": True}
-# Of which Debezium's events lack a part: months, a time's zone, leading zeros, an array's bounds and dimensions.
-LOSSY = {"c_interval", "c_timetz", "c_timetz_array", "c_varbit", "c_varbit_1", "c_int_array"}
+# Of which Debezium's events lack a part: months, a time's zone, leading zeros, an array's bounds, a NULL enum.
+LOSSY = {"c_enum_array", "c_interval", "c_timetz", "c_timetz_array", "c_varbit", "c_varbit_1", "c_int_array"}
 
 
 def change(op, key, row=None, lsn=0, partition=0):

@@ -7,6 +7,8 @@
 namespace detoast {
 namespace {
 
+constexpr std::size_t max_sent_bytes = std::size_t{4} << 20U;
+
 Progress take_over(SinkDatabase& database, const CapturePlan& plan) {
   database.consult(plan.definitions);
   database.take_over(plan);
@@ -68,7 +70,12 @@ Progress TableSink::recover() {
 }
 
 void TableSink::write(const Item& item) {
-  in_session([&] { session_->applier.apply(item); });
+  in_session([&] {
+    // Waiting for the writes frees them, at far less cost than a commit.
+    WriteQueue& queue = session_->queue;
+    if (queue.held_bytes() > max_sent_bytes && !queue.has_unsent()) queue.settle();
+    session_->applier.apply(item);
+  });
 }
 
 void TableSink::save_note(const Note& note) {

@@ -25,27 +25,24 @@ void append_element(std::string& array, const char* value) {
 }  // namespace
 
 void WriteGroups::send(RowStatement& statement, std::span<const char* const> values, std::size_t serial) {
-  if (add(statement, values, serial)) return;
-  flush();
-  pipeline_.send(statement, values, serial);
-}
-
-bool WriteGroups::add(RowStatement& statement, std::span<const char* const> values, std::size_t serial) {
-  if (!statement.for_many) return false;
-  std::size_t bytes = 0;
-  for (const char* value : values) bytes += value != nullptr ? strnlen(value, max_row_bytes) : 0;
-  if (bytes >= max_row_bytes) return false;
-
+  if (!statement.for_many) {
+    flush();
+    return pipeline_.send(statement, values, serial);
+  }
   std::size_t row = std::hash<std::uint32_t>{}(statement.table_oid);
   for (const std::size_t part : statement.key_parameters) row = row * 31 + std::hash<std::string_view>{}(values[part]);
   if (rows_.size() >= max_rows || rows_.contains(row)) flush();
+  std::size_t bytes = 0;
+  for (const char* value : values) bytes += value != nullptr ? strnlen(value, max_row_bytes) : 0;
+  // A large write goes by itself, ahead of the gathered ones.
+  if (bytes >= max_row_bytes) return pipeline_.send(statement, values, serial);
+
   if (rows_.empty()) first_serial_ = serial;
   rows_.insert(row);
   auto group = std::ranges::find(groups_, &statement, &Group::statement);
   if (group == groups_.end()) group = groups_.insert(group, {&statement, std::vector<std::string>(values.size())});
   for (std::size_t i = 0; i < values.size(); ++i) append_element(group->arrays[i], values[i]);
   ++group->rows;
-  return true;
 }
 
 void WriteGroups::flush() {

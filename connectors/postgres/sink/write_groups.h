@@ -22,8 +22,6 @@ class WriteGroups {
   }
 
  private:
-  /// Returns false, taking nothing, if the write must go by itself.
-  bool add(RowStatement& statement, std::span<const char* const> values, std::size_t serial);
   void flush();
 
   struct Group {

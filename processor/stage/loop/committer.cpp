@@ -50,7 +50,8 @@ bool Committer::is_due() const {
   if (batch_.awaits_transaction_end && !batch_.within_transaction) return true;
   const std::size_t staged_bytes = state_.changes().size_bytes();
   if (options_.sink_streams) return staged_bytes >= options_.batch_bytes / 2;
-  return std::max(batch_.output_bytes, parts_.sink.held_bytes()) + staged_bytes >= options_.batch_bytes;
+  const std::size_t output_bytes = options_.sink_has_rows ? 0 : batch_.output_bytes;
+  return std::max(output_bytes, parts_.sink.held_bytes()) + staged_bytes >= options_.batch_bytes;
 }
 
 void Committer::make_room() {

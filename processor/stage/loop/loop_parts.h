@@ -23,7 +23,7 @@ struct LoopOptions {
   /// The loop sets `look_up` and `stop_on_miss` itself.
   StageOptions stage;
   OnMiss on_miss = OnMiss::keep;
-  /// The sink applies changes to rows, and so stores no marker.
+  /// The sink applies changes to rows, and so stores no marker. Only the output that it says it holds closes a batch.
   bool sink_has_rows = false;
   /// A batch closes when its output and staged state reach this size.
   std::size_t batch_bytes = std::size_t{8} << 20U;
