@@ -85,6 +85,20 @@ def test_a_missing_table_engine_or_right_stops_with_a_fix_that_works(db, capture
     assert "can take the rows" in detoast("check", "--source", db.dsn, "--table", "docs", *options).text
 
 
+def test_each_schema_can_have_a_database_of_its_own(db, tmp_path, target):
+    schemas = [f"{target.name}_{name}" for name in ("a", "b")]
+    db.sql(
+        *[
+            f"CREATE SCHEMA {s}; CREATE TABLE {s}.t (s text PRIMARY KEY); INSERT INTO {s}.t VALUES ('{s}')"
+            for s in schemas
+        ]
+    )
+    capture = Capture(db, tmp_path, ["*.t"])
+    capture.run(*target.options, "--create-tables", code=2).says("two tables would go to", "--map")
+    capture.run(*target.options, "--create-tables", "--map", "*.*=*.*")
+    check_copy(db, target, *[f"{schema}.t" for schema in schemas])
+
+
 def test_a_deadlock_and_a_lock_timeout_are_retried(db, capture, target):
     db.sql(rows(40, 10))
     with capture.start(*target.options) as running, target.connect(target.name) as other:

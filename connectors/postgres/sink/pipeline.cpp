@@ -19,7 +19,25 @@ void Pipeline::check(int succeeded) const {
   if (succeeded != 1) connection_.fail();
 }
 
-void Pipeline::send(Statement& statement, std::span<const char* const> values, std::size_t serial, std::size_t rows) {
+void Pipeline::send(Statement& statement, std::span<const char* const> values, std::size_t serial) {
+  for (const char* value : values) unflushed_bytes_ += 16 + (value != nullptr ? std::strlen(value) : 0);
+  transmit(statement, values, nullptr, nullptr, serial, 1);
+}
+
+void Pipeline::send_binary(Statement& statement, std::span<const std::string> values, std::size_t serial,
+                           std::size_t rows) {
+  std::vector<const char*> starts;
+  std::vector<int> lengths;
+  for (const std::string& value : values) {
+    starts.push_back(value.data());
+    lengths.push_back(static_cast<int>(value.size()));
+    unflushed_bytes_ += value.size();
+  }
+  transmit(statement, starts, lengths.data(), std::vector<int>(values.size(), 1).data(), serial, rows);
+}
+
+void Pipeline::transmit(Statement& statement, std::span<const char* const> values, const int* lengths,
+                        const int* formats, std::size_t serial, std::size_t rows) {
   PGconn* const to = connection_.get();
   if (sent_.empty()) check(PQsetnonblocking(to, 1) == 0 ? PQenterPipelineMode(to) : 0);
   const int count = static_cast<int>(values.size());
@@ -31,10 +49,9 @@ void Pipeline::send(Statement& statement, std::span<const char* const> values, s
     sent_.push_back({&statement, true, 0, serial});
   }
   check(statement.name.empty()
-            ? PQsendQueryParams(to, statement.sql.c_str(), count, types, values.data(), nullptr, nullptr, 0)
-            : PQsendQueryPrepared(to, statement.name.c_str(), count, values.data(), nullptr, nullptr, 0));
+            ? PQsendQueryParams(to, statement.sql.c_str(), count, types, values.data(), lengths, formats, 0)
+            : PQsendQueryPrepared(to, statement.name.c_str(), count, values.data(), lengths, formats, 0));
   sent_.push_back({&statement, false, statement.needs_rows ? rows : 0, serial});
-  for (const char* value : values) unflushed_bytes_ += 16 + (value != nullptr ? std::strlen(value) : 0);
   if (unflushed_bytes_ >= flush_bytes) flush();
 }
 

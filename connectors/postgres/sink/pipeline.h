@@ -34,7 +34,9 @@ class Pipeline {
   Pipeline(Connection& connection, const StopFlag& stop) : connection_(connection), stop_(stop) {}
 
   /// A null value is NULL. The statement must live until finish().
-  void send(Statement& statement, std::span<const char* const> values, std::size_t serial, std::size_t rows = 1);
+  void send(Statement& statement, std::span<const char* const> values, std::size_t serial);
+  /// The same with values in Postgres's binary form, for a statement that is about this many rows.
+  void send_binary(Statement& statement, std::span<const std::string> values, std::size_t serial, std::size_t rows);
   /// Waits for all that was sent.
   Outcome finish();
 
@@ -46,6 +48,9 @@ class Pipeline {
     std::size_t serial;
   };
 
+  /// `lengths` and `formats` are libpq's, and null for texts.
+  void transmit(Statement& statement, std::span<const char* const> values, const int* lengths, const int* formats,
+                std::size_t serial, std::size_t rows);
   void check(int succeeded) const;
   void flush();
   void await(bool output);

@@ -6,20 +6,27 @@
 namespace detoast::postgres {
 namespace {
 
-// Above this, quoting a row for an array costs more than a statement does.
+// Above this, copying a row into an array and out again costs more than a statement does.
 constexpr std::size_t max_row_bytes = 1024;
 constexpr std::size_t max_rows = 512;
 
+void put_int32(std::string& out, std::uint32_t value) {
+  for (const unsigned shift : {24U, 16U, 8U, 0U}) out += static_cast<char>(value >> shift);
+}
+
+/// A text[] in Postgres's binary form, which the server reads much faster than the quoted one, up to its elements.
+std::string array_head(std::size_t elements) {
+  constexpr std::uint32_t text_oid = 25;
+  std::string head;
+  // One dimension, perhaps with NULLs, that starts at one.
+  for (const std::uint32_t field : {1U, 1U, text_oid, static_cast<std::uint32_t>(elements), 1U}) put_int32(head, field);
+  return head;
+}
+
 void append_element(std::string& array, const char* value) {
-  array += array.empty() ? '{' : ',';
-  if (value == nullptr) return void(array += "NULL");
-  array += '"';
-  for (;; array.append(1, '\\').append(1, *value++)) {
-    const std::size_t plain = std::strcspn(value, "\"\\");
-    array.append(value, plain);
-    if (*(value += plain) == '\0') break;
-  }
-  array += '"';
+  const std::string_view text = value != nullptr ? value : "";
+  put_int32(array, value != nullptr ? static_cast<std::uint32_t>(text.size()) : UINT32_MAX);
+  array += text;
 }
 
 }  // namespace
@@ -40,18 +47,18 @@ void WriteGroups::send(RowStatement& statement, std::span<const char* const> val
   if (rows_.empty()) first_serial_ = serial;
   rows_.insert(row);
   auto group = std::ranges::find(groups_, &statement, &Group::statement);
-  if (group == groups_.end()) group = groups_.insert(group, {&statement, std::vector<std::string>(values.size())});
+  if (group == groups_.end())
+    group = groups_.insert(group, {&statement, std::vector<std::string>(values.size(), array_head(0))});
   for (std::size_t i = 0; i < values.size(); ++i) append_element(group->arrays[i], values[i]);
   ++group->rows;
 }
 
 void WriteGroups::flush() {
   if (groups_.empty()) return;
-  std::vector<const char*> values;
   for (Group& group : groups_) {
-    values.clear();
-    for (std::string& array : group.arrays) values.push_back(array.append("}").c_str());
-    pipeline_.send(*group.statement->for_many, values, first_serial_, group.rows);
+    const std::string head = array_head(group.rows);
+    for (std::string& array : group.arrays) array.replace(0, head.size(), head);
+    pipeline_.send_binary(*group.statement->for_many, group.arrays, first_serial_, group.rows);
   }
   groups_.clear();
   rows_.clear();

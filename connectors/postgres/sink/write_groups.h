@@ -26,7 +26,7 @@ class WriteGroups {
 
   struct Group {
     RowStatement* statement;
-    /// For each parameter, an array without its end.
+    /// For each parameter, an array whose head lacks its size.
     std::vector<std::string> arrays;
     std::size_t rows = 0;
   };
