@@ -37,7 +37,8 @@ void check_state(const Arguments& arguments, Findings& findings) {
     check_writable(folder);
     const std::optional<std::string> pipeline = StateFolder::read_pipeline_if_any(folder);
     const PipelineType* const type = pipeline ? all_connectors().pipeline_type(*pipeline) : nullptr;
-    if (pipeline && arguments.has("topic") && (type == nullptr || type->is_capture)) {
+    if (pipeline && arguments.has("topic") &&
+        (type == nullptr ? !pipeline->starts_with(table_relay_pipeline) : type->is_capture)) {
       throw Error(ErrorKind::usage, fmt::format("it belongs to {}, not to a relay", *pipeline),
                   "Give each pipeline a folder of its own");
     }

@@ -31,7 +31,7 @@ int relay_to_tables(const Program& program, const Arguments& arguments, Pipeline
   if (database != nullptr) options.found_input = std::bind_front(&SourceDatabase::warn_of_topic, database);
 
   // The topics make up for what a power cut loses.
-  StateFolder folder(arguments.text("state"), "relay into a table sink as " + group,
+  StateFolder folder(arguments.text("state"), std::string(table_relay_pipeline) + group,
                      {.cache_bytes = settings.cache_bytes * 2 / 3,
                       .durability = Durability::unsynced,
                       .max_buffers_bytes = settings.max_buffers_bytes()});

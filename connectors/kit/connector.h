@@ -11,6 +11,9 @@ namespace detoast {
 
 class Connectors;
 
+/// Starts the description of a `relay --sink` in its state folder; the group follows.
+inline constexpr std::string_view table_relay_pipeline = "relay into a table sink as ";
+
 /// What the commands that work on a state folder need to know of the pipeline that it belongs to.
 struct PipelineType {
   /// Starts the pipeline's description, which ends with its name, such as a slot's.

@@ -46,6 +46,8 @@ struct ColumnSchema {
   /// What the rows got that are older than the column, as a cell's bytes; absent for NULL.
   std::optional<std::string> older_rows_value;
   bool is_masked = false;
+  /// The source computes it.
+  bool is_generated = false;
   /// The input does not tell its type from others, as a topic does not tell a text from an address.
   bool is_type_vague = false;
 };

@@ -10,7 +10,8 @@ from harness.program import detoast
 
 def test_a_new_file_gets_typed_tables_with_no_option(db, tmp_path):
     db.sql(
-        "CREATE TABLE t (id int PRIMARY KEY, ok bool, price numeric(6,2), huge numeric, at timestamptz, raw bytea, doc jsonb)",
+        "CREATE TABLE t (id int PRIMARY KEY, ok bool, price numeric(6,2), huge numeric,"
+        " at timestamptz, raw bytea, doc jsonb)",
         """INSERT INTO t VALUES (1, true, 1.5, 1e20 + 0.1, '2024-01-02 03:04:05+02', 'ab', '{"a": 7}')""",
     )
     Capture(db, tmp_path, ["t"]).run("--sink", "sqlite:///shop.db", cwd=tmp_path)

@@ -69,6 +69,25 @@ def test_a_dump_of_the_schema_takes_the_rows_and_can_take_over(db, tmp_path, dum
     check_copy(db, dumped, "customers", "audit")
 
 
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_detached_partition_that_is_captured_shares_no_rows_with_its_old_parent(db, tmp_path, replica, is_replaced):
+    for side in (db, replica):
+        side.sql("CREATE TABLE p (id int PRIMARY KEY, v text) PARTITION BY RANGE (id)")
+        side.sql("CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (0) TO (100)")
+    db.sql("INSERT INTO p VALUES (1, 'a'), (2, 'b')")
+    capture, options = Capture(db, tmp_path, ["p*"]), [*replica.options, "--schema-changes", "all"]
+    capture.run(*options)
+    db.sql("INSERT INTO p VALUES (3, 'c')", "ALTER TABLE p DETACH PARTITION p1")
+    if is_replaced:
+        db.sql("CREATE TABLE p1b PARTITION OF p FOR VALUES FROM (0) TO (100); INSERT INTO p SELECT id, 'new' FROM p1")
+    capture.run(*replica.options, code=2).says("public.p1 in the sink is a partition of public.p", "RENAME TO")
+    capture.run(*options)
+    check_copy(db, replica, "p", "p1")
+    db.sql("DROP TABLE p1")
+    capture.run(*options)
+    check_copy(db, replica, "p")
+
+
 def test_a_role_that_cannot_silence_the_copies_is_told_how(db, tmp_path, dumped):
     role = f"writer_{dumped.name}"
     dumped.sql(f"CREATE ROLE {role} LOGIN; GRANT pg_write_all_data, pg_read_all_data TO {role}")

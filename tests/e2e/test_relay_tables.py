@@ -105,10 +105,12 @@ def test_every_type_arrives_as_the_source_has_it(db, connect, registry, relay, r
 @pytest.mark.sinks(is_table=True)
 def test_tables_are_created_and_changed_by_the_events_schemas(db, connect, relay, target):
     db.sql(
-        "CREATE TABLE t (name text, day date, n smallint, price numeric(6,2), at timestamp, body text, PRIMARY KEY (name, day))"
+        "CREATE TABLE t (name text, day date, n smallint, price numeric(6,2), at timestamp, body text DEFAULT 'none',"
+        " PRIMARY KEY (name, day))"
     )
     db.sql(
-        "INSERT INTO t SELECT 'k' || n, '2024-01-02', n, n / 4.0, '2024-01-02 03:04:05', big(n::text) FROM generate_series(1, 9) n"
+        "INSERT INTO t SELECT 'k' || n, '2024-01-02', n, n / 4.0, '2024-01-02 03:04:05', big(n::text)"
+        " FROM generate_series(1, 9) n"
     )
     relay.inputs = [f"^{relay.group}\\.public\\.t$"]
     with Connector(connect, db, relay.group, WITH_SCHEMAS) as connector:
@@ -116,7 +118,7 @@ def test_tables_are_created_and_changed_by_the_events_schemas(db, connect, relay
         db.sql("ALTER TABLE t ADD note text, ALTER n TYPE bigint", "UPDATE t SET note = 'x', n = 5e9 + n WHERE n > 5")
         connector.catch_up()
     relay.run(*target.options, "--schema-changes", "stop", code=2).says("has no table", "--create-tables")
-    relay.run(*target.options, "--schema-changes", "add")
+    assert "replace.null.with.default=false" in relay.run(*target.options, "--schema-changes", "add").err
     check_copy(db, target, "t")
 
 
@@ -215,5 +217,6 @@ def test_wrong_uses_are_refused(broker, relay, replica):
     relay.run("--create-tables", code=2).says("--create-tables needs --sink")
     relay.run("--sink", "kafka://x", code=2).says("not the URL of a database")
     assert "--suffix has no effect" in relay.run(*replica.options, "--suffix", ".x").err
+    detoast("check", "--brokers", broker.address, "--topic", relay.topic, "--state", relay.folder / "a")
     relay.send(change("c", 1, doc(1) | {"note": 5}, 10))
     relay.run(*replica.options, code=2).says("no column note", "do not say its type")

@@ -6,6 +6,7 @@
 
 #include "formats/debezium/decode/row_schemas.h"
 #include "formats/registry/registry.h"
+#include "processor/base/log.h"
 #include "processor/stage/state/row_record.h"
 
 namespace detoast::kafka {
@@ -86,6 +87,15 @@ std::unique_ptr<TopicTables::Table> TopicTables::make_table(const Event& event, 
                   fmt::format("the sink has no {} for {}, and the events do not say its type",
                               own ? "column " + column : "table", identity.label),
                   fmt::format("{} it in the sink, or give --source and --schema-changes add", own ? "Add" : "Create"));
+    }
+    const bool has_default =
+        hints.schema != nullptr && hints.schema->is_optional && !hints.schema->default_json.empty();
+    if (connector_ != nullptr ? connector_->replaces_nulls && connector_->format == DebeziumConfig::Format::json &&
+                                    (has_default || hints.schema == nullptr)
+                              : has_default) {
+      log::warn_once(
+          "JsonConverter writes a column's default in place of its NULL, and the sink then stores that default. "
+          "Set value.converter.replace.null.with.default=false in the connector, and give its file as --connector");
     }
     const ColumnDecoder& decoder = *table->decoders.emplace_back(mapping_.decoder_for(hints));
     // A value that had to be looked up may be newer than the sink's.

@@ -9,7 +9,7 @@
 namespace detoast {
 namespace {
 
-using Kind = RowWrite::Kind;
+using WriteKind = RowWrite::Kind;
 using IfMissing = RowWrite::IfMissing;
 
 // No dialect puts as many writes into one statement.
@@ -93,11 +93,11 @@ std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const Open
     throw Error(ErrorKind::input, fmt::format("a change of {} has no key to find its row by", event.table.label),
                 "Give the table a primary key or REPLICA IDENTITY FULL");
   }
-  if (event.op == Op::remove) return RowWrite{Kind::remove};
+  if (event.op == Op::remove) return RowWrite{WriteKind::remove};
   const bool is_whole = std::ranges::none_of(event.cells, &Cell::is_open);
   if (is_whole && event.op != Op::update)
-    return RowWrite{event.capture.snapshot == SnapshotPlace::backfill && !layout.finds_by_row ? Kind::upsert
-                                                                                              : Kind::insert};
+    return RowWrite{event.capture.snapshot == SnapshotPlace::backfill && !layout.finds_by_row ? WriteKind::upsert
+                                                                                              : WriteKind::insert};
 
   columns_.clear();
   for (const std::size_t i : open.cells) {
@@ -109,14 +109,14 @@ std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const Open
   }
   for (std::size_t i = 0; i < layout.key.size() && !layout.finds_by_row; ++i)
     columns_[layout.key[i]] = event.old_key ? column_written : column_left_out;
-  if (is_whole) return RowWrite{Kind::update, IfMissing::insert, columns_};
+  if (is_whole) return RowWrite{WriteKind::update, IfMissing::insert, columns_};
 
   // What the sink has under the key of an insert is another row. A backfill brings a row that is missing.
   if (event.op != Op::update && event.capture.is_in_backfill) return std::nullopt;
   if (event.op != Op::update) throw unknown_value_error(event, "the sink has no row to keep it from");
   if (event.topic.follows_hole)
     throw unknown_value_error(event, "compaction may have removed a record that changed it");
-  return RowWrite{Kind::update, event.capture.is_in_backfill ? IfMissing::skip : IfMissing::refuse, columns_};
+  return RowWrite{WriteKind::update, event.capture.is_in_backfill ? IfMissing::skip : IfMissing::refuse, columns_};
 }
 
 void ChangeApplier::take_values(const Event& event, const OpenTable& open, RowWrite& write) {
@@ -164,7 +164,8 @@ void ChangeApplier::write_alone(const Item& item, const OpenTable& open, const R
   std::optional<Refusal> refusal = try_write(item, open, write);
   if (!refusal) return;
   if (caution_.until > 0) caution_.until = std::max(caution_.until, queue_.added() + cautious_writes);
-  if (refusal->reason == Refusal::Reason::duplicate && write.kind != Kind::sql && !open.table->layout.finds_by_row) {
+  if (refusal->reason == Refusal::Reason::duplicate && write.kind != WriteKind::sql &&
+      !open.table->layout.finds_by_row) {
     evict(item.event, open, write);
     refusal = try_write(item, open, write);
     if (!refusal) return;
@@ -205,7 +206,7 @@ void ChangeApplier::truncate(const Item& item) {
   truncated_.clear();
   for (const std::string& sql : statements) {
     const Field statement = sql;
-    put(item, open, {.kind = Kind::sql, .values = {&statement, 1}});
+    put(item, open, {.kind = WriteKind::sql, .values = {&statement, 1}});
   }
 }
 

@@ -86,6 +86,8 @@ std::string CopyRecord::serialize() const {
   put_texts(out, std::vector{source.schema, source.name, target.schema, target.name});
   put_varint(out, table_number);
   put_varint(out, moment);
+  put_signed_varint(out, unsent.highest_number);
+  put_texts(out, unsent.former_names);
   put_varint(out, shapes.size());
   for (const Shape& shape : shapes) {
     put_varint(out, shape.size());
@@ -110,6 +112,7 @@ CopyRecord CopyRecord::parse(std::string_view bytes) {
   record.target = {names[2], names[3]};
   record.table_number = reader.varint32();
   record.moment = reader.varint();
+  record.unsent = {static_cast<int>(reader.signed_varint()), reader.texts()};
   record.shapes.resize(reader.count());
   for (Shape& shape : record.shapes) {
     shape.resize(reader.count());

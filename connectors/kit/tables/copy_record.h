@@ -33,6 +33,14 @@ bool has_names_of(const Shape& shape, const TableSchema& schema);
 /// The shape of a schema, with each column under the number that it had in `before`, which may be empty.
 Shape shape_after(const Shape& before, const TableSchema& schema);
 
+/// What tells a column that is new to the events from one that is new in the source and the sink.
+struct UnsentColumns {
+  /// The highest number of a column that the table had and its events did not, such as a generated one.
+  int highest_number = 0;
+  /// Those that have left the events, and whose old values the sink may still have.
+  std::vector<std::string> former_names;
+};
+
 /// The sink's note of a source table that it copies. docs/state-format.md has its bytes.
 struct CopyRecord {
   /// The source table's id follows.
@@ -51,6 +59,7 @@ struct CopyRecord {
   /// The last is the present one. Events up to `moment` may have one of the others.
   std::vector<Shape> shapes;
   std::uint64_t moment = 0;
+  UnsentColumns unsent;
   /// False while the sink's table is being changed to the last shape.
   bool is_followed = true;
   /// The table was not captured for a while.

@@ -22,7 +22,9 @@ void check_unique_key(SinkDatabase& database, const TableDescription& table, con
   throw Error(ErrorKind::usage,
               fmt::format("{} in the sink has no primary key or unique index on ({}), the source's key",
                           label_of(table.name), joined(key, ", ")),
-              "Run " + database.key_index_sql(table, key));
+              "If the source's key has changed, put the new one in place of the sink's old one, or drop the table "
+              "there and use --create-tables. Otherwise run " +
+                  database.key_index_sql(table, key));
 }
 
 }  // namespace

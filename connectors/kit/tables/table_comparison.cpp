@@ -14,8 +14,14 @@ namespace {
 class TableComparer {
  public:
   TableComparer(SinkDatabase& database, const TableDescription& table, const TableSchema& schema, const Shape& before,
-                const TableOptions& options)
-      : database_(database), table_(table), then_(table), schema_(schema), before_(before), options_(options) {
+                const UnsentColumns& unsent, const TableOptions& options)
+      : database_(database),
+        table_(table),
+        then_(table),
+        schema_(schema),
+        before_(before),
+        unsent_(unsent),
+        options_(options) {
     result_.shape = shape_after(before, schema);
   }
 
@@ -135,8 +141,8 @@ class TableComparer {
   bool knows_older_rows(std::size_t column) const {
     const int number = result_.shape[column].number;
     const auto is_older = [&](const KnownColumn& old) { return old.number < number; };
-    return has_numbers() && number != 0 && number == schema_.columns[column].number && !before_.empty() &&
-           std::ranges::all_of(before_, is_older) &&
+    return has_numbers() && number > unsent_.highest_number && number == schema_.columns[column].number &&
+           !before_.empty() && std::ranges::all_of(before_, is_older) &&
            !(schema_.columns[column].is_masked && schema_.columns[column].older_rows_value);
   }
 
@@ -154,16 +160,32 @@ class TableComparer {
     }
     const SinkColumn* const own = then_.column(*name);
     if (own == nullptr) return add_column(index);
-    if (old == nullptr && !before_.empty() && !own->is_generated) {
-      result_.needs_rows_again |=
-          has_numbers() &&
-          (!knows_older_rows(index) || (column.older_rows_value && column.older_rows_value != own->older_rows_value));
-    }
     SinkColumn altered = *own;
+    if (old == nullptr && !before_.empty()) see_new_column(index, altered);
     if (!own->is_generated && !column.is_type_vague) compare_type(index, altered, old);
     const bool is_key = std::ranges::count(schema_.key, index) > 0;
     if (!own->is_nullable && !is_key && column.is_nullable && old != nullptr && !old->is_nullable)
       add(step_to_allow_null(database_, table_, altered));
+  }
+
+  /// For one that the sink has already. It leaves `own` as the column will be.
+  void see_new_column(std::size_t index, SinkColumn& own) {
+    const ColumnSchema& column = schema_.columns[index];
+    if (!own.is_generated) {
+      const bool lacks_default = column.older_rows_value && column.older_rows_value != own.older_rows_value;
+      result_.needs_rows_again |= std::ranges::count(unsent_.former_names, column.name) > 0 ||
+                                  (has_numbers() && (!knows_older_rows(index) || lacks_default));
+      return;
+    }
+    if (column.is_generated || !has_numbers() || column.number > unsent_.highest_number) return;
+    SinkColumn plain = own;
+    plain.is_generated = false;
+    if (add({.blocks = true,
+             .cause = fmt::format("{} of {} in the sink is generated, and that of {} no longer is", own.name,
+                                  sink_label(), source()),
+             .sql = database_.alteration_sql(table_, own, plain)})) {
+      own = plain;
+    }
   }
 
   void add_column(std::size_t index) {
@@ -222,6 +244,7 @@ class TableComparer {
   TableDescription then_;
   const TableSchema& schema_;
   const Shape& before_;
+  const UnsentColumns& unsent_;
   const TableOptions& options_;
   TableComparison result_;
 };
@@ -229,8 +252,8 @@ class TableComparer {
 }  // namespace
 
 TableComparison compare_table(SinkDatabase& database, const TableDescription& table, const TableSchema& schema,
-                              const Shape& before, const TableOptions& options) {
-  return TableComparer(database, table, schema, before, options).compare();
+                              const Shape& before, const UnsentColumns& unsent, const TableOptions& options) {
+  return TableComparer(database, table, schema, before, unsent, options).compare();
 }
 
 SchemaStep step_to_allow_null(SinkDatabase& database, const TableDescription& table, const SinkColumn& column) {

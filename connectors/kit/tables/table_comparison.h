@@ -25,7 +25,7 @@ struct TableComparison {
 
 /// It changes nothing. `before` is what the table's events had so far, and is empty if that is not known.
 TableComparison compare_table(SinkDatabase& database, const TableDescription& table, const TableSchema& schema,
-                              const Shape& before, const TableOptions& options);
+                              const Shape& before, const UnsentColumns& unsent, const TableOptions& options);
 
 /// For a column that is NOT NULL only in the sink.
 SchemaStep step_to_allow_null(SinkDatabase& database, const TableDescription& table, const SinkColumn& column);

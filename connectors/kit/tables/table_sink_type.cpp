@@ -28,7 +28,7 @@ void check_table(SinkDatabase& database, const TableOptions& options, const Plan
   database.check_writable(*table);
   const auto note = progress.notes.find(std::string(CopyRecord::note_prefix) + source.identity.id);
   const CopyRecord record = note == progress.notes.end() ? CopyRecord() : CopyRecord::parse(note->second);
-  TableComparison comparison = compare_table(database, *table, schema, record.followed_shape(), options);
+  TableComparison comparison = compare_table(database, *table, schema, record.followed_shape(), record.unsent, options);
   for (SchemaStep& step : database.own_steps(*table, schema)) comparison.steps.push_back(std::move(step));
   for (const SchemaStep& step : comparison.steps) {
     if (options.follows(step)) {

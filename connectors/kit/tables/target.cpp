@@ -29,6 +29,19 @@ std::optional<Refusal> take_step(SinkDatabase& database, const SchemaStep& step)
   return std::nullopt;
 }
 
+void note_unsent(const Shape& before, const Shape& now, const TableSchema& schema, UnsentColumns& unsent) {
+  constexpr std::size_t max_former_names = 1600;
+  std::vector<std::string>& names = unsent.former_names;
+  for (const KnownColumn& column : before) {
+    if (std::ranges::count(names, column.name) == 0 && names.size() < max_former_names) names.push_back(column.name);
+  }
+  std::erase_if(names, [&](const std::string& name) { return find_named(now, name) != nullptr; });
+  for (const auto& [number, name] : schema.today.columns) {
+    if (schema.today.is_as_streamed && find_named(now, name) == nullptr)
+      unsent.highest_number = std::max(unsent.highest_number, number);
+  }
+}
+
 }  // namespace
 
 std::uint64_t moment_of(const Event& event) {
@@ -73,6 +86,7 @@ void Target::save_record() { parts_.transactions.save_note({note_name(CopyRecord
 void Target::inherit(const CopyRecord& old) {
   record_.table_number = old.table_number;
   record_.shapes = {old.followed_shape()};
+  record_.unsent = old.unsent;
   record_.has_missed_changes = old.has_missed_changes;
   save_record();
 }
@@ -110,6 +124,7 @@ void Target::create(const TableSchema& schema) {
   make_way();
   if (is_known()) order_rows_again(false, label + " is new in the sink");
   record_.shapes.clear();
+  record_.unsent = {};
   record_.is_followed = true;
   record_.has_missed_changes = false;
   record_shape(shape_after({}, schema), schema, 0);
@@ -159,7 +174,7 @@ Shape Target::shape_before(const TableSchema& schema) const {
 }
 
 TableComparison Target::compare(const TableDescription& table, const TableSchema& schema, const Shape& before) {
-  TableComparison comparison = compare_table(parts_.database, table, schema, before, parts_.options);
+  TableComparison comparison = compare_table(parts_.database, table, schema, before, record_.unsent, parts_.options);
   std::vector<SchemaStep>& steps = comparison.steps;
   for (SchemaStep& step : parts_.database.own_steps(table, schema)) steps.push_back(std::move(step));
   std::ranges::stable_partition(steps, &SchemaStep::comes_first);
@@ -173,6 +188,7 @@ const SchemaStep* Target::find_obstacle(const TableComparison& comparison) const
 }
 
 void Target::record_shape(const Shape& shape, const TableSchema& schema, std::uint64_t moment) {
+  note_unsent(record_.followed_shape(), shape, schema, record_.unsent);
   std::vector<Shape>& shapes = record_.shapes;
   if (!record_.is_followed) shapes.pop_back();
   if (!shapes.empty() && has_names_of(shapes.back(), schema) && record_.is_followed) {
@@ -266,8 +282,8 @@ OpenTable Target::open(const TableSchema& schema, std::uint64_t moment) {
 }
 
 bool Target::can_open(const TableSchema& schema) {
-  const TableComparison comparison =
-      compare_table(parts_.database, *describe_or_create(schema), schema, shape_before(schema), parts_.options);
+  const TableComparison comparison = compare_table(parts_.database, *describe_or_create(schema), schema,
+                                                   shape_before(schema), record_.unsent, parts_.options);
   const SchemaStep* const obstacle = find_obstacle(comparison);
   if (obstacle != nullptr) log::warn_once(error_of(*obstacle).what());
   return obstacle == nullptr;

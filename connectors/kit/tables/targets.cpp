@@ -87,11 +87,11 @@ void Targets::follow_vanished(const CopyRecord& record, const std::string& note_
       std::ranges::find(tables, record.table_number, [](const auto& one) { return one.today.number; });
   const auto has_its_place = [&](const auto& entry) { return entry.second.target.placement().target == record.target; };
   const bool is_taken = std::ranges::any_of(entries_, has_its_place);
-  if (successor == tables.end() && !is_taken && parts_.plan.definitions->has_table(record.table_number)) {
-    CopyRecord left = record;
-    left.has_missed_changes = true;
+  // Whatever table gets its name later must not be mixed with its rows.
+  CopyRecord left = record;
+  left.has_missed_changes = true;
+  if (successor == tables.end() && !is_taken && parts_.plan.definitions->has_table(record.table_number))
     return parts_.transactions.save_note({note_name, left.serialize()});
-  }
   Target* const heir = successor == tables.end() ? nullptr : &entry_of(successor->identity).target;
   const bool can_inherit = heir != nullptr && !heir->is_known();
   if (can_inherit && heir->placement().target == record.target) heir->inherit(record);
@@ -104,7 +104,9 @@ void Targets::follow_vanished(const CopyRecord& record, const std::string& note_
                     .sql = is_moved ? database.renaming_sql(record.target, heir->placement().target)
                                     : std::vector{"DROP TABLE " + database.table_sql(record.target)}};
     parts_.transactions.commit_whole_ones();
-    if (follow_step(database, parts_.options, step) && is_moved) heir->inherit(record);
+    if (!follow_step(database, parts_.options, step))
+      return parts_.transactions.save_note({note_name, left.serialize()});
+    if (is_moved) heir->inherit(record);
   }
   parts_.transactions.save_note({note_name, {}});
 }

@@ -37,6 +37,12 @@ std::string find_rewrite(const DriftEvidence& before, const DriftEvidence& now) 
   return {};
 }
 
+bool is_plain_text(Oid type) {
+  constexpr Oid text{25};
+  constexpr Oid varchar{1043};
+  return type == text || type == varchar;
+}
+
 std::string find_column_drift(const DriftEvidence& before, const DriftEvidence& now) {
   const auto added = std::distance(now.columns.upper_bound(before.last_column), now.columns.end());
   if (added != now.last_column - before.last_column) return "has had a column that is gone again";
@@ -45,6 +51,11 @@ std::string find_column_drift(const DriftEvidence& before, const DriftEvidence& 
   for (const auto& [number, column] : now.columns) {
     if (numbers.contains(column.name) && numbers[column.name] != number)
       return "has another column under the name " + column.name;
+    // A timestamp becomes a timestamptz with no rewrite, and prints differently.
+    const auto old = before.columns.find(number);
+    if (old != before.columns.end() && old->second.type != column.type &&
+        !(is_plain_text(old->second.type) && is_plain_text(column.type)))
+      return "has another type in " + column.name;
   }
   for (const std::string& fact : before.type_facts) {
     const auto column = now.columns.find(static_cast<int>(TextCursor(fact).digits()));
@@ -105,7 +116,8 @@ DriftEvidence DriftEvidence::of(const CatalogTable& table, const Membership& mem
                          .type_facts = digest.type_facts,
                          .stays_logged = membership.is_listed};
   for (const std::string& name : table.row_key()) evidence.key += ' ' + std::to_string(table.column(name)->number);
-  for (const CatalogColumn& column : table.columns) evidence.columns[column.number] = {column.name, column.xmin};
+  for (const CatalogColumn& column : table.columns)
+    evidence.columns[column.number] = {column.name, column.xmin, column.type};
   for (const CatalogRelation& leaf : table.leaves)
     evidence.leaves[leaf.oid] = {leaf.toast, leaf.file, leaf.attached_xmin, leaf.was_born_attached};
   return evidence;
@@ -130,6 +142,7 @@ void DriftEvidence::serialize(std::string& out) const {
     put_signed_varint(out, number);
     put_text(out, column.name);
     put_text(out, column.xmin);
+    put_varint(out, static_cast<std::uint32_t>(column.type));
   }
   put_varint(out, leaves.size());
   for (const auto& [leaf_oid, leaf] : leaves) {
@@ -144,7 +157,7 @@ DriftEvidence DriftEvidence::parse(ByteReader& reader) {
   evidence.last_column = static_cast<int>(reader.signed_varint());
   for (std::size_t left = reader.count(); left > 0; --left) {
     Column& column = evidence.columns[static_cast<int>(reader.signed_varint())];
-    column = {std::string(reader.text()), std::string(reader.text())};
+    column = {std::string(reader.text()), std::string(reader.text()), Oid{reader.varint32()}};
   }
   for (std::size_t left = reader.count(); left > 0; --left) {
     Leaf& leaf = evidence.leaves[Oid{reader.varint32()}];

@@ -28,6 +28,7 @@ std::map<Oid, TableDigest> read_digests(Connection& connection, std::span<const 
 struct DriftEvidence {
   struct Column {
     std::string name, xmin;
+    Oid type{};
   };
   struct Leaf {
     Oid toast{}, file{};

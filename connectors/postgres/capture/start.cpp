@@ -118,9 +118,9 @@ class Starter : StartParts {
       if (backfilled ? !ids.contains(*backfilled) : is_stale(name, table_note_prefix))
         start_.stale_notes.push_back(name);
       if (!is_stale(name, table_note_prefix)) continue;
-      log::warn_once(fmt::format(
-          "{} is no longer captured. The sink gets none of its changes from now on, even if it is captured again later",
-          name.substr(table_note_prefix.size())));
+      log::warn_once(fmt::format("{} is no longer captured. The sink gets none of its changes from now on{}",
+                                 name.substr(table_note_prefix.size()),
+                                 options.keeps_copy ? "" : ", even if it is captured again later"));
     }
     for (const auto& [name, bytes] : resume.sink.notes) {
       if (is_stale(name, read_note_prefix) || is_stale(name, CopyNote::prefix)) start_.stale_sink_notes.push_back(name);

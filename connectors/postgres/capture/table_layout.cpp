@@ -8,6 +8,7 @@ ColumnSchema describe_column(const std::string& name, Oid oid, Type type, const 
   ColumnSchema column{name, std::move(type), static_cast<std::uint32_t>(oid)};
   if (today == nullptr) return column;
   column.number = today->number;
+  column.is_generated = today->is_generated;
   column.older_rows_value = today->older_rows_value;
   if (today->type != oid) return column;
   column.is_nullable = today->is_nullable;

@@ -99,7 +99,10 @@ class PostgresSession final : public SinkDatabase {
     return fmt::format("CREATE UNIQUE INDEX ON {} ({})", sql_of(table.name), joined(key, ", ", quote_name));
   }
   std::vector<SchemaStep> own_steps(const TableDescription& table, const TableSchema& schema) override {
-    return tables().own_steps(PostgresDescription::of(table), schema);
+    const PostgresDescription& found = PostgresDescription::of(table);
+    std::vector<SchemaStep> steps = tables().own_steps(found, schema);
+    if (auto step = tables().step_to_stand_alone(found, *schema.identity, targets_)) steps.push_back(std::move(*step));
+    return steps;
   }
 
   // One statement for all tables satisfies foreign keys between them.
@@ -117,6 +120,8 @@ class PostgresSession final : public SinkDatabase {
     if (unchanged_sql_.empty()) check_apart(tables, plan);
     if (!unchanged_sql_.empty() && !connection_.query("SELECT " + unchanged_sql_).flag(0, 0))
       throw NewPlan(triggers_have_changed);
+    targets_.clear();
+    for (const Placement& table : tables) targets_.push_back(table.target);
     const TableLists lists(tables);
     const CopiedTriggers copies(connection_, source_.get(), lists, notes, plan.reads_topics);
     for (const Error& problem : copies.problems) log::warn_once(problem.what());
@@ -267,6 +272,7 @@ class PostgresSession final : public SinkDatabase {
   std::optional<WriterLock> lock_;
   std::shared_ptr<Definitions> source_;
   std::optional<Sequences> sequences_;
+  std::vector<QualifiedName> targets_;
   /// SQL that is true for as long as the triggers are those that the session was set up for.
   std::string unchanged_sql_;
   /// The statements by which it has created schemas and types.

@@ -171,6 +171,7 @@ Names TableSql::addition(const TableDescription& table, const ColumnSchema& colu
 Names TableSql::alteration(const TableDescription& table, const SinkColumn& own, const SinkColumn& wanted) const {
   const std::string name = quote_name(own.name);
   const std::string start = fmt::format("ALTER TABLE {} ALTER {}", sql_of(table.name), name);
+  if (own.is_generated && !wanted.is_generated) return {start + " DROP EXPRESSION"};
   if (wanted.type_sql == own.type_sql) return {start + " DROP NOT NULL"};
   Names sql = missing_types(*this, {Oid{wanted.type.id}});
   const bool is_plain =
@@ -188,6 +189,25 @@ Names TableSql::renaming(const QualifiedName& from, const QualifiedName& to) con
   if (from.schema != to.schema)
     sql.push_back(fmt::format("ALTER TABLE {} SET SCHEMA {}", sql_of({from.schema, to.name}), quote_name(to.schema)));
   return sql;
+}
+
+// Changes of the parent from before the detach may be yet to come, so the partition stays, under another name.
+std::optional<SchemaStep> TableSql::step_to_stand_alone(const PostgresDescription& table, const TableIdentity& original,
+                                                        std::span<const QualifiedName> targets) const {
+  std::optional<QualifiedName> root;
+  for (auto above = read_partitions(sink, table.name, true); !above.empty();
+       above = read_partitions(sink, above[0].parent, true)) {
+    if (std::ranges::count(targets, above[0].parent) > 0) root = above[0].parent;
+  }
+  if (!root || source == nullptr || !read_partitions(*source, {original.schema, original.name}, true).empty())
+    return std::nullopt;
+  const QualifiedName aside{table.name.schema, "detoast_partition_" + to_string(table.catalog.oid)};
+  return SchemaStep{.blocks = true,
+                    .cause = fmt::format("{} in the sink is a partition of {}, and the source's table is none",
+                                         label_of(table.name), label_of(*root)),
+                    .sql = {fmt::format("ALTER TABLE {} RENAME TO {}", sql_of(table.name), quote_name(aside.name)),
+                            fmt::format("CREATE TABLE {} (LIKE {} INCLUDING ALL)", sql_of(table.name), sql_of(aside))},
+                    .comes_first = true};
 }
 
 std::vector<SchemaStep> TableSql::own_steps(const PostgresDescription& table, const TableSchema& schema) const {

@@ -17,6 +17,9 @@ struct TableSql {
   Names renaming(const QualifiedName& from, const QualifiedName& to) const;
   /// For the labels, partitions and generated columns that the table lacks.
   std::vector<SchemaStep> own_steps(const PostgresDescription& table, const TableSchema& schema) const;
+  /// For a table that is a partition of one of the `targets` in the sink, but is none in the source.
+  std::optional<SchemaStep> step_to_stand_alone(const PostgresDescription& table, const TableIdentity& original,
+                                                std::span<const QualifiedName> targets) const;
 
   Connection& sink;
   Definitions* source;

@@ -99,6 +99,8 @@ bool can_mean(const ConnectSchema& schema, const Type& plain, const Type& other)
     case TypeKind::boolean:
     case TypeKind::bits:
       return other.kind == TypeKind::bits && (other.name == "varbit" || plain.kind == TypeKind::boolean);
+    case TypeKind::numeric:
+      return other.kind == TypeKind::money && plain.scale == other.scale;
     case TypeKind::floating:
       return is_decimal && plain.bits == 64;
     case TypeKind::bytea:

@@ -29,6 +29,7 @@ std::optional<ConnectSchema> connect_schema_of(const nlohmann::json& json, int d
   ConnectSchema schema{.kind = kind->second,
                        .name = text_in(json, "name"),
                        .is_optional = json.contains("optional") && json["optional"] == true,
+                       .default_json = json.contains("default") ? json["default"].dump() : "",
                        .field = text_in(json, "field")};
   if (const auto parameters = json.find("parameters"); parameters != json.end()) {
     for (const auto& [name, text] : parameters->items()) {

@@ -3,7 +3,7 @@
 import pytest
 from harness.copies import check_copy, rows_of, statements_in
 from harness.postgres import Capture
-from harness.program import parse_lines
+from harness.program import detoast, parse_lines
 
 pytestmark = pytest.mark.sinks(is_table=True)
 
@@ -17,7 +17,7 @@ TOUCH = "UPDATE t SET n = n + 1 WHERE id = 1"
 ADDITIONS = {
     "column": "ALTER TABLE t ADD note text; UPDATE t SET note = 'x' WHERE id = 2",
     "column with no later row": "ALTER TABLE t ADD note text DEFAULT 'it''s'",
-    "default": "ALTER TABLE t ADD k int NOT NULL DEFAULT 7; ALTER TABLE t ALTER k SET DEFAULT 8; INSERT INTO t (id, n) VALUES (9, 9)",
+    "default": "ALTER TABLE t ADD k int DEFAULT 7; ALTER TABLE t ALTER k SET DEFAULT 8; INSERT INTO t VALUES (9, 9)",
     "volatile default": "ALTER TABLE t ADD k int DEFAULT (random() * 1e6)::int",
     "serial": "ALTER TABLE t ADD k serial; INSERT INTO t (id, n) VALUES (9, 9)",
     "wider number": "ALTER TABLE t ALTER n TYPE bigint; UPDATE t SET n = 5e9 WHERE id = 2",
@@ -27,7 +27,7 @@ ADDITIONS = {
     "null": "ALTER TABLE t ALTER n DROP NOT NULL; UPDATE t SET n = NULL WHERE id = 2",
     "label": "ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad'; COMMIT; UPDATE t SET m = 'calm' WHERE id = 2",
     "rewrite": "ALTER TABLE t ALTER body TYPE text USING upper(body)",
-    "amid a transaction": f"{TOUCH}; ALTER TABLE t ADD a int DEFAULT 1; {TOUCH}; ALTER TABLE t ADD b int; UPDATE t SET b = 2",
+    "amid a transaction": f"{TOUCH}; ALTER TABLE t ADD a int DEFAULT 1; {TOUCH}; ALTER TABLE t ADD b int; {TOUCH}",
 }
 LOSSES = {
     "drop": "ALTER TABLE t DROP name",
@@ -106,6 +106,41 @@ def test_a_change_that_is_not_followed_names_the_column_and_a_statement_that_wor
     run = copy("add")
     assert "no longer have the column price" in run.err and "DROP COLUMN" in run.err
     assert "price" in target.sql("SELECT * FROM t")[0]
+
+
+def test_a_name_that_comes_back_brings_no_old_values(db, target, copy):
+    db.sql("CREATE TABLE d (id int PRIMARY KEY); INSERT INTO d VALUES (1), (2)")
+    copy("add")
+    db.sql("DROP TABLE d", "ALTER TABLE t DROP name")
+    copy("add")
+    db.sql("CREATE TABLE d (id int PRIMARY KEY); INSERT INTO d VALUES (3)", "ALTER TABLE t ADD name varchar(5)", TOUCH)
+    copy("add")
+    check_copy(db, target, "t", "d")
+
+
+@pytest.mark.versioned
+def test_a_column_that_joins_the_events_gets_the_values_of_older_rows(db, target, copy):
+    db.sql("CREATE TABLE g (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED)")
+    db.sql(
+        "CREATE TABLE h (id int PRIMARY KEY, note text)", "INSERT INTO g VALUES (1), (2); INSERT INTO h VALUES (1, 'a')"
+    )
+    copy("add", "--exclude-column", "h:note")
+    db.sql(
+        "ALTER TABLE g ALTER twice DROP EXPRESSION",
+        "UPDATE g SET twice = 100 WHERE id = 1",
+        "INSERT INTO h VALUES (2, 'b')",
+    )
+    copy("stop", code=2).says("ALTER TABLE")
+    copy("add")
+    check_copy(db, target, "g", "h")
+
+
+def test_a_type_that_changes_with_no_rewrite(db, target, copy):
+    db.sql("CREATE TABLE z (id int PRIMARY KEY, at timestamp); INSERT INTO z VALUES (1, '2024-01-02 03:04')")
+    copy("all")
+    db.sql("SET timezone = UTC; ALTER TABLE z ALTER at TYPE timestamptz")
+    copy("all")
+    detoast("verify", "--source", db.dsn, *target.options)
 
 
 PARTS = """

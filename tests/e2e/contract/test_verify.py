@@ -66,7 +66,7 @@ def test_under_load_it_finds_nothing_but_what_is_there(db, capture, target):
 def test_it_takes_names_masks_and_filters_from_the_pipeline(db, tmp_path, target):
     db.sql(
         "CREATE TABLE people (site bytea, name text, card text, note text, PRIMARY KEY (name, site))",
-        r"INSERT INTO people VALUES ('\x00ff', 'a', '1111', 'x'), ('\x00ff', 'A', '2222', 'y'), ('', 'b ', '3333', 'z')",
+        r"INSERT INTO people VALUES ('\x00ff', 'a', '11', 'x'), ('\x00ff', 'A', '2222', 'y'), ('', 'b ', '3', 'z')",
         "CREATE TABLE bag (n int); ALTER TABLE bag REPLICA IDENTITY FULL; INSERT INTO bag VALUES (1), (1), (NULL)",
     )
     capture = Capture(db, tmp_path, ["people", "bag"])
