@@ -55,7 +55,7 @@ def measure(case: Case, server: Server, connect: Connect, sinks: dict[str, tuple
         backlog.prepare(db)
         relay = Relay(connect.broker, folder)
         with ExitStack() as stack:
-            captures = {}
+            captures: dict[str, tuple[list[object], Sink]] = {}
             for title, (kind, home) in sinks.items():
                 capture, sink = Capture(db, folder / title), new_sink(stack, kind, home)
                 options = ["--sink", sink.url(), "--slot", f"to_{len(captures)}"]
