@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/mysql/connection.h"
+#include "connectors/mysql/client/connection.h"
 #include "sql/dialect/table.h"
 
 namespace detoast::sql {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "connectors/mysql/connection.h"
+#include "connectors/mysql/client/connection.h"
 #include "sql/dialect/dialect.h"
 
 namespace detoast::sql {

@@ -34,9 +34,9 @@ def test_dead_letters_are_still_kept(db, capture):
 @pytest.mark.parametrize(
     ("options", "phrase"),
     [
-        ([*NULL, "--standby"], "needs a Kafka or Postgres sink"),
+        ([*NULL, "--standby"], "needs a Kafka, Postgres, MySQL or SQLite sink"),
         ([*NULL, "--schemas"], "needs a file or Kafka sink"),
-        ([*NULL, "--create-tables"], "needs a Postgres sink"),
+        ([*NULL, "--create-tables"], "needs a Postgres, MySQL or SQLite sink"),
         (["--sink", "null://somewhere"], "takes nothing after the slashes"),
     ],
 )

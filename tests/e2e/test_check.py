@@ -97,13 +97,13 @@ def test_what_capture_would_refuse(db, tmp_path):
 
 def test_it_fails_each_sink_that_capture_refuses(db, capture, my, topics, tmp_path):
     for options, phrase in (
-        (["--sink", my.url()], "unknown kind"),
+        (["--sink", my.url()], "has no column witness"),
         (["--sink", "redis://127.0.0.1:1/0"], "unknown kind"),
         (["--sink", "host=127.0.0.1 port=1"], "server's address"),
         (["--sink", tmp_path], str(tmp_path)),
-        (["--sink", "-", "--create-tables"], "needs a Postgres sink"),
+        (["--sink", "-", "--create-tables"], "needs a Postgres, MySQL or SQLite sink"),
         (["--sink", capture.sink, "-X", "linger.ms=1"], "needs a Kafka sink"),
-        ([*topics.options, "--map", "docs=other"], "needs a Postgres sink"),
+        ([*topics.options, "--map", "docs=other"], "needs a Postgres, MySQL or SQLite sink"),
         ([*topics.options, "-X", "partitioner=random"], "partitioner"),
         ([*topics.options, "-X", "batch.size=5000000"], "batch.size"),
     ):
@@ -165,7 +165,7 @@ def test_a_slot_that_nobody_reads_and_its_state(db, capture):
 def test_what_a_postgres_sink_lacks(db, replica):
     arguments = ["--source", db.dsn, *replica.options]
     replica.sql("ALTER TABLE docs ALTER body TYPE int USING 0")
-    Report(*arguments).has("warn", "body of public.docs is integer")
+    Report(*arguments).has("warn", "body of public.docs in the sink is integer")
     replica.sql("ALTER TABLE docs DROP body")
     Report(*arguments, code=1).has("fail", "sink", "body")
     replica.sql("DROP TABLE docs")

@@ -9,6 +9,7 @@ from harness.debezium import Connector
 from harness.history import TOUCH, RandomHistory, rows
 from harness.kafka import Message
 from harness.mapping import GARBLED, LEFT_OUT, mapping_scripts
+from harness.postgres import Capture
 from harness.program import MARKER, detoast, parse_lines
 
 WITH_SCHEMAS = {"key.converter.schemas.enable": True, "value.converter.schemas.enable": True}
@@ -120,6 +121,30 @@ def test_tables_are_created_and_changed_by_the_events_schemas(db, connect, relay
     relay.run(*target.options, "--schema-changes", "stop", code=2).says("has no table", "--create-tables")
     assert "replace.null.with.default=false" in relay.run(*target.options, "--schema-changes", "add").err
     check_copy(db, target, "t")
+
+
+def test_protobuf_tells_null_from_empty_or_stops(db, tmp_path, registry, relay, replica):
+    for side in (db, replica):
+        side.sql("CREATE TABLE t (id int PRIMARY KEY, name text NOT NULL, note text, price numeric(6,2), tags text[])")
+    db.sql("INSERT INTO t VALUES (0, '', '', 1.5, '{a}'), (1, 'b', NULL, NULL, NULL), (2, 'c', 'd', 0, '{e}')")
+    capture, relay.inputs = Capture(db, tmp_path / "capture", ["t"]), [f"{relay.group}.public.t"]
+    options = [
+        "--sink",
+        f"kafka://{relay.brokers}",
+        "--topic-prefix",
+        relay.group,
+        "--format",
+        "protobuf",
+        *registry.options,
+    ]
+    capture.run(*options)
+    db.sql("DELETE FROM t WHERE id = 2")
+    capture.run(*options)
+    relay.run(*replica.options, *registry.options)
+    check_copy(db, replica, "t")
+    db.sql("UPDATE t SET tags = '{}' WHERE id = 0")
+    capture.run(*options)
+    relay.run(*replica.options, *registry.options, code=1).says("tags of public.t", "NULL, or zero or empty")
 
 
 def test_flattened_rows_and_their_tombstones(db, connect, relay, replica):

@@ -112,6 +112,9 @@ std::unique_ptr<TopicTables::Table> TopicTables::make_table(const Event& event, 
     throw Error(ErrorKind::usage, fmt::format("the key of {} has a field that its rows lack", identity.label),
                 "Name its key with --key TABLE:COL,COL");
   }
+  if (const auto* layout = dynamic_cast<const ProtobufLayout*>(event.topic.codec);
+      layout != nullptr && !lacks_row(event))
+    table->protobuf_nulls.emplace(*layout, schema, own.get());
   return table;
 }
 
@@ -160,6 +163,13 @@ bool TopicTables::convert(const Event& event, const InputRecord& record, const Q
   if (lacks_row(event)) return true;
   for (std::size_t i = 0; i < event.cells.size(); ++i) {
     Cell& cell = typed.cells.emplace_back(event.cells[i]);
+    if (table.protobuf_nulls && !table.protobuf_nulls->settle(i, record, cell)) {
+      throw Error(ErrorKind::input,
+                  fmt::format("the value in {} of {} can be NULL, or zero or empty, in Protobuf", cell.name,
+                              table.identity.label),
+                  "Make the sink's column NOT NULL if the source's is. Otherwise set the converter's "
+                  "optional.for.nullables=true or, for an array, use Avro or JSON");
+    }
     if (!cell.has_value()) continue;
     if (event.topic.codec != nullptr) {
       const std::optional<std::string> json = event.topic.codec->to_json(i, cell.bytes);

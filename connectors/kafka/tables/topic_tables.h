@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "connectors/kafka/relay/input_record.h"
+#include "connectors/kafka/tables/protobuf_nulls.h"
 #include "connectors/kit/tables/table_sink.h"
 #include "formats/debezium/config/debezium_config.h"
 #include "formats/debezium/draft/debezium_mapping.h"
@@ -31,6 +31,7 @@ class TopicTables {
     std::vector<std::unique_ptr<ColumnDecoder>> decoders;
     /// For a schema that has only the key: where each column stands in an event's key.
     std::vector<std::size_t> key_parts;
+    std::optional<ProtobufNulls> protobuf_nulls;
   };
 
   std::unique_ptr<Table> make_table(const Event& event, const InputRecord& record, const QualifiedName& name);

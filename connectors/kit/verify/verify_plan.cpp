@@ -7,6 +7,7 @@
 #include "connectors/kit/table_notes.h"
 #include "connectors/kit/tables/sink_transactions.h"
 #include "connectors/kit/tables/target_names.h"
+#include "processor/base/log.h"
 
 namespace detoast {
 namespace {
@@ -42,13 +43,13 @@ std::vector<VerifiedTable> read_copies(SourceRows& source, SinkDatabase& sink) {
   return copies;
 }
 
-std::vector<QualifiedName> chosen_by(const std::vector<std::string>& patterns, const std::vector<QualifiedName>& tables,
-                                     const char* option) {
+std::vector<QualifiedName> chosen_by(const std::vector<std::string>& patterns,
+                                     const std::vector<QualifiedName>& tables) {
   std::vector<QualifiedName> chosen;
   for (const std::string& pattern : patterns) {
     const std::vector<std::size_t> matches = TablePattern(pattern).select(tables, default_schema);
     if (matches.empty())
-      throw Error(ErrorKind::usage, fmt::format("{} {} matches no table of the source", option, pattern),
+      throw Error(ErrorKind::usage, fmt::format("--table {} matches no table of the source", pattern),
                   "Check its name");
     for (const std::size_t i : matches) {
       if (std::ranges::count(chosen, tables[i]) == 0) chosen.push_back(tables[i]);
@@ -68,9 +69,12 @@ std::vector<VerifiedTable> plan_verification(SourceRows& source, SinkDatabase& s
       if (std::ranges::count(*names, copy.source) == 0) names->push_back(copy.source);
     }
   }
-  std::vector<QualifiedName> sources = choice.tables.empty() ? copied : chosen_by(choice.tables, all, "--table");
-  for (const QualifiedName& excluded : chosen_by(choice.excluded_tables, all, "--exclude-table"))
-    std::erase(sources, excluded);
+  std::vector<QualifiedName> sources = choice.tables.empty() ? copied : chosen_by(choice.tables, all);
+  for (const std::string& pattern : choice.excluded_tables) {
+    const std::vector<std::size_t> matches = TablePattern(pattern).select(all, default_schema);
+    if (matches.empty()) log::warn(fmt::format("--exclude-table {} has no effect: it matches no table", pattern));
+    for (const std::size_t i : matches) std::erase(sources, all[i]);
+  }
   if (sources.empty())
     throw Error(ErrorKind::usage, "the sink knows of no table that is copied from this source",
                 "Name the tables with --table");

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "connectors/kit/tables/sink_table.h"
-#include "connectors/mysql/connection.h"
+#include "connectors/mysql/client/connection.h"
 
 namespace detoast::mysql {
 

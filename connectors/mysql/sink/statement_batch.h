@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "connectors/kit/tables/sink_table.h"
-#include "connectors/mysql/connection.h"
+#include "connectors/mysql/client/connection.h"
 
 namespace detoast::mysql {
 

@@ -1,4 +1,4 @@
-#include "connectors/mysql/connection.h"
+#include "connectors/mysql/client/connection.h"
 
 #include <fmt/core.h>
 #include <mysql.h>

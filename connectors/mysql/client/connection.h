@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/mysql/address.h"
+#include "connectors/mysql/client/address.h"
 #include "detoast/error.h"
 #include "processor/base/stop_flag.h"
 

@@ -1,4 +1,4 @@
-#include "connectors/mysql/address.h"
+#include "connectors/mysql/client/address.h"
 
 #include <algorithm>
 #include <array>
