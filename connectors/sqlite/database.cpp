@@ -37,7 +37,7 @@ std::string_view tagged(double number, Arena& arena) {
                 arena);
 }
 
-std::string literal(const Field& value) {
+std::string literal(const SqlValue& value) {
   if (!value) return "NULL";
   const std::string_view bytes = value->substr(1);
   if (value->front() == number_tag) return bytes == "inf" ? "9e999" : bytes == "-inf" ? "-9e999" : std::string(bytes);
@@ -68,7 +68,7 @@ Statement::Statement(sqlite3* database, const std::string& sql) : statement_(nul
   statement_.reset(prepared);
 }
 
-void Statement::bind(int number, const Field& value) {
+void Statement::bind(int number, const SqlValue& value) {
   sqlite3_stmt* const to = statement_.get();
   const std::string_view bytes = value ? value->substr(1) : "";
   const char* const end = bytes.data() + bytes.size();
@@ -97,7 +97,7 @@ void Statement::visit_row(const SinkTable::RowVisitor& visit) {
   for (int i = 0; i < sqlite3_column_count(from); ++i) {
     const int type = sqlite3_column_type(from, i);
     if (type == SQLITE_NULL || type == SQLITE_FLOAT) {
-      row_.push_back(type == SQLITE_NULL ? Field() : tagged(sqlite3_column_double(from, i), row_bytes_));
+      row_.push_back(type == SQLITE_NULL ? SqlValue() : tagged(sqlite3_column_double(from, i), row_bytes_));
       continue;
     }
     const void* const bytes = type == SQLITE_BLOB ? sqlite3_column_blob(from, i) : sqlite3_column_text(from, i);
@@ -110,7 +110,7 @@ void Statement::visit_row(const SinkTable::RowVisitor& visit) {
   visit(row_);
 }
 
-std::size_t Statement::run(std::span<const Field> values, const SinkTable::RowVisitor& visit) {
+std::size_t Statement::run(std::span<const SqlValue> values, const SinkTable::RowVisitor& visit) {
   sqlite3_stmt* const statement = statement_.get();
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> running(statement, sqlite3_reset);
   for (int i = 0; i < sqlite3_bind_parameter_count(statement); ++i) bind(i + 1, values[static_cast<std::size_t>(i)]);
@@ -150,13 +150,13 @@ Database::Database(const std::string& path, bool writes) : database_(nullptr, sq
 
 Database::Rows Database::query(const std::string& sql, const std::vector<std::string>& parameters) {
   Arena arena;
-  std::vector<Field> values;
+  std::vector<SqlValue> values;
   values.reserve(parameters.size());
   for (const std::string& text : parameters) values.emplace_back(tagged(text_tag, text, arena));
   Rows rows;
-  prepare(sql).run(values, [&](std::span<const Field> cells) {
+  prepare(sql).run(values, [&](std::span<const SqlValue> cells) {
     std::vector<std::string>& row = rows.emplace_back();
-    for (const Field& cell : cells) row.emplace_back(cell ? cell->substr(1) : "");
+    for (const SqlValue& cell : cells) row.emplace_back(cell ? cell->substr(1) : "");
   });
   return rows;
 }

@@ -13,8 +13,8 @@ struct sqlite3_stmt;
 
 namespace detoast::sqlite {
 
-// A value is a Field whose first byte says what the rest is. A number is its shortest text, and has no point if it is
-// whole, since SQLite turns one kind of number into the other.
+// A value is a SqlValue whose first byte says what the rest is. A number is its shortest text, and has no point if it
+// is whole, since SQLite turns one kind of number into the other.
 inline constexpr char number_tag = 'n';
 inline constexpr char text_tag = 't';
 inline constexpr char blob_tag = 'b';
@@ -23,7 +23,7 @@ std::string_view tagged(char tag, std::string_view bytes, Arena& arena);
 std::string_view tagged(double number, Arena& arena);
 
 /// A value as SQL.
-std::string literal(const Field& value);
+std::string literal(const SqlValue& value);
 
 /// A busy file, a full disk and a failing one are ErrorKind::transient. SQLite's messages never quote a value.
 class SqliteError : public Error {
@@ -43,14 +43,14 @@ class Statement {
   Statement(sqlite3* database, const std::string& sql);
 
   /// The parameter ?N gets the value N - 1. Returns how many rows it has changed.
-  std::size_t run(std::span<const Field> values, const SinkTable::RowVisitor& visit = {});
+  std::size_t run(std::span<const SqlValue> values, const SinkTable::RowVisitor& visit = {});
 
  private:
-  void bind(int number, const Field& value);
+  void bind(int number, const SqlValue& value);
   void visit_row(const SinkTable::RowVisitor& visit);
 
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
-  std::vector<Field> row_;
+  std::vector<SqlValue> row_;
   Arena row_bytes_;
 };
 

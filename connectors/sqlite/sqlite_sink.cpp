@@ -159,8 +159,8 @@ class SqliteSession final : public SinkDatabase {
     if (!is_open) begin();
     Arena arena;
     for (const auto& [name, bytes] : notes) {
-      const std::array<Field, 3> values{tagged(text_tag, pipeline_, arena), tagged(blob_tag, name, arena),
-                                        tagged(blob_tag, bytes, arena)};
+      const std::array<SqlValue, 3> values{tagged(text_tag, pipeline_, arena), tagged(blob_tag, name, arena),
+                                           tagged(blob_tag, bytes, arena)};
       database_
           .prepare(bytes.empty()
                        ? "DELETE FROM detoast_progress WHERE pipeline = ?1 AND name = ?2"

@@ -125,21 +125,21 @@ KeyPage SqliteTable::read_keys(const std::vector<std::string>& place, std::size_
   database_
       .prepare(
           fmt::format("SELECT {0} FROM {1} WHERE {2} ORDER BY {0} LIMIT {3}", list, table_sql_, condition, max_keys))
-      .run(std::vector<Field>(place.begin(), place.end()), [&](std::span<const Field> row) {
+      .run(std::vector<SqlValue>(place.begin(), place.end()), [&](std::span<const SqlValue> row) {
         PlainKey& key = page.keys.emplace_back();
         page.place.clear();
-        for (const Field& part : row) key.push_back(page.place.emplace_back(part.value()).substr(1));
+        for (const SqlValue& part : row) key.push_back(page.place.emplace_back(part.value()).substr(1));
       });
   return page;
 }
 
-void SqliteTable::read_rows(std::span<const Field> keys, const RowVisitor& visit) {
+void SqliteTable::read_rows(std::span<const SqlValue> keys, const RowVisitor& visit) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < layout.columns.size(); ++i) names.push_back(name_of(i));
   const std::string select = fmt::format("SELECT {} FROM {}", joined(names, ", "), table_sql_);
   if (keys.empty()) return void(database_.prepare(select).run({}, visit));
   Statement& find = statement("find", [&] { return select + " WHERE " + match_sql_; });
-  std::vector<Field> values(names.size() + layout.key.size());
+  std::vector<SqlValue> values(names.size() + layout.key.size());
   for (; !keys.empty(); keys = keys.subspan(layout.key.size())) {
     std::ranges::copy(keys.first(layout.key.size()), values.begin() + std::ssize(names));
     find.run(values, visit);

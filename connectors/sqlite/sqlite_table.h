@@ -19,7 +19,7 @@ class SqliteTable final : public SinkTable {
   bool is_worn() const override;
 
   KeyPage read_keys(const std::vector<std::string>& place, std::size_t max_keys) override;
-  void read_rows(std::span<const Field> keys, const RowVisitor& visit) override;
+  void read_rows(std::span<const SqlValue> keys, const RowVisitor& visit) override;
 
  private:
   std::string name_of(std::size_t column) const;

@@ -43,7 +43,7 @@ struct RecordingTable final : SinkTable {
   }
   void evict(const RowWrite& /*write*/, const UniqueIndex& /*index*/) override {}
   KeyPage read_keys(const std::vector<std::string>& /*place*/, std::size_t /*max_keys*/) override { return {}; }
-  void read_rows(std::span<const Field> /*keys*/, const RowVisitor& /*visit*/) override {}
+  void read_rows(std::span<const SqlValue> /*keys*/, const RowVisitor& /*visit*/) override {}
 
   std::optional<Refusal>& refusal;
 };

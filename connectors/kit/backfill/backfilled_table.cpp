@@ -6,8 +6,8 @@ std::vector<Note> BackfilledTable::take_backfill_notes(Arena& arena) {
   std::vector<Note> notes = backfill.take_notes(identity.id, arena);
   const bool is_scanning = !is_snapshot_done() || backfill.scan;
   const bool sink_has_rows = is_snapshot_done() && (!backfill.scan || backfill.scan->is_silent);
-  const bool has_order = backfill.scan && !backfill.scan->order.empty();
-  const std::string_view news = has_order ? backfill.scan->order : sink_has_rows ? rows_are_read : rows_are_due;
+  const bool follows_order = backfill.scan && !backfill.scan->order.empty();
+  const std::string_view news = follows_order ? backfill.scan->order : sink_has_rows ? rows_are_read : rows_are_due;
   if (news != told_to_sink)
     notes.push_back({arena.copy(std::string(read_note_prefix) + identity.id), arena.copy(news), true});
   told_to_sink = news;

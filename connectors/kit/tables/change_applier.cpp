@@ -125,7 +125,7 @@ void ChangeApplier::take_values(const Event& event, const OpenTable& open, RowWr
   forms_.clear();
   values_.assign(open.cells.size(), std::nullopt);
   const auto form_of = [&](std::size_t column, const Cell& cell) {
-    return cell.has_value() ? Field(table.stored_form(column, cell.bytes, forms_)) : std::nullopt;
+    return cell.has_value() ? SqlValue(table.stored_form(column, cell.bytes, forms_)) : std::nullopt;
   };
   for (std::size_t i = 0; i < open.cells.size() && !event.cells.empty(); ++i)
     values_[i] = form_of(i, event.cells[open.cells[i]]);
@@ -136,7 +136,7 @@ void ChangeApplier::take_values(const Event& event, const OpenTable& open, RowWr
     ByteReader key(event.old_key.value_or(event.key.value()), "a row's key");
     for (const std::size_t column : layout.key) values_.emplace_back(table.stored_form(column, key.text(), forms_));
   } else {
-    for (const std::size_t column : layout.key) values_.push_back(Field(values_[column]));
+    for (const std::size_t column : layout.key) values_.push_back(SqlValue(values_[column]));
   }
   write.values = values_;
 }
@@ -205,7 +205,7 @@ void ChangeApplier::truncate(const Item& item) {
   const std::vector<std::string> statements = parts_.database.emptying_sql(tables);
   truncated_.clear();
   for (const std::string& sql : statements) {
-    const Field statement = sql;
+    const SqlValue statement = sql;
     put(item, open, {.kind = WriteKind::sql, .values = {&statement, 1}});
   }
 }

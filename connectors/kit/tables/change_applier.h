@@ -48,7 +48,7 @@ class ChangeApplier {
   std::vector<std::shared_ptr<const TableDescription>> truncated_;
   // About the event in hand.
   std::string columns_;
-  std::vector<Field> values_;
+  std::vector<SqlValue> values_;
   Arena forms_;
 };
 

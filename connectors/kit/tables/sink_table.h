@@ -62,7 +62,7 @@ struct RowLayout {
 };
 
 /// A value in the form that a SinkTable stores; absent for NULL. One that is transmitted is followed by a zero byte.
-using Field = std::optional<std::string_view>;
+using SqlValue = std::optional<std::string_view>;
 
 /// Which columns an update writes: a character for each.
 using ColumnChoice = std::string_view;
@@ -83,7 +83,7 @@ struct RowWrite {
   IfMissing if_missing = IfMissing::skip;
   ColumnChoice columns;
   /// Those of the layout's columns, and then those that find the row.
-  std::span<const Field> values;
+  std::span<const SqlValue> values;
   /// Counts the session's writes.
   std::size_t serial = 0;
 };
@@ -114,7 +114,7 @@ class Refusal : public Error {
 /// Writes rows of one layout to a table, and reads them back.
 class SinkTable {
  public:
-  using RowVisitor = std::function<void(std::span<const Field> row)>;
+  using RowVisitor = std::function<void(std::span<const SqlValue> row)>;
 
   SinkTable(std::shared_ptr<const TableDescription> table, RowLayout rows);
   virtual ~SinkTable() = default;
@@ -137,9 +137,9 @@ class SinkTable {
 
   virtual KeyPage read_keys(const std::vector<std::string>& place, std::size_t max_keys) = 0;
   /// Visits the rows with these keys or, without any, all rows. `keys` has the stored forms of one key after another.
-  virtual void read_rows(std::span<const Field> keys, const RowVisitor& visit) = 0;
+  virtual void read_rows(std::span<const SqlValue> keys, const RowVisitor& visit) = 0;
   /// Turns stored forms of a column into those that read_rows() gives for the same values.
-  virtual void to_read_forms(std::size_t /*column*/, std::span<Field> /*values*/, Arena& /*arena*/) {}
+  virtual void to_read_forms(std::size_t /*column*/, std::span<SqlValue> /*values*/, Arena& /*arena*/) {}
 
   /// The table's column for one of the layout's.
   const SinkColumn& own(std::size_t column) const { return *own_[column]; }

@@ -8,7 +8,7 @@ void WriteQueue::add(SinkTable& table, const RowWrite& write) {
   Queued& queued = writes_.emplace_back(Queued{&table, write, values_.size(), write.values.size()});
   queued.write.serial = added() - 1;
   if (!write.columns.empty()) queued.write.columns = bytes_.copy(write.columns);
-  for (const Field& value : write.values) values_.push_back(value ? Field(bytes_.copy(*value)) : value);
+  for (const SqlValue& value : write.values) values_.push_back(value ? SqlValue(bytes_.copy(*value)) : value);
 }
 
 bool WriteQueue::has_unsent_for(const QualifiedName& table) const {
@@ -17,7 +17,7 @@ bool WriteQueue::has_unsent_for(const QualifiedName& table) const {
 }
 
 std::size_t WriteQueue::held_bytes() const {
-  return bytes_.used_bytes() + values_.size() * sizeof(Field) + writes_.size() * sizeof(Queued);
+  return bytes_.used_bytes() + values_.size() * sizeof(SqlValue) + writes_.size() * sizeof(Queued);
 }
 
 void WriteQueue::transmit(std::size_t index) {

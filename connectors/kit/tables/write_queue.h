@@ -52,7 +52,7 @@ class WriteQueue {
   std::size_t sent_ = 0;
   std::size_t cleared_ = 0;
   std::size_t committed_ = 0;
-  std::vector<Field> values_;
+  std::vector<SqlValue> values_;
   Arena bytes_;
   bool is_in_transaction_ = false;
   /// How many more times writes are sent in their thorough form from the start, since the quick one went wrong.

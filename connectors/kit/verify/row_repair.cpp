@@ -20,12 +20,12 @@ void RowRepair::mend(const RowStates& rows) {
   mend_together(some);
 }
 
-void RowRepair::queue_write(const std::string& key, const RowState& state, std::span<const Field> row) {
+void RowRepair::queue_write(const std::string& key, const RowState& state, std::span<const SqlValue> row) {
   SinkTable& table = *sink_.table;
   Arena arena;
-  std::vector<Field> values(sink_.cells.size());
+  std::vector<SqlValue> values(sink_.cells.size());
   for (std::size_t i = 0; i < values.size() && !row.empty(); ++i) {
-    if (const Field& value = row[sink_.cells[i]]) values[i] = table.stored_form(i, *value, arena);
+    if (const SqlValue& value = row[sink_.cells[i]]) values[i] = table.stored_form(i, *value, arena);
   }
   ByteReader reader(key, "a row's key");
   for (const std::size_t column : table.layout.key)
@@ -45,7 +45,7 @@ void RowRepair::queue_writes(const RowStates& rows) {
   if (present.empty()) return;
   // The source's rows must all be taken, whatever the sink says.
   std::optional<Refusal> refused;
-  source_.read_keys(present, [&](std::span<const Field> row, std::string_view /*version*/) {
+  source_.read_keys(present, [&](std::span<const SqlValue> row, std::string_view /*version*/) {
     try {
       if (const auto found = rows.find(pair_.key_of(row)); found != rows.end() && !refused)
         queue_write(found->first, found->second, row);

@@ -22,7 +22,7 @@ class RowRepair {
  private:
   void mend_together(const RowStates& rows);
   void queue_writes(const RowStates& rows);
-  void queue_write(const std::string& key, const RowState& state, std::span<const Field> row);
+  void queue_write(const std::string& key, const RowState& state, std::span<const SqlValue> row);
 
   SourceTable& source_;
   OpenTable& sink_;

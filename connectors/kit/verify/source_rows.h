@@ -19,7 +19,7 @@ class SourceTable {
   /// Keys as events have them.
   using Keys = std::set<std::string, std::less<>>;
   /// The values are cells' bytes. `version` changes whenever the row is written.
-  using Visitor = std::function<void(std::span<const Field> row, std::string_view version)>;
+  using Visitor = std::function<void(std::span<const SqlValue> row, std::string_view version)>;
 
   virtual ~SourceTable() = default;
 

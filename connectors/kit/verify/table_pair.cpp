@@ -15,10 +15,10 @@ constexpr std::size_t page_bytes = std::size_t{8} << 20U;
 // Each is one statement, which keeps the source from vacuuming while it runs.
 constexpr std::size_t range_rows = 20'000;
 
-void add_to_digest(RowsDigest& digest, std::size_t width, const std::function<Field(std::size_t)>& value_of) {
+void add_to_digest(RowsDigest& digest, std::size_t width, const std::function<SqlValue(std::size_t)>& value_of) {
   std::string row;
   for (std::size_t i = 0; i < width; ++i) {
-    const Field value = value_of(i);
+    const SqlValue value = value_of(i);
     put_u64(row, value ? ValueHash::of(*value).low : 0);
   }
   ++digest.rows;
@@ -27,7 +27,7 @@ void add_to_digest(RowsDigest& digest, std::size_t width, const std::function<Fi
 
 }  // namespace
 
-std::string TablePair::key_of(std::span<const Field> row) const {
+std::string TablePair::key_of(std::span<const SqlValue> row) const {
   std::string key;
   for (const std::size_t column : source_.schema().key) put_text(key, row[column].value_or(""));
   return key;
@@ -43,11 +43,11 @@ void TablePair::in_pages(const RowStates& keys, const std::function<void(const S
 }
 
 // A value that the sink would refuse differs from any that it has.
-void TablePair::add(std::span<const Field> row, std::string_view version) {
+void TablePair::add(std::span<const SqlValue> row, std::string_view version) {
   PageRow& added = page_.emplace_back(PageRow{key_of(row), {StateKind::missing, std::string(version)}});
   columns_.resize(sink_.cells.size());
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    Field& value = columns_[i].emplace_back(row[sink_.cells[i]]);
+    SqlValue& value = columns_[i].emplace_back(row[sink_.cells[i]]);
     try {
       if (value) value = sink_.table->stored_form(i, arena_.copy(*value), arena_);
     } catch (const Refusal&) {
@@ -58,7 +58,7 @@ void TablePair::add(std::span<const Field> row, std::string_view version) {
 }
 
 void TablePair::add_absent(std::string_view key) {
-  std::vector<Field> row(source_.schema().columns.size());
+  std::vector<SqlValue> row(source_.schema().columns.size());
   ByteReader reader(key, "a row's key");
   for (const std::size_t column : source_.schema().key) row[column] = reader.text();
   add(row, {});
@@ -87,7 +87,7 @@ void TablePair::compare_page(RowStates& found) {
   const auto has_key = [&](std::size_t row) {
     return std::ranges::all_of(key, [&](std::size_t i) { return columns_[i][row].has_value(); });
   };
-  std::vector<Field> wanted;
+  std::vector<SqlValue> wanted;
   for (std::size_t row = 0; row < page_.size(); ++row) {
     for (std::size_t part = 0; part < key.size() && has_key(row); ++part) wanted.push_back(columns_[key[part]][row]);
   }
@@ -96,7 +96,7 @@ void TablePair::compare_page(RowStates& found) {
   for (std::size_t row = 0; row < page_.size(); ++row) {
     if (has_key(row)) rows[joined_key([&](std::size_t i) { return columns_[i][row]; })] = row;
   }
-  const auto see = [&](std::span<const Field> values) {
+  const auto see = [&](std::span<const SqlValue> values) {
     const auto row = rows.find(joined_key([&](std::size_t i) { return values[i]; }));
     if (row == rows.end()) return;
     RowState& state = page_[row->second].state;
@@ -129,7 +129,7 @@ bool TablePair::find_different(std::vector<std::string>& place, RowStates& found
     compare_page(found);
   };
   const bool has_more =
-      source_.read_range(place, range_rows, [&](std::span<const Field> row, std::string_view version) {
+      source_.read_range(place, range_rows, [&](std::span<const SqlValue> row, std::string_view version) {
         add(row, version);
         if (is_page_full()) flush();
       });
@@ -140,7 +140,7 @@ bool TablePair::find_different(std::vector<std::string>& place, RowStates& found
 RowStates TablePair::compare(const RowStates& keys) {
   RowStates found;
   in_pages(keys, [&](SourceTable::Keys absent) {
-    source_.read_keys(SourceTable::Keys(absent), [&](std::span<const Field> row, std::string_view version) {
+    source_.read_keys(SourceTable::Keys(absent), [&](std::span<const SqlValue> row, std::string_view version) {
       if (absent.erase(key_of(row)) > 0) add(row, version);
       if (is_page_full()) compare_page(found);
     });
@@ -154,7 +154,7 @@ std::map<std::string, std::string, std::less<>> TablePair::versions(const RowSta
   std::map<std::string, std::string, std::less<>> found;
   in_pages(keys, [&](const SourceTable::Keys& page) {
     source_.read_keys(page,
-                      [&](std::span<const Field> row, std::string_view version) { found[key_of(row)] = version; });
+                      [&](std::span<const SqlValue> row, std::string_view version) { found[key_of(row)] = version; });
   });
   return found;
 }
@@ -169,7 +169,7 @@ RowsDigest TablePair::source_digest() {
     }
     clear_page();
   };
-  source_.read_all([&](std::span<const Field> row, std::string_view version) {
+  source_.read_all([&](std::span<const SqlValue> row, std::string_view version) {
     add(row, version);
     if (is_page_full()) flush();
   });
@@ -179,7 +179,7 @@ RowsDigest TablePair::source_digest() {
 
 RowsDigest TablePair::sink_digest() {
   RowsDigest digest;
-  sink_.table->read_rows({}, [&](std::span<const Field> row) {
+  sink_.table->read_rows({}, [&](std::span<const SqlValue> row) {
     add_to_digest(digest, row.size(), [&](std::size_t i) { return row[i]; });
   });
   return digest;

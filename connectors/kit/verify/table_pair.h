@@ -50,12 +50,12 @@ class TablePair {
   RowsDigest sink_digest();
 
   /// As an event has it, for a row of the source.
-  std::string key_of(std::span<const Field> row) const;
+  std::string key_of(std::span<const SqlValue> row) const;
   /// Calls `take` with the keys, some at a time.
   static void in_pages(const RowStates& keys, const std::function<void(const SourceTable::Keys&)>& take);
 
  private:
-  void add(std::span<const Field> row, std::string_view version);
+  void add(std::span<const SqlValue> row, std::string_view version);
   void add_absent(std::string_view key);
   void to_read_forms();
   void compare_page(RowStates& found);
@@ -71,7 +71,7 @@ class TablePair {
   OpenTable& sink_;
   std::vector<PageRow> page_;
   /// For each compared column, its stored form in each row of the page.
-  std::vector<std::vector<Field>> columns_;
+  std::vector<std::vector<SqlValue>> columns_;
   Arena arena_;
 };
 

@@ -45,7 +45,7 @@ std::string_view MysqlTable::stored_form(std::size_t column, std::string_view by
 }
 
 // The plain comparison lets an index find the row.
-void MysqlTable::append_equality(std::size_t column, const Field& value) {
+void MysqlTable::append_equality(std::size_t column, const SqlValue& value) {
   sql_ += columns_[column].sql;
   if (!value) return void(sql_ += " IS NULL");
   const bool is_json = own(column).type.name == "json";
@@ -151,7 +151,7 @@ KeyPage MysqlTable::read_keys(const std::vector<std::string>& place, std::size_t
       fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}",
                   joined(layout.key, ", ", [&](std::size_t column) { return selection_sql(own(column)); }), table_sql_,
                   condition, joined(parts, ", ", &KeyPart::column), max_keys),
-      [&](std::span<const Field> row) {
+      [&](std::span<const SqlValue> row) {
         PlainKey& key = page.keys.emplace_back();
         for (const std::size_t column : layout.key)
           key.emplace_back(read_value(own(column), row[key.size()].value(), arena));
@@ -160,7 +160,7 @@ KeyPage MysqlTable::read_keys(const std::vector<std::string>& place, std::size_t
   return page;
 }
 
-void MysqlTable::read_rows(std::span<const Field> keys, const RowVisitor& visit) {
+void MysqlTable::read_rows(std::span<const SqlValue> keys, const RowVisitor& visit) {
   sql_ = "SELECT ";
   for (std::size_t i = 0; i < columns_.size(); ++i) sql_.append(i > 0 ? ", " : "").append(selection_sql(own(i)));
   sql_ += " FROM " + table_sql_;
@@ -174,17 +174,17 @@ void MysqlTable::read_rows(std::span<const Field> keys, const RowVisitor& visit)
   }
   if (!keys.empty()) sql_ += ')';
   Arena arena;
-  std::vector<Field> fields(columns_.size());
-  connection_.stream(sql_, [&](std::span<const Field> row) {
+  std::vector<SqlValue> fields(columns_.size());
+  connection_.stream(sql_, [&](std::span<const SqlValue> row) {
     arena.clear();
     for (std::size_t i = 0; i < fields.size(); ++i)
-      fields[i] = row[i] ? Field(read_value(own(i), *row[i], arena)) : std::nullopt;
+      fields[i] = row[i] ? SqlValue(read_value(own(i), *row[i], arena)) : std::nullopt;
     visit(fields);
   });
 }
 
-void MysqlTable::to_read_forms(std::size_t column, std::span<Field> values, Arena& arena) {
-  for (Field& value : values) {
+void MysqlTable::to_read_forms(std::size_t column, std::span<SqlValue> values, Arena& arena) {
+  for (SqlValue& value : values) {
     if (value && own(column).type.name == "json") value = read_value(own(column), *value, arena);
   }
 }

@@ -16,8 +16,8 @@ class MysqlTable final : public SinkTable {
   void evict(const RowWrite& write, const UniqueIndex& index) override;
 
   KeyPage read_keys(const std::vector<std::string>& place, std::size_t max_keys) override;
-  void read_rows(std::span<const Field> keys, const RowVisitor& visit) override;
-  void to_read_forms(std::size_t column, std::span<Field> values, Arena& arena) override;
+  void read_rows(std::span<const SqlValue> keys, const RowVisitor& visit) override;
+  void to_read_forms(std::size_t column, std::span<SqlValue> values, Arena& arena) override;
 
  private:
   struct Column {
@@ -27,7 +27,7 @@ class MysqlTable final : public SinkTable {
     bool is_exact;
   };
 
-  void append_equality(std::size_t column, const Field& value);
+  void append_equality(std::size_t column, const SqlValue& value);
   void append_match(const RowWrite& write);
   void append_values(const RowWrite& write);
   void add_row(const RowWrite& write, const RowList& list);

@@ -150,7 +150,7 @@ std::string_view stored_value(const SinkColumn& own, const std::vector<std::stri
   return type.kind == ValueKind::floating ? stored_floating(own, value, arena) : stored_moment(own, value, arena);
 }
 
-void append_literal(std::string& out, const SinkColumn& own, const Field& value) {
+void append_literal(std::string& out, const SinkColumn& own, const SqlValue& value) {
   const ValueKind kind = own.type.kind;
   if (!value || kind == ValueKind::integer || kind == ValueKind::numeric || kind == ValueKind::floating)
     return void(out += value.value_or("NULL"));

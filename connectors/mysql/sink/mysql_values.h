@@ -13,7 +13,7 @@ namespace detoast::mysql {
 /// As SinkTable::stored_form(). `labels` are those of an ENUM.
 std::string_view stored_value(const SinkColumn& own, const std::vector<std::string>& labels, const ColumnType& source,
                               const ValueReader& values, std::string_view bytes, Arena& arena);
-void append_literal(std::string& out, const SinkColumn& own, const Field& value);
+void append_literal(std::string& out, const SinkColumn& own, const SqlValue& value);
 
 /// SQL that selects the column, and what makes a stored form of the result.
 std::string selection_sql(const SinkColumn& own);

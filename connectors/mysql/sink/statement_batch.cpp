@@ -55,8 +55,9 @@ bool StatementBatch::make_room(const SinkTable& table, const RowWrite& write, st
   if (sql_.size() + bytes > std::min(packet_bytes, max_bytes_ / 2)) flush();
   if (bytes + margin_bytes <= max_bytes_) return !refusal_;
   await_sent();
-  const std::span<const Field> row = write.values.first(table.layout.columns.size());
-  const auto largest = std::ranges::max_element(row, {}, [](const Field& value) { return value.value_or("").size(); });
+  const std::span<const SqlValue> row = write.values.first(table.layout.columns.size());
+  const auto largest =
+      std::ranges::max_element(row, {}, [](const SqlValue& value) { return value.value_or("").size(); });
   refuse({&table, write.serial},
          Refusal(fmt::format("The row takes {} bytes, and the server's max_allowed_packet is {}", bytes, max_bytes_),
                  Refusal::Reason::value, table.own(static_cast<std::size_t>(largest - row.begin())).name,

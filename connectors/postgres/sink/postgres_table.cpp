@@ -101,8 +101,8 @@ void PostgresTable::update_by_row(const RowWrite& write, WriteForm form) {
 void PostgresTable::evict(const RowWrite& write, const UniqueIndex& index) {
   connection_.query("SAVEPOINT eviction");
   Arena arena;
-  std::vector<Field> values;
-  for (const Field& value : write.values) values.push_back(value ? Field(arena.copy(*value)) : value);
+  std::vector<SqlValue> values;
+  for (const SqlValue& value : write.values) values.push_back(value ? SqlValue(arena.copy(*value)) : value);
   send(statements_.evict(index), {.values = values});
   const std::optional<ServerError> error = groups_.finish().error;
   if (error && error->kind() == ErrorKind::transient) throw ServerError(*error);
@@ -147,7 +147,7 @@ KeyPage PostgresTable::read_keys(const std::vector<std::string>& place, std::siz
   return page;
 }
 
-void PostgresTable::read_rows(std::span<const Field> keys, const RowVisitor& visit) {
+void PostgresTable::read_rows(std::span<const SqlValue> keys, const RowVisitor& visit) {
   std::string sql = fmt::format(
       "SELECT {} FROM {} AS kept",
       joined(layout.columns, ", ", [](const ColumnSchema& column) { return quote_name(column.name); }), from_sql());
@@ -165,23 +165,23 @@ void PostgresTable::read_rows(std::span<const Field> keys, const RowVisitor& vis
                        arrays.names, key_equals(parts));
   }
   connection_.stream(sql, arrays.parameters);
-  std::vector<Field> fields(layout.columns.size());
+  std::vector<SqlValue> fields(layout.columns.size());
   while (const std::optional<Result> row = connection_.next_row()) {
     for (int i = 0; i < row->columns(); ++i)
-      fields[static_cast<std::size_t>(i)] = row->is_null(0, i) ? Field() : row->text(0, i);
+      fields[static_cast<std::size_t>(i)] = row->is_null(0, i) ? SqlValue() : row->text(0, i);
     visit(fields);
   }
 }
 
 // A value that the column's type does not take stays as it is, and so differs from whatever the sink has.
-void PostgresTable::to_read_forms(std::size_t column, std::span<Field> values, Arena& arena) {
+void PostgresTable::to_read_forms(std::size_t column, std::span<SqlValue> values, Arena& arena) {
   const Type& from = layout.columns[column].type;
   const Type& to = own(column).type;
   if (values.empty() || (from.name == to.name && from.modifier == to.modifier) || to.name == "text" ||
       to.name == "varchar")
     return;
   std::string array = "{";
-  for (const Field& value : values)
+  for (const SqlValue& value : values)
     array.append(array.size() > 1 ? "," : "").append(value ? quote_element(*value) : "NULL");
   try {
     const Result rows =

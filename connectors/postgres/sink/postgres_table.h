@@ -22,8 +22,8 @@ class PostgresTable final : public SinkTable {
   bool is_worn() const override;
 
   KeyPage read_keys(const std::vector<std::string>& place, std::size_t max_keys) override;
-  void read_rows(std::span<const Field> keys, const RowVisitor& visit) override;
-  void to_read_forms(std::size_t column, std::span<Field> values, Arena& arena) override;
+  void read_rows(std::span<const SqlValue> keys, const RowVisitor& visit) override;
+  void to_read_forms(std::size_t column, std::span<SqlValue> values, Arena& arena) override;
 
  private:
   using Key = RowStatements::Key;

@@ -35,7 +35,7 @@ class PostgresSourceTable final : public SourceTable {
     const std::string condition = place.empty() ? "true" : compare_key(scan_, KeyRange::above, place, parameters);
     std::size_t rows = 0;
     read(fmt::format("{} ORDER BY {} LIMIT {}", condition, scan_.key_list(), max_rows), parameters,
-         [&](std::span<const Field> row, std::string_view version) {
+         [&](std::span<const SqlValue> row, std::string_view version) {
            visit(row, version);
            if (++rows < max_rows) return;
            place.clear();
@@ -67,10 +67,10 @@ class PostgresSourceTable final : public SourceTable {
     on_source([&] {
       connection_.stream(fmt::format("SELECT xmin, {} AND {}", select.substr(select.find(' ')), condition), parameters);
     });
-    std::vector<Field> fields(scan_.layout.columns.size());
+    std::vector<SqlValue> fields(scan_.layout.columns.size());
     while (const std::optional<Result> row = on_source([&] { return connection_.next_row(); })) {
       for (int i = 1; i < row->columns(); ++i)
-        fields[static_cast<std::size_t>(i - 1)] = row->is_null(0, i) ? Field() : row->text(0, i);
+        fields[static_cast<std::size_t>(i - 1)] = row->is_null(0, i) ? SqlValue() : row->text(0, i);
       visit(fields, row->text(0, 0));
     }
   }
