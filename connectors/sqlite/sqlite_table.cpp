@@ -67,13 +67,13 @@ Statement& SqliteTable::statement(std::string_view name, const Make& make_sql) {
 }
 
 void SqliteTable::run(const RowWrite& write) {
-  using Kind = RowWrite::Kind;
-  if (write.kind == Kind::sql) return void(database_.query(std::string(write.values[0].value())));
-  if (write.kind == Kind::remove)
+  using WriteKind = RowWrite::Kind;
+  if (write.kind == WriteKind::sql) return void(database_.query(std::string(write.values[0].value())));
+  if (write.kind == WriteKind::remove)
     return void(statement("remove", [&] {
                   return fmt::format("DELETE FROM {} WHERE {}", table_sql_, match_sql_);
                 }).run(write.values));
-  if (write.kind == Kind::update) {
+  if (write.kind == WriteKind::update) {
     const bool is_found = statement(write.columns, [&] { return update_sql(write.columns); }).run(write.values) > 0;
     if (!is_found && write.if_missing == RowWrite::IfMissing::refuse)
       refusal_.emplace("It did not find the row", Refusal::Reason::missing_row);

@@ -176,8 +176,11 @@ Shape Target::shape_before(const TableSchema& schema) const {
 TableComparison Target::compare(const TableDescription& table, const TableSchema& schema, const Shape& before) {
   TableComparison comparison = compare_table(parts_.database, table, schema, before, record_.unsent, parts_.options);
   std::vector<SchemaStep>& steps = comparison.steps;
-  for (SchemaStep& step : parts_.database.own_steps(table, schema)) steps.push_back(std::move(step));
-  std::ranges::stable_partition(steps, &SchemaStep::comes_first);
+  std::ptrdiff_t first_ones = 0;
+  for (SchemaStep& step : parts_.database.own_steps(table, schema)) {
+    const auto place = step.comes_first ? steps.begin() + first_ones++ : steps.end();
+    steps.insert(place, std::move(step));
+  }
   return comparison;
 }
 
