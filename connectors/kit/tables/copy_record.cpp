@@ -64,6 +64,12 @@ bool has_names_of(const Shape& shape, const TableSchema& schema) {
   return std::ranges::equal(shape, schema.columns, {}, &KnownColumn::name, &ColumnSchema::name);
 }
 
+bool has_names_and_types_of(const Shape& shape, const TableSchema& schema) {
+  return std::ranges::equal(shape, schema.columns, [](const KnownColumn& known, const ColumnSchema& column) {
+    return known.name == column.name && known.type == type_signature(column.type);
+  });
+}
+
 Shape shape_after(const Shape& before, const TableSchema& schema) {
   Shape shape;
   for (const ColumnSchema& column : schema.columns)

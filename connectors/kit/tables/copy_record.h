@@ -29,6 +29,7 @@ const KnownColumn* find_named(const Shape& shape, std::string_view name);
 /// Null for the number zero.
 const KnownColumn* find_numbered(const Shape& shape, int number);
 bool has_names_of(const Shape& shape, const TableSchema& schema);
+bool has_names_and_types_of(const Shape& shape, const TableSchema& schema);
 
 /// The shape of a schema, with each column under the number that it had in `before`, which may be empty.
 Shape shape_after(const Shape& before, const TableSchema& schema);

@@ -240,10 +240,13 @@ void Target::follow(TableComparison& comparison, const TableSchema& schema, std:
 // The table has been changed for a later event of the same transaction, or of another partition.
 std::optional<OpenTable> Target::open_earlier_shape(const TableSchema& schema, std::uint64_t moment) {
   const std::vector<Shape>& shapes = record_.shapes;
-  if (moment == 0 || moment > record_.moment || shapes.empty() || has_names_of(shapes.back(), schema))
-    return std::nullopt;
-  const auto earlier = std::ranges::find_if(shapes, [&](const Shape& shape) { return has_names_of(shape, schema); });
-  if (earlier == shapes.end()) return std::nullopt;
+  if (moment == 0 || moment > record_.moment) return std::nullopt;
+  const auto find_latest = [&](const auto& fits) {
+    return std::find_if(shapes.rbegin(), shapes.rend(), [&](const Shape& shape) { return fits(shape, schema); });
+  };
+  auto earlier = find_latest(has_names_and_types_of);
+  if (earlier == shapes.rend()) earlier = find_latest(has_names_of);
+  if (earlier == shapes.rbegin() || earlier == shapes.rend()) return std::nullopt;
   const std::shared_ptr<const TableDescription> table = describe_or_create(schema);
   SinkNames names;
   for (const KnownColumn& column : *earlier) {

@@ -30,6 +30,8 @@ ADDITIONS = {
     "amid a transaction": f"{TOUCH}; ALTER TABLE t ADD a int DEFAULT 1; {TOUCH}; ALTER TABLE t ADD b int; {TOUCH}",
 }
 LOSSES = {
+    "types amid a transaction": f"{TOUCH}; ALTER TABLE t ALTER n TYPE int; {TOUCH};"
+    " ALTER TABLE t ALTER n TYPE bigint; UPDATE t SET n = 5e9",
     "drop": "ALTER TABLE t DROP name",
     "rename": "ALTER TABLE t RENAME body TO content; UPDATE t SET n = 0",
     "swap": "ALTER TABLE t RENAME body TO x; ALTER TABLE t RENAME name TO body; ALTER TABLE t RENAME x TO name",
