@@ -73,10 +73,12 @@ void check_table(const CatalogTable& table) {
   }
 }
 
+// By number, since a migration may rename or drop a column meanwhile.
 void check_readable(Connection& connection, const CatalogTable& table, const Names& columns) {
   const Result row = connection.query(R"(
       SELECT has_schema_privilege(relnamespace, 'USAGE'), row_security_active(oid),
-             NOT EXISTS (SELECT FROM unnest($2::text[]) c WHERE NOT has_column_privilege(oid, c, 'SELECT'))
+             NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = oid AND attname = ANY ($2::name[])
+                            AND NOT has_column_privilege(oid, attnum, 'SELECT'))
         FROM pg_class WHERE oid = $1)",
                                       {to_string(table.oid), array_literal(columns)});
   const std::string cause = fmt::format("the role {} has no permission to read {}", connection.user(), table.label());
