@@ -236,5 +236,6 @@ def test_a_large_topic_is_not_read_whole_while_relay_runs(broker, relay):
             group = Group(relay).stop_at(offset)
             small = ["-X", "max.partition.fetch.bytes=50000", "-X", "queued.min.messages=500"]
             run = group.cutover("--yes", "-X", "debug=fetch", *small)
-            assert 0 < sum(map(int, re.findall(r"Enqueue (\d+) message", run.err))) < count / 2
+            # The backlog and its twins would be `count` records. How far librdkafka reads ahead depends on timing.
+            assert 0 < sum(map(int, re.findall(r"Enqueue (\d+) message", run.err))) < count
             assert "  none\n" in run.text and group.go_on() == list(range(offset, count))

@@ -67,5 +67,7 @@ def delivery_faults(changes, truth, is_exactly_once):
 def table_faults(rows, table):
     ours, theirs = ({row["id"]: row for row in each} for each in (rows, table))
     return [
-        f"differs from the table: key {key}" for key in sorted({*ours, *theirs}) if ours.get(key) != theirs.get(key)
+        f"differs from the table: key {key} is {str(ours.get(key))[:90]}, not {str(theirs.get(key))[:90]}"
+        for key in sorted({*ours, *theirs})
+        if ours.get(key) != theirs.get(key)
     ]

@@ -9,7 +9,7 @@ from harness.distance import distant_port
 from harness.kafka import IMPATIENT, Broker, Relay
 from harness.ports import free_port
 from harness.postgres import Capture, Database, Server
-from harness.program import MARKER
+from harness.program import MARKER, wait_until
 from harness.proxy import Proxy, is_kafka_commit, is_postgres_commit
 from harness.targets import KafkaTarget
 
@@ -209,6 +209,10 @@ class ThroughRelay(Pipeline):
 
     def problems(self, truth, table):
         found, changes = super().problems(truth, table)
+        # Debezium may be part of the way through sending old changes again, which are then the last of their keys.
+        if any(problem.startswith("differs") for problem in found):
+            wait_until(self.has_last_row, "the changes that came again", 180)
+            found, changes = super().problems(truth, table)
 
         def place(m):
             source = m.line["value"] and m.line["value"]["source"]
