@@ -156,7 +156,9 @@ std::uint64_t Api::add(const std::string& subject, const SchemaText& schema) {
   if (!schema.references.empty()) request["references"] = parse(schema.references);
   const std::string body = request.dump(-1, ' ', false, Json::error_handler_t::replace);
   const std::string path = fmt::format("{}/subjects/{}", confluent_path_, http_.escape(subject));
-  const Response added = http_.request(path + "/versions", body);
+  Response added = http_.request(path + "/versions", body);
+  // Apicurio refuses the slower of two clients that create a subject at once.
+  if (added.status == 409) added = http_.request(path + "/versions", body);
   const Response found = added.status == 200 ? added : http_.request(path, body);
   if (const std::int64_t id = number_in(parse(found.body), "id"); found.status == 200 && id >= 0)
     return static_cast<std::uint64_t>(id);
