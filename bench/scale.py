@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harness.command import command_parser
+from harness.command import run_parts
 from harness.events import compact, record
 from harness.kafka import freeze
 from harness.postgres import Capture, Database, Server
@@ -141,14 +141,5 @@ def shapes(folder: Path) -> None:
         print(f"| {tables:,} | {columns + 1:,} | {capture_ns:.1f} | {enrich_ns:.1f} |")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (large_state, overwrites, shapes)}
-    parser = command_parser("bench scale", __doc__)
-    parser.add_argument("--part", choices=parts, action="append")
-    for name in parser.parse_args().part or parts:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts("bench scale", __doc__, large_state, overwrites, shapes)

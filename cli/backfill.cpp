@@ -4,10 +4,8 @@
 #include "cli/commands.h"
 #include "cli/state_view.h"
 #include "connectors/all.h"
-#include "connectors/kit/table_notes.h"
 #include "detoast/error.h"
 #include "processor/base/log.h"
-#include "processor/stage/state/resume.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
 
@@ -15,15 +13,6 @@ namespace detoast::cli {
 namespace {
 
 constexpr std::size_t max_rate = 1'000'000'000;
-
-std::vector<std::string> captured_tables(Store& store, Inspection& /*state*/) {
-  StagedState staged(store);
-  std::vector<std::string> ids;
-  for (const auto& [name, bytes] : load_resume(staged).notes) {
-    if (name.starts_with(table_note_prefix)) ids.push_back(name.substr(table_note_prefix.size()));
-  }
-  return ids;
-}
 
 int run_backfill(const Arguments& arguments) {
   BackfillRequest request{arguments.texts("table"), arguments.texts("key")};
@@ -43,7 +32,7 @@ int run_backfill(const Arguments& arguments) {
   }
   RequestFolder(folder).leave(request);
   log::info("left the request for the pipeline (" + pipeline + "), which carries it out now or at its next start");
-  warn_of_unknown_tables(folder, request.tables, captured_tables);
+  warn_of_unknown_tables(folder, request.tables, [](Store& store, Inspection&) { return captured_tables(store); });
   return 0;
 }
 

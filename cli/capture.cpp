@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/run_pipeline.h"
+#include "cli/table_reload.h"
 #include "connectors/all.h"
 #include "connectors/kit/fit_settings.h"
 #include "connectors/kit/lines/record_line_sink.h"
@@ -63,8 +64,22 @@ std::pair<CaptureSettings, Arguments> read_capture(const Arguments& given) {
   return {std::move(settings), std::move(arguments)};
 }
 
-int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
+std::optional<Parking> parking_for(const Arguments& arguments) {
+  const bool parks = arguments.choice("on-table-error", {"stop", "park"}) == 1;
+  if (parks && arguments.has("keep-extra-rows")) {
+    throw Error(ErrorKind::usage,
+                "with --keep-extra-rows, the sink would keep the rows that are deleted while a table is parked",
+                "Leave out that or --on-table-error park");
+  }
+  if (parks) return Parking(arguments.duration("retry-parked"));
+  if (arguments.is_given("retry-parked")) log::warn("--retry-parked has no effect without --on-table-error park");
+  return std::nullopt;
+}
+
+int run_capture(const CaptureSettings& wanted, const Arguments& arguments, TableReload reload) {
   PipelineSettings settings(arguments);
+  std::optional<Parking> parking = parking_for(arguments);
+  settings.loop.splits_values = true;
   const SinkType& sink_type = all_connectors().sink_for(arguments.text("sink"));
   settings.loop.has_timed_transactions = sink_type.traits.has_timed_transactions;
   settings.loop.sink_streams = sink_type.traits.streams;
@@ -76,16 +91,29 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
   const RecordCreation record_creation = [&](const std::string& entry) { ledger.value().add(entry); };
   const auto has_made = [&](const std::string& entry) { return ledger.value().entries().contains(entry); };
   CapturePlan plan;
+  SchemaBoard schemas;
   const auto take_plan = [&](const CapturePlan& found) {
     plan = shape_plan(found, wanted.events, sink_type.traits.applies_to_rows);
+    plan.topic_rules = wanted.topic_rules;
+    schemas.post(plan);
     for (const Caveat& caveat : shape_caveats(found, wanted)) log::warn_once(caveat.problem + ". " + caveat.fix);
     if (sink_type.traits.stores_position) record_creation(fmt::format("{} {}", sink_type.name, plan.pipeline));
   };
   const std::size_t readers = arguments.count("threads", 1, max_readers);
   const std::size_t chunk_bytes = std::min(settings.loop.batch_bytes / 2, 2 * settings.loop.batch_bytes / readers);
   ReadSinkKeys read_sink_keys;
-  const CaptureSetup setup{arguments, wanted,          stop,     sink_type.traits, chunk_bytes,
-                           readers,   record_creation, has_made, take_plan,        std::ref(read_sink_keys)};
+  const CaptureSetup setup{arguments,
+                           wanted,
+                           stop,
+                           sink_type.traits,
+                           chunk_bytes,
+                           readers,
+                           record_creation,
+                           has_made,
+                           take_plan,
+                           std::ref(read_sink_keys),
+                           parking ? &*parking : nullptr,
+                           [&] { return reload.read(); }};
   // The folder's lock outlasts the source, so that the next run finds that free.
   std::optional<StateFolder> folder;
   const std::unique_ptr<Capture> capture = all_connectors().source_for(arguments.text("source")).prepare_capture(setup);
@@ -96,7 +124,7 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
   RequestFolder requests(arguments.text("state"));
   ledger.emplace(arguments.text("state"));
 
-  const std::unique_ptr<registry::Registry> registry = open_registry(arguments, stop, wanted.registry.login);
+  const std::unique_ptr<registry::Registry> registry = open_registry(arguments, stop, wanted.registry);
   const std::unique_ptr<Offloader> offloader = open_offloader(arguments, stop);
   EnvelopeEncoder encoder(wanted.events, registry.get(), offloader.get());
   EnvelopeEncoder plain_encoder(wanted.events.as_plain_json(), nullptr, offloader.get());
@@ -107,15 +135,17 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
   };
   const std::unique_ptr<Sink> sink =
       sink_type.open({arguments, stop, plan, encoder, plain_encoder, open_dead_letter_file, record_creation,
-                      settings.output_queue_bytes(), wanted.topic_rules, read_sink_keys});
+                      settings.output_queue_bytes(), read_sink_keys});
   // A mistake must show now, not when it is time to take over.
   if (arguments.has("standby")) {
     capture->check();
     sink->check();
   }
 
-  MonitorOptions watching{.takes_backfills = true, .writes_to_stdout = arguments.text("sink") == "-"};
+  MonitorOptions watching{
+      .schemas = &schemas, .takes_backfills = true, .writes_to_stdout = arguments.text("sink") == "-"};
   watching.probe = [&](Probes& probes, const StopFlag& closing) { capture->probe(probes, closing); };
+  if (parking) watching.check_end = [&] { parking->check_empty(); };
   ShapedSource shaped(capture->source(), capture->lookup(), wanted.events);
   NoticeSource source(shaped, wanted, [&](const std::string& sql) { capture->run_statement(sql); });
   return run_pipeline({.source = source,
@@ -125,7 +155,7 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments) {
                        .lookup = arguments.has("no-lookup") ? nullptr : &shaped,
                        .requests = &requests,
                        .backfills = &capture->backfills()},
-                      settings.loop, arguments, std::move(watching));
+                      settings.loop, arguments, watching);
 }
 
 std::vector<Option> capture_options() {
@@ -145,6 +175,8 @@ std::vector<Option> capture_options() {
   add({
       {"threads", "N", "how many tables a snapshot or a backfill reads at once, up to 32", "1"},
       {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
+      {"on-table-error", "stop|park", "what happens when one table's events cannot be delivered", "stop"},
+      {"retry-parked", "TIME", "how soon a parked table is first tried again; 0 is never", "1m"},
       {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
   });
   add(event_options());
@@ -164,8 +196,9 @@ Command capture_command() {
           with_pipeline_options(with_admin_options(with_registry_options(capture_options()))),
           nullptr,
           [](const Arguments& given) {
+            count_hangups();
             const auto [settings, arguments] = read_capture(given);
-            return run_capture(settings, arguments);
+            return run_capture(settings, arguments, TableReload(given));
           }};
 }
 

@@ -11,6 +11,7 @@ Command verify_command();
 Command audit_command();
 Command check_command();
 Command status_command();
+Command tap_command();
 Command state_get_command();
 Command state_verify_command();
 Command teardown_command();

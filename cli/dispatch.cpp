@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cli/admin/status_file.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/manual.h"
@@ -32,8 +33,8 @@ std::vector<Command> all_commands() {
   }
   commands.push_back(verify_command());
   std::ranges::move(guard_commands(), std::back_inserter(commands));
-  commands.insert(commands.end(), {audit_command(), status_command(), state_get_command(), state_verify_command(),
-                                   state_forget_command(), teardown_command()});
+  commands.insert(commands.end(), {audit_command(), status_command(), tap_command(), state_get_command(),
+                                   state_verify_command(), state_forget_command(), teardown_command()});
   for (Command& command : commands) {
     command.options.push_back({"config", "FILE", "more options, as lines such as on-miss = stop"});
     command.options.push_back({"log-format", "plain|json", "how messages go to stderr", "plain"});
@@ -54,9 +55,17 @@ bool asks_for_json_log(const std::vector<std::string>& words) {
 
 int run(const Command& command, const std::vector<std::string>& words, const std::vector<Command>& all) {
   if (asks_for_json_log(words)) log::set_format(log::Format::json);
-  const Arguments arguments = parse_arguments(command, words, all);
+  Arguments arguments = parse_arguments(command, words, all);
+  arguments.read_again = [&] { return parse_arguments(command, words, all); };
   log::set_format(static_cast<log::Format>(arguments.choice("log-format", {"plain", "json"})));
-  return command.run(arguments);
+  try {
+    return command.run(arguments);
+  } catch (const Error& error) {
+    // A pipeline's monitor has only the errors of its loop. A wrong command line says nothing of the pipeline.
+    if (arguments.has("server-timeout") && error.kind() != ErrorKind::usage && error.kind() != ErrorKind::stopped)
+      StatusFile::add_failure(arguments.text("state"), error);
+    throw;
+  }
 }
 
 [[noreturn]] void refuse_command(const std::vector<std::string>& words, const std::vector<Command>& commands) {

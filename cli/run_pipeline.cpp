@@ -7,6 +7,7 @@
 
 #include "cli/admin/monitor.h"
 #include "processor/base/log.h"
+#include "processor/base/out_of_memory.h"
 #include "processor/stage/loop/batch_loop.h"
 
 namespace detoast::cli {
@@ -17,10 +18,18 @@ std::function<LoopParts(const LoopParts&)>& decorator() {
   return decorate;
 }
 
-void run_loop(BatchLoop& loop, const LoopOptions& options, StopFlag& ended) {
+Error as_error(const std::exception& error) {
+  if (const auto* ours = dynamic_cast<const Error*>(&error)) return *ours;
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return out_of_memory_error({});
+  return {ErrorKind::failed, error.what()};
+}
+
+void run_loop(BatchLoop& loop, const LoopOptions& options, const std::function<void()>& check_end, StopFlag& ended) {
   try {
-    if (!loop.run() && options.all_or_nothing)
+    const bool is_finished = loop.run();
+    if (!is_finished && options.all_or_nothing)
       throw Error(ErrorKind::failed, "stopped before the end of the file; the state is as it was", "Run it again");
+    if (is_finished && check_end) check_end();
   } catch (...) {
     ended.request();
     throw;
@@ -28,42 +37,46 @@ void run_loop(BatchLoop& loop, const LoopOptions& options, StopFlag& ended) {
   ended.request();
 }
 
-// The first loop runs on this thread. Returns the exit code.
-int run_side_by_side(std::deque<BatchLoop>& loops, const LoopOptions& options, StopFlag& ended) {
+// The first loop runs on this thread. Returns their errors, each once.
+std::vector<Error> run_side_by_side(std::deque<BatchLoop>& loops, const std::function<void(BatchLoop&)>& run_one,
+                                    StopFlag& ended) {
   std::vector<std::future<void>> runs;
   try {
-    for (BatchLoop& loop : loops) {
-      runs.push_back(std::async(runs.empty() ? std::launch::deferred : std::launch::async,
-                                [&] { run_loop(loop, options, ended); }));
-    }
+    for (BatchLoop& loop : loops)
+      runs.push_back(std::async(runs.empty() ? std::launch::deferred : std::launch::async, run_one, std::ref(loop)));
   } catch (const std::system_error& error) {
     ended.request();
-    return report(Error(ErrorKind::failed, std::string("cannot start a thread: ") + error.what(), "Lower --threads"));
+    return {Error(ErrorKind::failed, std::string("cannot start a thread: ") + error.what(), "Lower --threads")};
   }
-  int code = 0;
-  std::set<std::string> reported;
+  std::vector<Error> errors;
+  std::set<std::string> seen;
   for (std::future<void>& run : runs) {
     try {
       run.get();
     } catch (const std::exception& error) {
-      if (reported.insert(error.what()).second) code = std::max(code, report(error));
+      if (seen.insert(error.what()).second) errors.push_back(as_error(error));
     }
   }
-  return code;
+  return errors;
 }
 
 int run_monitored(std::span<const LoopParts> workers, StopFlag& ended, const LoopOptions& options,
-                  const Arguments& arguments, MonitorOptions watching) {
-  std::optional<Monitor> monitor(std::in_place, arguments, std::move(watching), workers.size());
+                  const Arguments& arguments, const MonitorOptions& watching) {
+  std::optional<Monitor> monitor(std::in_place, arguments, watching, workers.size());
   RuleCheck rule_check(options.unchecked_rules, workers.size());
   std::deque<BatchLoop> loops;
   for (const LoopParts& plain : workers) {
     LoopParts parts = decorator() ? decorator()(plain) : plain;
     parts.board = &monitor->board(loops.size());
     parts.rule_check = &rule_check;
+    parts.tap = monitor->tap();
     loops.emplace_back(parts, options);
   }
-  const int code = run_side_by_side(loops, options, ended);
+  const std::vector<Error> errors =
+      run_side_by_side(loops, [&](BatchLoop& loop) { run_loop(loop, options, watching.check_end, ended); }, ended);
+  int code = 0;
+  for (const Error& error : errors) code = std::max(code, report(error));
+  if (!errors.empty()) monitor->note_failure(errors.front());
   monitor.reset();
   Counts counts;
   for (const BatchLoop& loop : loops) counts += loop.tally();
@@ -75,15 +88,15 @@ int run_monitored(std::span<const LoopParts> workers, StopFlag& ended, const Loo
 }  // namespace
 
 int report(const std::exception& error) {
-  log::error(error.what());
-  const auto* ours = dynamic_cast<const Error*>(&error);
-  return ours != nullptr && ours->kind() == ErrorKind::usage ? 2 : 1;
+  const Error ours = as_error(error);
+  log::error(ours.what(), log::Fields::of(ours));
+  return ours.kind() == ErrorKind::usage ? 2 : 1;
 }
 
 int run_pipeline(const LoopParts& plain, const LoopOptions& options, const Arguments& arguments,
-                 MonitorOptions watching) {
+                 const MonitorOptions& watching) {
   StopFlag ended;
-  return run_monitored({&plain, 1}, ended, options, arguments, std::move(watching));
+  return run_monitored({&plain, 1}, ended, options, arguments, watching);
 }
 
 int run_workers(std::span<const LoopParts> workers, StopFlag& stop, const LoopOptions& options,

@@ -14,7 +14,7 @@ int report(const std::exception& error);
 
 /// Runs the loop under a Monitor, prints the summary line, and returns the exit code.
 int run_pipeline(const LoopParts& plain, const LoopOptions& options, const Arguments& arguments,
-                 MonitorOptions watching);
+                 const MonitorOptions& watching);
 
 /// The same for loops that share an input, each on a thread of its own. The first that ends requests `stop`, which must
 /// be the flag of all their parts.

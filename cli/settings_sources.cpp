@@ -9,6 +9,7 @@
 #include <sstream>
 #include <utility>
 
+#include "cli/substitution.h"
 #include "detoast/error.h"
 #include "formats/json/json_text.h"
 #include "processor/base/file.h"
@@ -18,6 +19,7 @@ namespace detoast::cli {
 namespace {
 
 constexpr std::string_view variable_prefix = "DETOAST_";
+constexpr std::string_view file_suffix = "_FILE";
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -31,16 +33,23 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+bool is_true(std::string word, const std::string& place) {
+  if (word.size() > 2 && word.front() == word.back() && (word[0] == '"' || word[0] == '\''))
+    word = word.substr(1, word.size() - 2);
+  std::ranges::transform(word, word.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  throw Error(ErrorKind::usage, place + " must be true or false");
+}
+
 /// `place` says where the value stands.
 void take(Given& given, const Option& option, const std::string& value, const std::string& place) {
   std::vector<std::string>& values = given[option.name];
   if (option.value != nullptr) {
     if (value.empty()) throw Error(ErrorKind::usage, place + " is empty");
     values.push_back(value);
-  } else if (value == "true" || value == "yes" || value == "1") {
+  } else if (is_true(value, place)) {
     values.assign(1, {});
-  } else if (value != "false" && value != "no" && value != "0") {
-    throw Error(ErrorKind::usage, place + " must be true or false");
   }
 }
 
@@ -53,6 +62,7 @@ void warn_of_misspelt_variables(const Command& command) {
     std::string_view name = std::string_view(*entry).substr(0, std::string_view(*entry).find('='));
     if (!name.starts_with(variable_prefix)) continue;
     name.remove_prefix(variable_prefix.size());
+    if (std::ranges::count(known, name) == 0 && name.ends_with(file_suffix)) name.remove_suffix(file_suffix.size());
     if (std::ranges::count(known, name.substr(0, name.find_last_not_of("_0123456789") + 1)) > 0) continue;
     const std::string hint = suggest(name, known, variable_prefix);
     if (!hint.empty()) log::warn(fmt::format("{}{} is no option of {}. {}", variable_prefix, name, command.name, hint));
@@ -113,8 +123,14 @@ Given from_environment(const Command& command) {
     for (int number = 0; number == 0 || option.is_repeated(); ++number) {
       const std::string name = variable_of(option) + (number == 0 ? "" : fmt::format("_{}", number));
       const char* value = std::getenv(name.c_str());
-      if (value != nullptr && *value != '\0') take(given, option, value, name);
-      if (value == nullptr && number > 1) break;
+      const std::string file_name = name + std::string(file_suffix);
+      const char* file = std::getenv(file_name.c_str());
+      const bool has_value = value != nullptr && *value != '\0';
+      const bool has_file = file != nullptr && *file != '\0';
+      if (has_value && has_file)
+        throw Error(ErrorKind::usage, fmt::format("{} and {} are both set", name, file_name), "Set one");
+      if (has_value || has_file) take(given, option, has_value ? value : read_secret(file, file_name), name);
+      if (value == nullptr && file == nullptr && number > 1) break;
     }
   }
   return given;
@@ -146,6 +162,8 @@ Given from_config_file(const std::string& path, const Command& command, const st
     const std::string name(trim_json_space(line.substr(0, equals)));
     if (const std::vector<std::string> names = names_in(all, section);
         equals == std::string_view::npos || std::ranges::count(names, name) == 0) {
+      if (std::ranges::count(names, name) > 0)
+        throw Error(ErrorKind::usage, place + " gives no value", fmt::format("Write it like {} = true", name));
       // The line is not quoted, since it may be a part of a password.
       const std::string hint = suggest(name, names);
       throw Error(ErrorKind::usage, place + " sets no known option" + (section.empty() ? "" : " of " + section),
@@ -154,13 +172,14 @@ Given from_config_file(const std::string& path, const Command& command, const st
     const auto option = std::ranges::find(command.options, name, &Option::name);
     if (option == command.options.end() || !is_in_section(command, section)) continue;
     std::string_view value = trim_json_space(line.substr(equals + 1));
+    const bool is_literal = value.starts_with('\'') && is_quoted(value, *option);
     if (is_quoted(value, *option)) {
       value = value.substr(1, value.size() - 2);
     } else if (value.starts_with("~/") || value.find(" #") != std::string_view::npos) {
       throw Error(ErrorKind::usage, place + " has a ~ or a comment, which would be taken as they stand",
                   "Write the whole path, give the comment a line of its own, or put the value in single quotes");
     }
-    take(section.empty() ? shared : own, *option, std::string(value), place);
+    take(section.empty() ? shared : own, *option, is_literal ? std::string(value) : substituted(value, place), place);
   }
   own.merge(shared);
   return own;

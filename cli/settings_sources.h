@@ -15,6 +15,7 @@ using Given = std::map<std::string, std::vector<std::string>>;
 
 /// DETOAST_ON_MISS for --on-miss.
 std::string variable_of(const Option& option);
+/// With _FILE after its name, a variable names a file that holds the value.
 Given from_environment(const Command& command);
 /// `all` tells a misspelt name from another command's.
 Given from_config_file(const std::string& path, const Command& command, const std::vector<Command>& all);

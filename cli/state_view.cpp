@@ -6,6 +6,7 @@
 
 #include "cli/newest_stores.h"
 #include "connectors/all.h"
+#include "connectors/kit/table_notes.h"
 #include "processor/base/log.h"
 #include "processor/model/column_rules.h"
 #include "processor/model/store_unavailable.h"
@@ -55,6 +56,15 @@ Progress read_progress(const std::string& state_folder) {
     stored = load_resume(state);
   });
   return stored;
+}
+
+std::vector<std::string> captured_tables(Store& store) {
+  StagedState staged(store);
+  std::vector<std::string> ids;
+  for (const auto& [name, bytes] : load_resume(staged).notes) {
+    if (name.starts_with(table_note_prefix)) ids.push_back(name.substr(table_note_prefix.size()));
+  }
+  return ids;
 }
 
 void warn_of_unknown_tables(const std::string& state_folder, std::vector<std::string> names,

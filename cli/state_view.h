@@ -19,6 +19,9 @@ void inspect(const std::string& state_folder, const std::function<void(Store&, I
 /// What the state has committed about its source.
 Progress read_progress(const std::string& state_folder);
 
+/// The ids of the tables that a capture had at its last start.
+std::vector<std::string> captured_tables(Store& store);
+
 /// Warns of each of the user's `names` that fits none of the tables that `list` finds. A damaged state gets no warning.
 void warn_of_unknown_tables(const std::string& state_folder, std::vector<std::string> names,
                             const std::function<std::vector<std::string>(Store&, Inspection&)>& list);

@@ -4,10 +4,13 @@
 #include "cli/admin/status_file.h"
 #include "cli/commands.h"
 #include "cli/state_view.h"
+#include "cli/status_text.h"
 #include "connectors/all.h"
 #include "connectors/kit/backfill/backfill.h"
-#include "processor/base/joined.h"
+#include "processor/base/log.h"
 #include "processor/base/report.h"
+#include "processor/base/signals.h"
+#include "processor/model/table_schema.h"
 #include "processor/stage/state/resume.h"
 #include "statestore/request_folder.h"
 #include "statestore/state_folder.h"
@@ -44,6 +47,15 @@ Json read_status(const std::string& folder) {
   Json status{{"pipeline", StateFolder::read_pipeline(folder)}, {"running", StateFolder::is_in_use(folder)}};
   const Json last = StatusFile::read(folder);
   const bool is_running = status["running"];
+  status["error"] = last.value("error", Json());
+  status["condition"] = is_running                       ? "running"
+                        : !last.value("has_ended", true) ? "killed"
+                        : status["error"].is_null()      ? "stopped"
+                                                         : "failed";
+  status["problems"] = last.value("problems", Json::array());
+  const PipelineType* const type = all_connectors().pipeline_type(status["pipeline"].get<std::string>());
+  status["has_slot"] = type != nullptr && type->probe != nullptr;
+  status["source"] = nullptr;
   status["ready"] = is_running && last.value("ready", false);
   status["reasons"] = is_running ? last.value("reasons", Json::array()) : Json::array();
   for (const char* name :
@@ -54,9 +66,20 @@ Json read_status(const std::string& folder) {
   status["waiting_requests"] = RequestFolder::count_backfills(folder);
 
   Tables tables;
-  inspect(folder, [&](Store& store, Inspection& state) { add_stored(store, state, status, tables = {}); });
+  std::set<std::string> captured;
+  try {
+    inspect(folder, [&](Store& store, Inspection& state) {
+      add_stored(store, state, status, tables = {});
+      for (const std::string& id : captured_tables(store)) captured.insert(label_of_id(id));
+    });
+  } catch (const Error& error) {
+    // The cause of a failure must be shown even if that is the state's damage.
+    if (status["condition"] != "failed") throw;
+    log::warn(error.what(), log::Fields::of(error));
+  }
   for (const Json& counts : last.value("tables", Json::array()))
     entry_of(tables, counts.value("table", "")).update(counts);
+  if (!captured.empty()) std::erase_if(tables, [&](const auto& entry) { return !captured.contains(entry.first); });
   for (const Json& task : last.value("tasks", Json::array())) {
     const auto table = tables.find(task.value("of", ""));
     if (table == tables.end() || table->second["backfill"].is_null()) continue;
@@ -68,50 +91,29 @@ Json read_status(const std::string& folder) {
   return status;
 }
 
-std::string backfill_text(const Json& backfill) {
-  if (backfill.is_null()) return "-";
-  std::string text = backfill["done"].dump();
-  if (!backfill["total"].is_null()) text += " of about " + backfill["total"].dump();
-  return text + " rows" +
-         (backfill["seconds_left"].is_null() ? "" : fmt::format(", {} s left", backfill["seconds_left"].dump()));
-}
-
-std::string lag_text(const Json& status) {
-  std::vector<std::string> parts;
-  if (!status["lag_seconds"].is_null()) parts.push_back(fmt::format("{:.1f} s", status["lag_seconds"].get<double>()));
-  if (!status["lag_bytes"].is_null()) parts.push_back(size_text(status["lag_bytes"]) + " of WAL");
-  if (!status["lag_records"].is_null()) parts.push_back(status["lag_records"].dump() + " records");
-  if (parts.empty()) return "unknown";
-  if (status["running"]) return joined(parts, ", ");
-  const std::int64_t age_s = std::time(nullptr) - status["written_at"].get<std::int64_t>();
-  return fmt::format("{} when it stopped, {} s ago", joined(parts, ", "), age_s);
-}
-
-std::string status_text(const Json& status) {
-  const std::string reasons = joined(status["reasons"].get<std::vector<std::string>>(), "; ");
-  std::vector<std::vector<std::string>> head{
-      {"Pipeline", status["pipeline"]},
-      {"Condition", !status["running"] ? "stopped"
-                    : reasons.empty()  ? "running"
-                                       : "running, but " + reasons},
-      {"Position", status["position"].is_string() ? status["position"].get<std::string>() : "none"},
-      {"Lag", lag_text(status)},
-      {"State", size_text(status["state_bytes"])}};
-  if (!status["retained_wal_bytes"].is_null()) head.push_back({"Slot holds", size_text(status["retained_wal_bytes"])});
-  if (status["dead_letters"] > 0) head.push_back({"Dead letters", status["dead_letters"].dump()});
-  if (status["waiting_requests"] > 0) head.push_back({"Waiting requests", status["waiting_requests"].dump()});
-  std::vector<std::vector<std::string>> rows{
-      {"TABLE", "ROWS", "BYTES", "EVENTS", "FILLED", "LOOKED UP", "UNRESOLVED", "BACKFILL"}};
-  for (const Json& table : status["tables"]) {
-    rows.push_back({table["table"].get<std::string>(), table["rows"].dump(), size_text(table["bytes"]),
-                    table["events"].dump(), table["filled"].dump(), table["looked_up"].dump(),
-                    table["unresolved"].dump(), backfill_text(table["backfill"])});
+/// Replaces the last known figures with the source's own.
+void ask_source(const Arguments& arguments, Json& status) {
+  const std::string pipeline = status["pipeline"];
+  const PipelineType* const type = all_connectors().pipeline_type(pipeline);
+  if (type == nullptr || type->probe == nullptr) {
+    // A relay's own configuration may have it.
+    if (arguments.shown("source") == "--source")
+      log::warn("--source has no effect here, since this pipeline has no slot");
+    return;
   }
-  return format_table(std::move(head)) + '\n' + format_table(std::move(rows));
+  Probes probes;
+  try {
+    type->probe(pipeline.substr(type->prefix.size()), arguments.text("source"), stop_on_signals(), probes);
+    status["source"] = {{"lag_bytes", probes.bytes_behind.value_or(0)},
+                        {"retained_wal_bytes", probes.retained_wal_bytes.value_or(0)}};
+  } catch (const Error& error) {
+    status["source"] = {{"error", error.cause()}};
+  }
 }
 
 int run_status(const Arguments& arguments) {
-  const Json status = read_status(arguments.text("state"));
+  Json status = read_status(arguments.text("state"));
+  if (arguments.has("source")) ask_source(arguments, status);
   print(arguments.has("json") ? dump(status, 2) : status_text(status));
   return 0;
 }
@@ -119,13 +121,14 @@ int run_status(const Arguments& arguments) {
 }  // namespace
 
 Command status_command() {
-  return {"status",
-          "Show a pipeline's position, lag and tables, whether or not it is running.",
-          "--state DIR [--json]",
-          "detoast status --state ./state",
-          {state_option, {"json", nullptr, "print JSON"}},
-          nullptr,
-          run_status};
+  return {
+      "status",
+      "Show a pipeline's position, lag, tables and problems, or why it has stopped.",
+      "--state DIR [--source DSN] [--json]",
+      "detoast status --state ./state",
+      {state_option, {"source", "DSN", "ask the database what the slot holds now"}, {"json", nullptr, "print JSON"}},
+      nullptr,
+      run_status};
 }
 
 }  // namespace detoast::cli

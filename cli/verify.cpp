@@ -105,7 +105,7 @@ int run_verify(const Arguments& arguments) {
       return dialect.connect(arguments.text("sink"), access, stop);
     };
     std::unique_ptr<SinkDatabase> sink = connect(TableDialect::Access::read);
-    const TableChoice choice{arguments.texts("table"), arguments.texts("exclude-table"), arguments.texts("map")};
+    const VerifiedTables choice{arguments.texts("table"), arguments.texts("exclude-table"), arguments.texts("map")};
     for (const VerifiedTable& table : plan_verification(*source, *sink, choice)) {
       if (options.repairs) prepare_repair(*source, *(sink = connect(TableDialect::Access::write)), table);
       for (const std::string& warning :

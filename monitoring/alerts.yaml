@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} does not answer"
-          description: Its last log line says why it stopped. While capture is down, its slot holds WAL.
+          description: detoast status says why it stopped. While capture is down, its slot holds WAL.
 
       - alert: DetoastNotReady
         expr: detoast_ready == 0 unless on (job, instance) detoast_task_done{kind=~"standby|restore"}
@@ -43,6 +43,29 @@ groups:
         annotations:
           summary: "Events of {{ $labels.table }} have left with their marker"
           description: Give relay --source, or run detoast backfill. detoast audit finds the damage in a sink.
+
+      - alert: DetoastValuesMayDiffer
+        expr: detoast_table_problem{code="values_may_differ"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Values of {{ $labels.table }} may have changed with no event"
+          description: The sink has the old ones. detoast status gives the cause, and detoast backfill sends the rows again.
+
+      - alert: DetoastTableNotDelivered
+        expr: detoast_table_problem{code=~"table_parked|not_published"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The sink lacks changes of {{ $labels.table }} ({{ $labels.code }})"
+          description: detoast status gives the cause and the fix.
+
+      - alert: DetoastTableDiffers
+        expr: detoast_table_problem{code=~"schema_mismatch|table_left_out"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The sink lacks {{ $labels.table }}, or a part of it ({{ $labels.code }})"
+          description: detoast status gives the cause and the fix.
 
       - alert: DetoastDeadLetters
         expr: increase(detoast_dead_letters_total[15m]) > 0

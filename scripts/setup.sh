@@ -58,7 +58,7 @@ need_servers() {
 
 need_e2e() {
   need_packages "${test_packages[@]}" "${kafka_packages[@]}" "${mariadb_packages[@]}" "${pooler_packages[@]}" \
-    "${protobuf_packages[@]}"
+    "${protobuf_packages[@]}" default-jdk-headless
   need_servers
   need_postgis
   need_promtool

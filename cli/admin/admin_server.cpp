@@ -10,7 +10,9 @@
 #include "cli/admin/backfill_request.h"
 #include "cli/admin/bounded_server.h"
 #include "cli/admin/metrics.h"
+#include "cli/admin/table_views.h"
 #include "detoast/error.h"
+#include "processor/base/file.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
 #include "statestore/request_folder.h"
@@ -50,7 +52,8 @@ std::optional<Refusal> find_refusal(const Request& request, const std::string& t
   if (request.has_header("Content-Encoding") || request.has_header("Transfer-Encoding")) {
     return Refusal{411, "send the body as it is, with a Content-Length"};
   }
-  if (request.method == "GET" || request.method == "HEAD") return std::nullopt;
+  const bool only_reads = request.method == "GET" || request.method == "HEAD";
+  if (only_reads && request.path != "/tap") return std::nullopt;
   // A web page can reach loopback under a name of its own.
   if (token.empty() && !(is_open && is_loopback(host_in(request.get_header_value("Host")))))
     return Refusal{403, "on this address that needs a token; start detoast with --admin-token"};
@@ -60,6 +63,7 @@ std::optional<Refusal> find_refusal(const Request& request, const std::string& t
       (given.size() != wanted.size() || CRYPTO_memcmp(given.data(), wanted.data(), given.size()) != 0)) {
     return Refusal{401, "send the header Authorization: Bearer TOKEN"};
   }
+  if (only_reads) return std::nullopt;
   const std::string type = request.get_header_value("Content-Type");
   const std::uint64_t size = std::strtoull(request.get_header_value("Content-Length").c_str(), nullptr, 10);
   const bool is_bare_delete = request.method == "DELETE" && type.empty() && size == 0;
@@ -101,20 +105,24 @@ BackfillRequest parse_request(const Request& http, bool cancels) {
 
 AdminServer::AdminServer(AdminOptions options, std::function<Condition()> condition)
     : options_(std::move(options)), condition_(std::move(condition)), server_(std::make_unique<BoundedServer>()) {
-  const std::string& address = options_.address;
+  std::string& address = options_.address;
   const std::size_t colon = address.rfind(':');
   std::uint16_t port = 0;
   const char* const end = address.data() + address.size();
-  if (colon == std::string::npos || std::from_chars(address.data() + colon + 1, end, port).ptr != end || port == 0) {
+  if (colon == std::string::npos ||
+      std::from_chars(address.data() + colon + 1, end, port) != std::from_chars_result{end, {}}) {
     throw Error(ErrorKind::usage, "--admin must be HOST:PORT", "Write it like 127.0.0.1:9187");
   }
   const std::string host = colon == 0 ? "0.0.0.0" : host_in(address);
   is_loopback_ = is_loopback(host);
   add_routes();
-  if (!server_->bind_to_port(host, port)) {
+  const int bound = port == 0 ? server_->bind_to_any_port(host) : server_->bind_to_port(host, port) ? port : -1;
+  if (bound <= 0) {
     throw Error(ErrorKind::failed, fmt::format("cannot listen on {}", address),
                 "Give --admin an address of this machine, and a free port");
   }
+  address.replace(colon + 1, std::string::npos, std::to_string(bound));
+  if (!options_.port_file.empty()) replace_file(options_.port_file, fmt::format("{}\n", bound));
   listener_ = std::thread([this] { server_->listen_after_bind(); });
   // Until then it could not be stopped.
   while (!server_->is_running()) std::this_thread::yield();
@@ -124,6 +132,8 @@ AdminServer::AdminServer(AdminOptions options, std::function<Condition()> condit
 AdminServer::~AdminServer() {
   server_->close_all();
   listener_.join();
+  std::error_code ignored;
+  std::filesystem::remove(options_.port_file, ignored);
 }
 
 void AdminServer::add_routes() {
@@ -143,6 +153,17 @@ void AdminServer::add_routes() {
                [this](const Request&, Response& response) { answer(response, 200, condition_().to_json()); });
   server_->Get("/metrics", [this](const Request&, Response& response) {
     response.set_content(metrics_text(condition_()), "text/plain; version=0.0.4; charset=utf-8");
+  });
+  server_->Get("/schemas", [this](const Request&, Response& response) {
+    answer(response, 200, schemas_json(options_.schemas, condition_()));
+  });
+  server_->Get("/tap", [this](const Request& request, Response& response) {
+    const std::string after = request.has_param("after") ? request.get_param_value("after") : "0";
+    std::uint64_t number = 0;
+    const char* const end = after.data() + after.size();
+    if (std::from_chars(after.data(), end, number) != std::from_chars_result{end, {}})
+      return answer(response, 400, {{"error", "after must be the number of an event"}});
+    answer(response, 200, tap_json(options_.tap, number));
   });
   if (!options_.backfill_folder.empty()) add_backfill_routes();
 }

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "cli/admin/condition.h"
+#include "processor/stage/loop/tap.h"
 
 namespace detoast::cli {
 
@@ -15,16 +16,24 @@ struct AdminOptions {
   std::string address;
   /// Empty for none.
   std::string token;
+  /// Gets the port, and goes with the server; empty for none.
+  std::filesystem::path port_file;
+  Tap& tap;
+  /// May be null.
+  const SchemaBoard* schemas = nullptr;
   /// Where backfill requests are left; empty if the pipeline takes none.
   std::filesystem::path backfill_folder;
 };
 
-/// Serves a pipeline's health, status, metrics and backfills over HTTP, for as long as it lives.
+/// Serves a pipeline's health, status, metrics, tap and backfills over HTTP, for as long as it lives.
 class AdminServer {
  public:
   /// `condition` is called on the server's threads. Throws ErrorKind::usage if it cannot listen.
   AdminServer(AdminOptions options, std::function<Condition()> condition);
   ~AdminServer();
+
+  /// HOST:PORT, with the port that it has got.
+  const std::string& address() const { return options_.address; }
 
  private:
   void add_routes();

@@ -50,10 +50,12 @@ std::vector<std::string> Condition::obstacles() const {
     if (task.kind == TaskState::Kind::standby) return {"standing by for " + task.label};
     if (task.kind == TaskState::Kind::restore) all.push_back("restoring " + task.label);
   }
+  all.insert(all.end(), waits.begin(), waits.end());
+  if (!obstacle.empty()) all.push_back(obstacle);
   if (phase == Phase::starting) all.emplace_back("starting");
   if (phase == Phase::retrying) all.push_back("retrying: " + problem);
   if (phase == Phase::stopping || phase == Phase::finished) all.emplace_back("stopping");
-  if (const auto quiet = Clock::now() - seen_at; phase == Phase::running && quiet > stalled_after) {
+  if (const auto quiet = Clock::now() - seen_at; phase == Phase::running && quiet > stalled_after && waits.empty()) {
     all.push_back(fmt::format("a server or the output's reader has not answered for {} s", quiet / seconds(1)));
   }
   return all;
@@ -71,11 +73,17 @@ Json Condition::to_json() const {
             {"state_bytes", or_null(state_bytes)},
             {"dead_letters", counts.dead_letters},
             {"tables", Json::array()},
-            {"tasks", Json::array()}};
+            {"tasks", Json::array()},
+            {"problems", Json::array()}};
   json.update(counts_json(counts));
   for (const auto& [table, its] : tables) json["tables"].emplace_back(Json{{"table", table}}).update(counts_json(its));
   for (const TaskState& task : tasks) json["tasks"].push_back(cli::to_json(task));
+  for (const problems::Problem& open : problems) json["problems"].push_back(cli::to_json(open));
   return json;
+}
+
+Json to_json(const problems::Problem& problem) {
+  return {{"table", problem.table}, {"code", problem.code}, {"text", problem.text}, {"since", problem.since_s}};
 }
 
 Json to_json(const TaskState& task) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "connectors/kit/monitoring.h"
+#include "processor/base/problems.h"
 #include "processor/base/task.h"
 #include "processor/stage/loop/gauges.h"
 
@@ -25,9 +26,13 @@ struct Condition : Gauges, Probes {
   Json to_json() const;
 
   std::vector<TaskState> tasks;
+  /// The servers that are being waited for.
+  std::vector<std::string> waits;
+  std::vector<problems::Problem> problems;
 };
 
 Json to_json(const TaskState& task);
+Json to_json(const problems::Problem& problem);
 /// With a line's end, and any text that is not UTF-8 mended.
 std::string dump(const Json& json, int indent = -1);
 /// It allows for files that go meanwhile.

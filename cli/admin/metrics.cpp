@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "processor/base/codes.h"
+#include "processor/base/server_watch.h"
+
 namespace detoast::cli {
 namespace {
 
@@ -67,6 +70,13 @@ std::string metrics_text(const Condition& condition) {
   out.metric("dead_letters_total", "Records that were set aside.").sample(condition.counts.dead_letters);
   out.metric("duplicates_dropped_total", "Old marker updates that came again.").sample(condition.counts.dropped);
   out.metric("retries_total", "Attempts that failed for an outage.").sample(condition.retries);
+  out.metric("server_timeouts_total", "Database connections that were given up for their silence.")
+      .sample(ServerWatch::cuts());
+  out.metric("unseen_changes_total", "Times that values may have changed with no event.")
+      .sample(problems::count(codes::values_may_differ));
+  out.metric("table_problem", "1 for each open problem of a table.");
+  for (const problems::Problem& problem : condition.problems)
+    out.sample(1, label("table", problem.table) + ',' + label("code", problem.code));
   out.metric("lag_seconds", "Age of the newest change handled; 0 when caught up.").sample(condition.lag_s());
   out.metric("lag_bytes", "WAL that the slot has not confirmed.").sample(condition.bytes_behind);
   out.metric("lag_records", "Offsets left in this instance's partitions.").sample(condition.source.records_behind);

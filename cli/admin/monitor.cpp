@@ -8,6 +8,7 @@
 
 #include "cli/admin/progress.h"
 #include "processor/base/log.h"
+#include "processor/base/server_watch.h"
 
 namespace detoast::cli {
 namespace {
@@ -18,6 +19,8 @@ constexpr milliseconds live_interval{200};
 constexpr milliseconds file_interval{1000};
 constexpr milliseconds log_interval{10'000};
 constexpr milliseconds probe_interval{2000};
+// A probe that hangs must not leave its last figures standing.
+constexpr milliseconds probe_life{10'000};
 
 /// Returns false once a stop is requested.
 bool pause(const std::stop_token& stop, milliseconds duration) {
@@ -32,8 +35,12 @@ const TaskState* current_task(const Condition& condition) {
   return found == condition.tasks.end() || found->kind == TaskState::Kind::standby ? nullptr : &*found;
 }
 
-std::string title_of(const TaskState& task) {
-  return task.kind == TaskState::Kind::file ? task.label : fmt::format("{} of {}", task.kind_name(), task.label);
+std::string title_of(const TaskState& task, const Condition& condition) {
+  if (task.kind == TaskState::Kind::file) return task.label;
+  const auto others = std::ranges::count(condition.tasks, task.kind, &TaskState::kind) - 1;
+  const bool is_of_tables = task.kind == TaskState::Kind::snapshot || task.kind == TaskState::Kind::backfill;
+  return fmt::format("{} of {}{}", task.kind_name(), task.label,
+                     is_of_tables && others > 0 ? fmt::format(" ({} more to come)", others) : "");
 }
 
 std::string live_line(const Condition& condition, double events_per_s) {
@@ -43,8 +50,8 @@ std::string live_line(const Condition& condition, double events_per_s) {
   const std::optional<double> lag_s = condition.lag_s();
   const bool has_lag = lag_s && (task == nullptr || task->kind != TaskState::Kind::file);
   return fmt::format("{}{:.0f}/s, {}{} filled, {} missed",
-                     task != nullptr ? progress_text(title_of(*task), *task, true) + " | " : "", events_per_s,
-                     has_lag ? fmt::format("lag {:.1f} s, ", *lag_s) : "", condition.counts.filled,
+                     task != nullptr ? progress_text(title_of(*task, condition), *task, true) + " | " : "",
+                     events_per_s, has_lag ? fmt::format("lag {:.1f} s, ", *lag_s) : "", condition.counts.filled,
                      condition.counts.looked_up + condition.counts.unresolved);
 }
 
@@ -55,13 +62,12 @@ Monitor::Monitor(const Arguments& arguments, MonitorOptions options, std::size_t
   if (!folder_.empty()) {
     file_.emplace(folder_);
     probes_.state_bytes = folder_bytes(folder_);
-    file_->write(condition());
   }
-  if (arguments.has("admin")) {
-    AdminOptions admin{arguments.text("admin"), arguments.text("admin-token")};
-    if (options_.takes_backfills) admin.backfill_folder = folder_;
-    server_.emplace(std::move(admin), [this] { return condition(); });
+  if (arguments.has("admin")) serve(arguments);
+  for (const char* name : {"admin-port-file", "tap-values"}) {
+    if (arguments.has(name) && !server_) log::warn(fmt::format("--{} has no effect without --admin", name));
   }
+  if (file_) file_->write(condition());
   shower_ = std::jthread([this](const std::stop_token& stop) { show(stop); });
   if (file_) measurer_ = std::jthread([this](const std::stop_token& stop) { measure(stop); });
 }
@@ -75,17 +81,34 @@ Monitor::~Monitor() {
   // The last probe was made on the way.
   if (condition().phase == Gauges::Phase::finished) probes_.bytes_behind = probes_.retained_wal_bytes = std::nullopt;
   try {
-    if (file_) file_->write(condition());
+    if (file_) file_->write_last(condition(), failure_);
   } catch (const std::exception& error) {
     log::warn(std::string("cannot write the last status: ") + error.what());
   }
 }
 
+void Monitor::serve(const Arguments& arguments) {
+  if (arguments.has("tap-values") && !arguments.has("admin-token"))
+    throw Error(ErrorKind::usage, "--tap-values needs --admin-token, since it shows your data", "Give both or neither");
+  SchemaBoard* const schemas = options_.schemas;
+  tap_.emplace(arguments.has("tap-values"), [schemas](const TableSchema& schema) {
+    if (schemas != nullptr) schemas->post(schema);
+  });
+  AdminOptions admin{arguments.text("admin"), arguments.text("admin-token"), arguments.text("admin-port-file"), *tap_,
+                     schemas};
+  if (options_.takes_backfills) admin.backfill_folder = folder_;
+  server_.emplace(std::move(admin), [this] { return condition(); });
+  if (file_) file_->set_admin(server_->address());
+}
+
 Condition Monitor::condition() const {
   std::vector<Gauges> loops(boards_.size());
   std::ranges::transform(boards_, loops.begin(), &GaugeBoard::read);
+  Condition now{combined(std::move(loops)), {}, Task::all(), ServerWatch::obstacles(), problems::open()};
   const std::lock_guard lock(mutex_);
-  return {combined(std::move(loops)), probes_, Task::all()};
+  static_cast<Probes&>(now) =
+      Clock::now() - probed_at_ < probe_life ? probes_ : Probes{.state_bytes = probes_.state_bytes};
+  return now;
 }
 
 void Monitor::show(const std::stop_token& stop) {
@@ -108,7 +131,7 @@ void Monitor::show(const std::stop_token& stop) {
       log::show_live(live_line(now, events_per_s));
     } else if (const TaskState* task = current_task(now); task != nullptr && Clock::now() - logged_at >= log_interval) {
       logged_at = Clock::now();
-      log::info(progress_text(title_of(*task), *task, false));
+      log::info(progress_text(title_of(*task, now), *task, false));
     }
   }
 }
@@ -119,7 +142,9 @@ void Monitor::measure(const std::stop_token& stop) {
     Probes probes{.state_bytes = folder_bytes(folder_)};
     if (options_.probe) options_.probe(probes, closing_);
     const std::lock_guard lock(mutex_);
-    if (!closing_.requested()) probes_ = probes;
+    if (closing_.requested()) return;
+    probes_ = probes;
+    probed_at_ = Clock::now();
   }
 }
 

@@ -20,10 +20,15 @@ class Monitor {
   ~Monitor();
 
   GaugeBoard& board(std::size_t loop) { return boards_[loop]; }
+  /// Null if no one could look at it.
+  Tap* tap() { return tap_ ? &*tap_ : nullptr; }
+  /// For the last status.
+  void note_failure(const Error& error) { failure_ = error; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  void serve(const Arguments& arguments);
   Condition condition() const;
   void show(const std::stop_token& stop);
   void measure(const std::stop_token& stop);
@@ -33,6 +38,9 @@ class Monitor {
   std::vector<GaugeBoard> boards_;
   mutable std::mutex mutex_;
   Probes probes_;
+  Clock::time_point probed_at_;
+  std::optional<Error> failure_;
+  std::optional<Tap> tap_;
   StopFlag closing_;
   std::optional<StatusFile> file_;
   std::optional<AdminServer> server_;

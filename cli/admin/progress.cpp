@@ -24,6 +24,9 @@ std::string time_text(double time_s) {
 std::string progress_text(const std::string& title, const TaskState& task, bool with_bar) {
   const double share = task.share();
   std::string text = task.total > 0 ? fmt::format("{:.0f}%", 100 * share) : fmt::format("{} rows", task.done);
+  if (task.kind == TaskState::Kind::setup && task.total == 0)
+    text =
+        time_text(std::chrono::duration<double>(std::chrono::steady_clock::now() - task.first_at).count()) + " so far";
   if (const std::optional<double> left_s = task.seconds_left()) text += fmt::format(", {} left", time_text(*left_s));
   if (!with_bar) return fmt::format("{}: {}", title, text);
   return fmt::format("{} [{:<{}}] {}", title.substr(0, max_title_bytes),

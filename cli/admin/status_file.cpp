@@ -3,7 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <ctime>
 #include <fstream>
+
+#include "statestore/state_folder.h"
 
 namespace detoast::cli {
 namespace {
@@ -21,6 +24,25 @@ bool has_shape(const Json& value, const Json& model) {
   return true;
 }
 
+Json error_json(const Error& error) {
+  const auto or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
+  return {{"code", error.code()},
+          {"cause", error.cause()},
+          {"fix", error.fix()},
+          {"table", or_null(error.table())},
+          {"position", or_null(error.position())},
+          {"at", std::time(nullptr)}};
+}
+
+void save(const std::filesystem::path& path, const Json& status) {
+  const std::filesystem::path temporary = path.string() + ".tmp";
+  std::ofstream file(temporary);
+  file << dump(status);
+  file.close();
+  std::error_code ignored;
+  if (file) std::filesystem::rename(temporary, path, ignored);
+}
+
 }  // namespace
 
 Json StatusFile::read(const std::filesystem::path& state_folder) {
@@ -30,7 +52,15 @@ Json StatusFile::read(const std::filesystem::path& state_folder) {
       "tables": [{"table": "", "events": 0, "filled": 0, "looked_up": 0, "unresolved": 0}], "tasks": [{"of": ""}]})");
   std::ifstream file(state_folder / name);
   Json status = Json::parse(file, nullptr, false);
-  return has_shape(status, model) ? status : Json::object();
+  if (!has_shape(status, model)) return Json::object();
+  // A file of 0.1.0 lacks these.
+  const Json later =
+      Json::parse(R"({"has_ended": true, "admin": "", "error": {"code": "", "cause": "", "fix": "", "at": 0},
+      "problems": [{"table": "", "code": "", "text": ""}]})");
+  for (const auto& [member, shape] : later.items()) {
+    if (status.contains(member) && !has_shape(status[member], shape)) status.erase(member);
+  }
+  return status;
 }
 
 StatusFile::StatusFile(const std::filesystem::path& state_folder) : path_(state_folder / name) {
@@ -40,22 +70,38 @@ StatusFile::StatusFile(const std::filesystem::path& state_folder) : path_(state_
     earlier_[table["table"].get<std::string>()] = counts;
   }
   earlier_dead_letters_ = status.value("dead_letters", std::uint64_t{0});
+  earlier_error_ = dump(status.value("error", Json()));
 }
 
-void StatusFile::write(Condition condition) const {
+Json StatusFile::status_of(Condition condition) const {
   for (const auto& [table, counts] : earlier_) {
     condition.tables[table] += counts;
     condition.counts += counts;
   }
   condition.counts.dead_letters += earlier_dead_letters_;
   Json status = condition.to_json();
-  status["written_at"] = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
-  const std::filesystem::path temporary = path_.string() + ".tmp";
-  std::ofstream file(temporary);
-  file << dump(status);
-  file.close();
-  std::error_code ignored;
-  if (file) std::filesystem::rename(temporary, path_, ignored);
+  status["written_at"] = std::time(nullptr);
+  status["has_ended"] = false;
+  status["error"] = condition.phase == Gauges::Phase::starting ? Json::parse(earlier_error_) : Json();
+  if (!admin_.empty()) status["admin"] = admin_;
+  return status;
+}
+
+void StatusFile::write(Condition condition) const { save(path_, status_of(std::move(condition))); }
+
+void StatusFile::write_last(Condition condition, const std::optional<Error>& error) const {
+  Json status = status_of(std::move(condition));
+  status["has_ended"] = true;
+  status["error"] = error ? error_json(*error) : Json();
+  save(path_, status);
+}
+
+void StatusFile::add_failure(const std::filesystem::path& state_folder, const Error& error) {
+  Json status = state_folder.empty() ? Json::object() : read(state_folder);
+  if (status.empty() || StateFolder::is_in_use(state_folder)) return;
+  status["has_ended"] = true;
+  status["error"] = error_json(error);
+  save(state_folder / name, status);
 }
 
 }  // namespace detoast::cli

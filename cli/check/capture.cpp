@@ -64,6 +64,7 @@ std::optional<CapturePlan> check_shapes(const Arguments& arguments, const Captur
   std::optional<CapturePlan> shaped;
   findings.attempt("options", {}, [&] {
     shaped = shape_plan(plan, settings.events, sink != nullptr && sink->traits.applies_to_rows);
+    shaped->topic_rules = settings.topic_rules;
     for (const Caveat& caveat : shape_caveats(plan, settings)) findings.warn("options", caveat.problem, caveat.fix);
   });
   return shaped;

@@ -132,6 +132,8 @@ std::vector<Option> check_options() {
       row_key_option,
       null_is_unchanged_option,
       {"suffix", "TEXT", "as for relay", ".enriched"},
+      {"group", "ID", "as for relay", "detoast"},
+      {"dead-letter", "PATH|TOPIC", "as for capture and relay"},
       {"sink", "-|PATH|URL", "the sink of capture, or a database to guard"},
   });
   add_as_for_capture(row_options());

@@ -86,6 +86,7 @@ Command cutover_command() {
            {"suffix", "TEXT", "as for relay", ".enriched"},
            kafka_property_option,
            kafka_config_option,
+           kafka_token_option,
            {"yes", nullptr, "set the offsets, and do not only print them"}},
           nullptr,
           run_cutover};

@@ -78,6 +78,7 @@ std::vector<Option> table_sink_options(const Connectors& connectors) {
 }
 
 int run_relay(const Program& program, const Arguments& arguments) {
+  count_hangups();
   if (arguments.has("sink")) {
     PipelineSettings settings(arguments);
     settings.loop.stage.drop_superseded = settings.loop.sink_has_rows = true;
@@ -130,6 +131,7 @@ Command relay_command(const Program& program) {
       {"threads", "N", "how many workers share this instance's partitions and --memory, up to 64", "1"},
       kafka_property_option,
       kafka_config_option,
+      kafka_token_option,
       connector_option,
       row_key_option,
       null_is_unchanged_option,

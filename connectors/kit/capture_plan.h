@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "connectors/kit/source_definitions.h"
+#include "formats/debezium/settings/capture_settings.h"
 
 namespace detoast {
 
@@ -33,6 +35,8 @@ struct PlannedTable {
   std::string topic;
   /// No transform has chosen that topic.
   bool has_own_topic = true;
+  /// None of its events will come, so the sink need not be fit for them.
+  bool is_parked = false;
   TableToday today;
   const ValueReader* values = nullptr;
 };
@@ -46,6 +50,8 @@ struct CapturePlan {
   std::string claim;
   std::int64_t claim_process = 0;
   std::vector<PlannedTable> tables;
+  /// For a sink that creates topics.
+  std::span<const TopicRule> topic_rules;
   /// Null if there is no database to ask.
   std::shared_ptr<SourceDefinitions> definitions;
   /// The events are a topic's: no claim keeps other writers away, tables are not known in advance, and no rows can be

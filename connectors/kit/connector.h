@@ -22,6 +22,8 @@ struct PipelineType {
   bool is_capture = false;
   std::string (*position_text)(Position position) = nullptr;
   void (*find_removals)(const std::string& name, Teardown& teardown);
+  /// For a capture: asks the source what it holds for the pipeline now. Throws if it cannot tell.
+  void (*probe)(const std::string& name, const std::string& source, const StopFlag& stop, Probes& probes) = nullptr;
   /// For one with several stores, of which more than one may have a scope: the highest has the newest values.
   std::pair<std::int64_t, std::int64_t> (*recency)(Store& store, std::string_view scope) = nullptr;
 };
@@ -31,7 +33,7 @@ struct Program {
   const Connectors& connectors;
   /// Runs the batch loop under the operator's monitoring, prints the summary line, and returns the exit code.
   int (*run_pipeline)(const LoopParts& parts, const LoopOptions& options, const Arguments& arguments,
-                      MonitorOptions watching);
+                      const MonitorOptions& watching);
   /// The same for loops that share an input, each on a thread of its own. The first that ends requests `stop`.
   int (*run_workers)(std::span<const LoopParts> workers, StopFlag& stop, const LoopOptions& options,
                      const Arguments& arguments);

@@ -47,8 +47,6 @@ struct SinkSetup {
   RecordCreation record_creation;
   /// For a sink that streams: how much output may be on its way.
   std::size_t queue_bytes = 0;
-  /// For a sink that creates topics.
-  std::span<const TopicRule> topic_rules;
   /// A sink that applies changes to rows sets this.
   ReadSinkKeys& read_keys;
 };

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "connectors/kit/monitoring.h"
+#include "connectors/kit/parking.h"
 #include "connectors/kit/sink_type.h"
+#include "connectors/kit/table_choice.h"
 #include "formats/debezium/decode/table_rules.h"
 #include "formats/debezium/draft/debezium_mapping.h"
 #include "processor/model/catalog.h"
@@ -35,6 +37,10 @@ struct CaptureSetup {
   std::function<void(const CapturePlan&)> on_claim;
   /// For a sink that applies changes to rows.
   ReadSinkKeys read_sink_keys;
+  /// Null if no table is to be parked.
+  Parking* parking = nullptr;
+  /// For Source::reload(). Returns nothing if the tables are to stay as they are.
+  std::function<std::optional<TableChoice>()> read_choice;
 };
 
 /// The source's side of a capture. Making it checks the options, and does not connect.

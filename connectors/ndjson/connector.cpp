@@ -3,12 +3,17 @@
 #include "connectors/kit/lines/record_line_sink.h"
 #include "connectors/kit/writable_path.h"
 #include "connectors/ndjson/enrich_command.h"
+#include "processor/base/log.h"
 
 namespace detoast {
 namespace {
 
 std::unique_ptr<Sink> open_file_sink(const SinkSetup& setup) {
   LineOutput output = LineOutput::open(setup.arguments.text("sink"), setup.stop);
+  constexpr std::size_t kibibyte = 1024;
+  if (setup.arguments.has("rotate-size") &&
+      !output.rotate_at(setup.arguments.size_bytes("rotate-size", kibibyte, kibibyte << 30U)))
+    log::warn("--rotate-size has no effect, since --sink is no plain file");
   return std::make_unique<RecordLineSink>(setup.encoder, std::move(output), setup.open_dead_letter_file());
 }
 
@@ -35,6 +40,7 @@ Connector ndjson_connector() {
                            .title = "file",
                            .address_form = "- for stdout, a path",
                            .traits = {.takes_records = true},
+                           .options = {{"rotate-size", "SIZE", "move a file sink aside once it is this large"}},
                            .open = open_file_sink,
                            .check = check_file_sink},
           .commands = [](const Program& program) { return std::vector{enrich_command(program)}; }};

@@ -87,7 +87,7 @@ int run_enrich(const Program& program, const Arguments& arguments) {
                         resolver ? &*resolver : nullptr);
   return program.run_pipeline({source, sink, folder ? folder->store() : temporary.store(), stop, debezium.lookup(),
                                requests ? &*requests : nullptr, debezium.catalog(), nullptr, &source},
-                              settings.loop, arguments, std::move(watching));
+                              settings.loop, arguments, watching);
 }
 
 }  // namespace

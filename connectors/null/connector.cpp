@@ -12,6 +12,9 @@ class NullSink final : public Sink {
 
   void write(const Item& /*item*/) override {}
   void dead_letter(const Item& item, std::string_view reason) override { dead_letters_->dead_letter(item, reason); }
+  void reopen() override {
+    if (dead_letters_ != nullptr) dead_letters_->reopen();
+  }
   bool commit(const Commit& commit) override { return dead_letters_ == nullptr || dead_letters_->commit(commit); }
 
  private:

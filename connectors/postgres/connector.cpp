@@ -12,7 +12,11 @@ namespace detoast {
 
 Connector postgres_connector() {
   return {.source = SourceType{.options = {{"slot", "NAME", "the replication slot, created if missing", "detoast"},
-                                           {"publication", "NAME", "the publication, created if missing", "detoast"}},
+                                           {"publication", "NAME", "the publication, created if missing", "detoast"},
+                                           {"failover-slot", "new|convert|never",
+                                            "from Postgres 17 on, have standbys keep a copy of the slot: of a new one, "
+                                            "of an existing one too, or of none",
+                                            "new"}},
                                .debezium_mapping = &postgres::debezium_mapping(),
                                .prepare_capture = postgres::prepare_capture,
                                .open_database = postgres::open_database,
@@ -26,7 +30,8 @@ Connector postgres_connector() {
           .pipeline = PipelineType{.prefix = postgres::capture_pipeline,
                                    .is_capture = true,
                                    .position_text = [](Position position) { return to_string(Lsn{position.major}); },
-                                   .find_removals = postgres::find_source_removals}};
+                                   .find_removals = postgres::find_source_removals,
+                                   .probe = postgres::probe_slot}};
 }
 
 }  // namespace detoast

@@ -8,6 +8,8 @@ namespace detoast::postgres {
 inline constexpr std::string_view capture_pipeline = "capture from the slot ";
 
 std::unique_ptr<Capture> prepare_capture(const CaptureSetup& setup);
+/// As PipelineType::probe.
+void probe_slot(const std::string& slot_name, const std::string& dsn, const StopFlag& stop, Probes& probes);
 std::unique_ptr<SourceDatabase> open_database(const std::string& dsn, const DecoderOptions& options,
                                               const StopFlag& stop);
 

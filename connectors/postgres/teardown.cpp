@@ -14,20 +14,28 @@ namespace {
 
 using Shared = std::shared_ptr<Connection>;
 
-// Which publication a slot is read with shows only while it is read, so any other may need it.
+// Which publication a slot is read with shows while it is read, and in the comments of our own. Any other may need it.
 Removal publication_removal(const Shared& sql, const std::string& name, const std::string& slot) {
   const std::string drop = "DROP PUBLICATION " + quote_name(name);
   Removal removal{"the publication " + name};
   const Result others = sql->query(R"(
-      SELECT slot_name FROM pg_replication_slots s LEFT JOIN pg_stat_activity a ON a.pid = s.active_pid
+      SELECT slot_name, a.query LIKE 'START_REPLICATION%' AND strpos(a.query, '''"' || $2 || '"''') > 0
+        FROM pg_replication_slots s LEFT JOIN pg_stat_activity a ON a.pid = s.active_pid
        WHERE s.database = current_database() AND plugin = 'pgoutput' AND slot_name <> $1
              AND (a.query LIKE 'START_REPLICATION%' AND strpos(a.query, $2) = 0) IS NOT TRUE)",
                                    {slot, name});
-  if (others.rows() > 0) {
-    removal.why_it_stays = fmt::format("the slot {} may be read with it. If not, run {}", others.text(0, 0), drop);
-  } else {
-    removal.remove = [sql, drop] { sql->query(drop); };
+  std::map<std::string, bool> needs_it;
+  const Result comments = sql->query("SELECT pubname, obj_description(oid, 'pg_publication') FROM pg_publication");
+  for (int i = 0; i < comments.rows(); ++i) {
+    for (const std::string& listed : slots_in_comment(comments.text(i, 1)))
+      needs_it[listed] |= comments.text(i, 0) == name;
   }
+  for (int i = 0; i < others.rows(); ++i) {
+    if (!others.flag(i, 1) && !needs_it.try_emplace(others.string(i, 0), true).first->second) continue;
+    removal.why_it_stays = fmt::format("the slot {} may be read with it. If not, run {}", others.text(i, 0), drop);
+    return removal;
+  }
+  removal.remove = [sql, drop] { sql->query(drop); };
   return removal;
 }
 

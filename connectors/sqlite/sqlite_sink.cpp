@@ -186,7 +186,7 @@ std::unique_ptr<SinkDatabase> open_sink_database(const std::string& url, TableDi
 
 std::optional<Error> explain_sink_error(const Error& error) {
   if (dynamic_cast<const SqliteError*>(&error) == nullptr) return std::nullopt;
-  return Error(error.kind(), fmt::format("the sink: {}", error.what()));
+  return error.reworded(error.kind(), fmt::format("the sink: {}", error.what()));
 }
 
 }  // namespace

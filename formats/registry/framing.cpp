@@ -9,6 +9,17 @@ using Numbering = SchemaId::Numbering;
 
 constexpr const char* what = "a schema's id";
 
+/// A zero and an id, or a one and a GUID.
+Framed framed_by(std::string_view header, std::string_view body) {
+  ByteReader reader(header, "the header with the schema's id", ErrorKind::input);
+  const std::uint8_t version = reader.u8();
+  if (version > 1) reader.fail();
+  SchemaId id{version == 0 ? Numbering::confluent : Numbering::guid};
+  if (version == 1) id.high = reader.u64();
+  id.number = version == 1 ? reader.u64() : reader.u32();
+  return {id, body, reader.rest()};
+}
+
 }  // namespace
 
 void Framing::see_apicurio_header(std::string_view name, std::string_view bytes) {
@@ -24,6 +35,7 @@ void Framing::see_apicurio_header(std::string_view name, std::string_view bytes)
 
 std::optional<Framed> Framing::unwrap(Side side, std::string_view bytes) const {
   const Said& said = said_.at(static_cast<std::size_t>(side));
+  if (said.confluent_header) return framed_by(*said.confluent_header, bytes);
   if (said.id && said.is_avro_json) {
     throw Error(ErrorKind::input, "it is in Avro's JSON encoding, which detoast does not read",
                 "Set the converter's avro.encoding to BINARY");

@@ -9,6 +9,7 @@
 #include "detoast/error.h"
 #include "formats/json/json_text.h"
 #include "processor/base/bytes.h"
+#include "processor/base/codes.h"
 #include "processor/base/file.h"
 
 namespace detoast::registry {
@@ -16,6 +17,7 @@ namespace {
 
 // Below the timeout of a Kafka transaction, which may be open meanwhile.
 constexpr long timeout_ms = 10'000;
+constexpr curl_off_t max_retry_after_s = 300;
 
 std::string take(char* text) {
   std::string copy = text != nullptr ? text : "";
@@ -47,32 +49,45 @@ int on_progress(void* stop, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_o
   return static_cast<const StopFlag*>(stop)->requested() ? 1 : 0;
 }
 
-[[noreturn]] void fail(CURLcode code) {
-  if (code == CURLE_WRITE_ERROR) {
-    throw Error(ErrorKind::input,
-                fmt::format("the registry's answer is larger than {} MiB", Http::max_response_bytes >> 20U));
+std::string header_line(const std::string& header) {
+  const std::size_t equals = header.find('=');
+  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+  if (equals == 0 || equals == std::string::npos || !std::ranges::all_of(header.substr(0, equals), is_in_name) ||
+      std::ranges::any_of(header, [](unsigned char c) { return c < ' '; })) {
+    throw Error(ErrorKind::usage, "--schema-registry-header is not one line of the form NAME=VALUE",
+                "Write it like target-sr-cluster=lsrc-123");
   }
-  const std::string cause = fmt::format("cannot reach the schema registry: {}", curl_easy_strerror(code));
-  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM) {
-    throw Error(ErrorKind::usage, cause,
-                "Check the host in --schema-registry, --schema-registry-ca and --schema-registry-cert");
-  }
-  throw Error(ErrorKind::transient, cause);
+  return fmt::format("{}: {}", header.substr(0, equals), header.substr(equals + 1));
 }
 
 }  // namespace
 
-Http::Http(Access access, const StopFlag& stop)
-    : access_(std::move(access)), stop_(stop), handle_(curl_easy_init(), curl_easy_cleanup) {
+void Http::fail(int curl_code) const {
+  const auto code = static_cast<CURLcode>(curl_code);
+  if (code == CURLE_WRITE_ERROR) {
+    throw Error(ErrorKind::input,
+                fmt::format("the answer of {} is larger than {} MiB", title_, max_response_bytes >> 20U));
+  }
+  const std::string cause = fmt::format("cannot reach {}: {}", title_, curl_easy_strerror(code));
+  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM) {
+    throw Error(ErrorKind::usage, cause,
+                fmt::format("Check the host in {}, {}", service_.url_option, service_.certificate_options));
+  }
+  const Error outage(ErrorKind::transient, cause);
+  throw code == CURLE_OPERATION_TIMEDOUT ? outage.coded(codes::server_silent) : outage;
+}
+
+Http::Http(Access access, const StopFlag& stop, const Service& service)
+    : access_(std::move(access)), service_(service), stop_(stop), handle_(curl_easy_init(), curl_easy_cleanup) {
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
   if (!url || !handle_) throw std::bad_alloc();
   const bool is_url = curl_url_set(url.get(), CURLUPART_URL, access_.url.c_str(), 0) == CURLUE_OK;
   const std::string scheme = part_of(url.get(), CURLUPART_SCHEME);
-  base_path_ = part_of(url.get(), CURLUPART_PATH);
+  base_path_ = whole_path_ = part_of(url.get(), CURLUPART_PATH);
   // A / ? or # in a password leaves a part of it in the path or after that.
   if (!is_url || (scheme != "http" && scheme != "https") || access_.url.find_first_of("?#") != std::string::npos ||
       base_path_.find('@') != std::string::npos) {
-    throw Error(ErrorKind::usage, "--schema-registry is not a URL that can be used",
+    throw Error(ErrorKind::usage, fmt::format("{} is not a URL that can be used", service_.url_option),
                 "Write it as https://HOST:PORT/PATH. A USER:PASSWORD@ before the host must be percent-encoded");
   }
   while (base_path_.ends_with('/')) base_path_.pop_back();
@@ -83,6 +98,8 @@ Http::Http(Access access, const StopFlag& stop)
   }
   if (!access_.login.empty()) login_ = access_.login;
   authorization();
+  title_ = fmt::format("{} at {}", service_.title, origin_);
+  for (std::string& header : access_.headers) header = header_line(header);
 
   CURL* const curl = handle_.get();
   if (const char* bundle = std::getenv("SSL_CERT_FILE"); bundle != nullptr && access_.ca_file.empty())
@@ -117,8 +134,11 @@ std::string Http::authorization() const {
 }
 
 Response Http::request(const std::string& path, const std::optional<std::string>& body) {
+  const auto now = std::chrono::steady_clock::now;
+  if (now() < is_welcome_at_) throw Error(ErrorKind::transient, title_ + " has asked to be left alone for a while");
   std::vector<std::string> lines{"Accept: application/vnd.schemaregistry.v1+json, application/json, */*", "Expect:"};
-  if (body) lines.emplace_back("Content-Type: application/vnd.schemaregistry.v1+json");
+  if (body) lines.push_back(fmt::format("Content-Type: {}", service_.body_type));
+  lines.insert(lines.end(), access_.headers.begin(), access_.headers.end());
   if (const std::string value = authorization(); !value.empty()) lines.push_back("Authorization: " + value);
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
   for (const std::string& line : lines) headers.reset(curl_slist_append(headers.release(), line.c_str()));
@@ -135,7 +155,10 @@ Response Http::request(const std::string& path, const std::optional<std::string>
   }
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
   if (response.status >= 500 || response.status == 408 || response.status == 429) {
-    throw Error(ErrorKind::transient, fmt::format("the schema registry answers HTTP {}", response.status));
+    curl_off_t wait_s = 0;
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &wait_s);
+    is_welcome_at_ = now() + std::chrono::seconds(std::clamp<curl_off_t>(wait_s, 0, max_retry_after_s));
+    throw Error(ErrorKind::transient, fmt::format("{} answers HTTP {}", title_, response.status));
   }
   return response;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "processor/base/stop_flag.h"
 
@@ -18,6 +20,20 @@ struct Access {
   std::string certificate_file;
   /// USER:PASSWORD, in place of one in the URL.
   std::string login;
+  /// Sent with each request, as NAME=VALUE.
+  std::vector<std::string> headers;
+  /// The registry's context that has the subjects; empty if none is named.
+  std::string context;
+  /// False if schemas are only looked up.
+  bool registers = true;
+};
+
+/// What a kind of server is called in messages, and what is posted to it.
+struct Service {
+  const char* title = "the schema registry";
+  const char* url_option = "--schema-registry";
+  const char* certificate_options = "--schema-registry-ca and --schema-registry-cert";
+  const char* body_type = "application/vnd.schemaregistry.v1+json";
 };
 
 struct Response {
@@ -25,32 +41,39 @@ struct Response {
   std::string body;
 };
 
-/// Requests to one registry. No error quotes the URL's login.
+/// Requests to one server. No error quotes the URL's login.
 class Http {
  public:
   static constexpr std::size_t max_response_bytes = std::size_t{2} << 20U;
 
   /// Throws ErrorKind::usage if the URL or a file is unfit. It does not connect.
-  Http(Access access, const StopFlag& stop);
+  Http(Access access, const StopFlag& stop, const Service& service = {});
 
   /// The URL's path, without a slash at its end.
   const std::string& base_path() const { return base_path_; }
+  const std::string& whole_path() const { return whole_path_; }
+  /// Such as "the schema registry at https://host:443".
+  const std::string& title() const { return title_; }
   std::string escape(std::string_view text) const;
 
   /// A POST if there is a `body`. No answer, or one that asks to try again, is ErrorKind::transient; a certificate that
-  /// is not trusted is ErrorKind::usage; an answer that is too large is ErrorKind::input.
+  /// is not trusted is ErrorKind::usage; an answer that is too large is ErrorKind::input. Until the time that
+  /// a Retry-After has named, it fails without asking.
   Response request(const std::string& path, const std::optional<std::string>& body = {});
 
  private:
   std::string authorization() const;
+  [[noreturn]] void fail(int curl_code) const;
 
   Access access_;
+  Service service_;
   const StopFlag& stop_;
   std::unique_ptr<void, void (*)(void*)> handle_;
-  std::string origin_;
-  std::string base_path_;
+  std::string origin_, title_;
+  std::string whole_path_, base_path_;
   /// From the URL.
   std::string login_;
+  std::chrono::steady_clock::time_point is_welcome_at_;
 };
 
 }  // namespace detoast::registry

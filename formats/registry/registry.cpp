@@ -42,10 +42,16 @@ void Registry::make_room(std::size_t bytes) {
   cached_bytes_ = bytes;
 }
 
-std::shared_ptr<KnownSchema> Registry::fetch(SchemaId id) {
+std::shared_ptr<KnownSchema> Registry::fetch(SchemaId id, const std::string& subject) {
   auto schema = std::make_shared<KnownSchema>();
   schema->id = id;
-  schema->source = api_.fetch(id);
+  schema->source = api_.fetch(id, subject);
+  if (schema->source.encrypts) {
+    log::warn_once(
+        fmt::format("a rule encrypts fields of {}, so a marker in one of those cannot be seen, and passes as "
+                    "a value. Give the table REPLICA IDENTITY FULL",
+                    subject));
+  }
   std::size_t bytes = schema->source.text.size();
   if (schema->source.format != SchemaFormat::json) {
     try {
@@ -66,22 +72,25 @@ std::shared_ptr<KnownSchema> Registry::fetch(SchemaId id) {
   return schema;
 }
 
-const std::shared_ptr<KnownSchema>& Registry::find(SchemaId id) {
-  if (const auto found = known_.find(id); found != known_.end()) return found->second;
-  std::shared_ptr<KnownSchema> schema = remembering_failure(to_string(id), [&] { return fetch(id); });
-  return known_[id] = std::move(schema);
+const std::shared_ptr<KnownSchema>& Registry::find(SchemaId id, std::string_view topic, Side side) {
+  if (const auto found = known_.find(std::tuple(id, side, topic)); found != known_.end()) return found->second;
+  const std::string subject = subject_of(topic, side);
+  std::shared_ptr<KnownSchema> schema =
+      remembering_failure(to_string(id) + subject, [&] { return fetch(id, subject); });
+  return known_[{id, side, std::string(topic)}] = std::move(schema);
 }
 
 void Registry::publish(KnownSchema& schema, std::string_view topic, Side side) {
   auto& topics = schema.topics.at(static_cast<std::size_t>(side));
-  if (topics.contains(topic)) return;
+  if (topics.contains(topic) || !api_.registers()) return;
   const std::string subject = subject_of(topic, side);
   remembering_failure(subject + to_string(schema.id), [&] {
     const std::uint64_t id = api_.add(subject, schema.source);
     if (schema.id.numbering != SchemaId::Numbering::confluent || id == schema.id.number) return;
-    throw Error(ErrorKind::input,
-                fmt::format("the registry gives {} the id {} under the subject {}", to_string(schema.id), id, subject),
-                "Import it there under its own id");
+    throw Error(
+        ErrorKind::input,
+        fmt::format("the registry gives {} the id {} under the subject {}", to_string(schema.id), id, subject),
+        "Import it there under its own id, name its context with --schema-registry-context, or give --no-register");
   });
   topics.emplace(topic);
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <tuple>
 
 #include "detoast/error.h"
 #include "formats/debezium/decode/avro_layout.h"
@@ -38,9 +39,10 @@ class Registry {
  public:
   Registry(Access access, const StopFlag& stop) : api_(std::move(access), stop) {}
 
-  /// Avro, Protobuf, or a schema of JSON, which is not read.
-  const std::shared_ptr<KnownSchema>& find(SchemaId id);
-  /// Makes sure that the topic's subject has the schema, under the id that records carry.
+  /// Avro, Protobuf, or a schema of JSON, which is not read. It is that of a record in this topic.
+  const std::shared_ptr<KnownSchema>& find(SchemaId id, std::string_view topic, Side side);
+  /// Makes sure that the topic's subject has the schema, under the id that records carry, unless nothing may be
+  /// registered.
   void publish(KnownSchema& schema, std::string_view topic, Side side);
   /// Registers a schema of our own, and returns its id.
   std::uint32_t add(std::string_view topic, Side side, const SchemaText& schema);
@@ -53,11 +55,11 @@ class Registry {
 
   template <class Call>
   auto remembering_failure(const std::string& question, const Call& call);
-  std::shared_ptr<KnownSchema> fetch(SchemaId id);
+  std::shared_ptr<KnownSchema> fetch(SchemaId id, const std::string& subject);
   void make_room(std::size_t bytes);
 
   Api api_;
-  std::map<SchemaId, std::shared_ptr<KnownSchema>> known_;
+  std::map<std::tuple<SchemaId, Side, std::string>, std::shared_ptr<KnownSchema>, std::less<>> known_;
   /// By subject and text.
   std::map<std::string, std::uint32_t> added_;
   std::size_t cached_bytes_ = 0;

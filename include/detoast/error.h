@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace detoast {
 
@@ -25,9 +27,46 @@ class Error : public std::runtime_error {
   std::string cause() const { return {what(), cause_bytes_}; }
   std::string fix() const { return what()[cause_bytes_] == '\0' ? "" : what() + cause_bytes_ + 2; }
 
+  /// A name for the cause, such as "gap". Messages may be reworded in a later release, but a cause keeps its code.
+  const char* code() const noexcept {
+    if (code_ != nullptr) return code_;
+    return kind_ == ErrorKind::usage       ? "configuration"
+           : kind_ == ErrorKind::input     ? "bad_event"
+           : kind_ == ErrorKind::transient ? "outage"
+           : kind_ == ErrorKind::stopped   ? "stopped"
+                                           : "failed";
+  }
+  /// The table that it concerns, and the place in the input. Each is empty if the error has none.
+  std::string_view table() const noexcept { return table_ ? *table_ : std::string_view(); }
+  std::string_view position() const noexcept { return position_ ? *position_ : std::string_view(); }
+
+  /// `code` must live for ever.
+  void set_code(const char* code) noexcept { code_ = code; }
+  void set_table(std::string_view table) { table_ = std::make_shared<const std::string>(table); }
+  void set_position(std::string_view position) { position_ = std::make_shared<const std::string>(position); }
+
+  /// A copy with this code and, if one is given, this table.
+  Error coded(const char* code, std::string_view table = {}) const {
+    Error copy = *this;
+    copy.set_code(code);
+    if (!table.empty()) copy.set_table(table);
+    return copy;
+  }
+  /// Another message, with the same table and position, and the same code if one was set.
+  Error reworded(ErrorKind kind, const std::string& cause, const std::string& fix = {}) const {
+    Error other(kind, cause, fix);
+    other.code_ = code_;
+    other.table_ = table_;
+    other.position_ = position_;
+    return other;
+  }
+
  private:
   ErrorKind kind_;
   std::size_t cause_bytes_;
+  const char* code_ = nullptr;
+  // Copying an exception must not throw.
+  std::shared_ptr<const std::string> table_, position_;
 };
 
 }  // namespace detoast

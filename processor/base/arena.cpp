@@ -34,7 +34,13 @@ std::string_view Arena::copy(std::string_view bytes) {
   return {start, bytes.size()};
 }
 
+void Arena::keep(std::shared_ptr<const void> owner, std::size_t size) {
+  kept_.push_back(std::move(owner));
+  used_bytes_ += size;
+}
+
 void Arena::clear() {
+  kept_.clear();
   std::size_t total = 0;
   std::erase_if(blocks_, [&](const Block& block) { return (total += block.capacity) > kept_bytes; });
   current_ = offset_ = used_bytes_ = 0;

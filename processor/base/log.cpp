@@ -30,11 +30,21 @@ struct Repeats {
 struct Log {
   Log() { lines.set_pattern("%n: %v"); }
 
-  void write(spdlog::level::level_enum level, std::string_view message) {
-    if (format == Format::json) {
-      return lines.log(level, "{}",
-                       nlohmann::json(message).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  std::string json_members(std::string_view message, const Fields& fields) const {
+    const auto json = [](std::string_view text) {
+      return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    };
+    std::string members = json(message);
+    for (const auto& [name, text] : {std::pair("code", fields.code),
+                                     {"table", fields.table},
+                                     {"position", fields.position.empty() ? position : fields.position}}) {
+      if (!text.empty()) members += fmt::format(R"(,"{}":{})", name, json(text));
     }
+    return members;
+  }
+
+  void write(spdlog::level::level_enum level, std::string_view message, const Fields& fields) {
+    if (format == Format::json) return lines.log(level, "{}", json_members(message, fields));
     if (!live.empty()) std::fputs("\x1b[K", stderr);
     lines.log(level, "{}{}",
               level == spdlog::level::warn  ? "warning: "
@@ -51,6 +61,7 @@ struct Log {
   spdlog::logger lines{"detoast", std::make_shared<spdlog::sinks::stderr_sink_st>()};
   Format format = Format::plain;
   std::string live;
+  std::string position;
   std::map<std::string, Repeats, std::less<>> warnings;
   std::set<std::string, std::less<>> said;
 };
@@ -60,9 +71,9 @@ Log& the_log() {
   return instance;
 }
 
-void write(spdlog::level::level_enum level, std::string_view message) {
+void write(spdlog::level::level_enum level, std::string_view message, const Fields& fields) {
   const std::lock_guard lock(the_log().mutex);
-  the_log().write(level, message);
+  the_log().write(level, message, fields);
 }
 
 }  // namespace
@@ -74,10 +85,18 @@ void set_format(Format format) {
                               spdlog::pattern_time_type::utc);
 }
 
-void info(std::string_view message) { write(spdlog::level::info, message); }
-void error(std::string_view message) { write(spdlog::level::err, message); }
+void set_position(std::string_view position) {
+  const std::lock_guard lock(the_log().mutex);
+  the_log().position = position;
+}
 
-void warn(std::string_view message) {
+void info(std::string_view message) { write(spdlog::level::info, message, {}); }
+void info_about(std::string_view table, std::string_view message) {
+  write(spdlog::level::info, message, {.table = table});
+}
+void error(std::string_view message, const Fields& fields) { write(spdlog::level::err, message, fields); }
+
+void warn(std::string_view message, const Fields& fields) {
   Log& log = the_log();
   const std::lock_guard lock(log.mutex);
   if (log.warnings.size() >= max_remembered) log.warnings.clear();
@@ -85,13 +104,14 @@ void warn(std::string_view message) {
   int left_out = 0;
   if (Clock::now() - repeats.since > period) left_out = std::exchange(repeats, {}).count - repeats_each_period;
   if (++repeats.count > repeats_each_period) return;
-  log.write(spdlog::level::warn, left_out > 0 ? fmt::format("{} ({} more were left out)", message, left_out) : message);
+  log.write(spdlog::level::warn, left_out > 0 ? fmt::format("{} ({} more were left out)", message, left_out) : message,
+            fields);
 }
 
-void warn_once(std::string_view message) {
+void warn_once(std::string_view message, const Fields& fields) {
   Log& log = the_log();
   const std::lock_guard lock(log.mutex);
-  if (log.said.emplace(message).second) log.write(spdlog::level::warn, message);
+  if (log.said.emplace(message).second) log.write(spdlog::level::warn, message, fields);
 }
 
 bool has_live_line() {

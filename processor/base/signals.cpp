@@ -6,6 +6,7 @@ namespace detoast {
 namespace {
 
 StopFlag stop_flag;
+std::atomic<unsigned> hangup_count;
 
 void on_signal(int number) {
   if (!stop_flag.requested()) return stop_flag.request();
@@ -24,5 +25,14 @@ const StopFlag& stop_on_signals() {
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   return stop_flag;
 }
+
+void count_hangups() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { ++hangup_count; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGHUP, &action, nullptr);
+}
+
+unsigned hangups() { return hangup_count; }
 
 }  // namespace detoast

@@ -25,7 +25,7 @@ std::optional<double> TaskState::seconds_left() const {
 }
 
 const char* TaskState::kind_name() const {
-  constexpr std::array names{"snapshot", "backfill", "restore", "file", "standby"};
+  constexpr std::array names{"snapshot", "backfill", "restore", "file", "standby", "setup"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

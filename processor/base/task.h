@@ -10,7 +10,7 @@
 namespace detoast {
 
 struct TaskState {
-  enum class Kind : std::uint8_t { snapshot, backfill, restore, file, standby };
+  enum class Kind : std::uint8_t { snapshot, backfill, restore, file, standby, setup };
 
   /// Below one until it ends, and zero if the total is unknown.
   double share() const;

@@ -16,10 +16,18 @@ struct Record {
     std::optional<std::string_view> value;
   };
 
+  /// A text that belongs at an offset of the value, as the inside of a JSON string.
+  struct LongText {
+    std::size_t offset;
+    std::string_view text;
+  };
+
   std::string_view topic;
   std::optional<std::string_view> key;
   /// Absent for a tombstone.
   std::optional<std::string_view> value;
+  /// What `value` lacks, in order. See RecordEncoder::leave_out_long_texts().
+  std::vector<LongText> long_texts;
   std::vector<Header> headers;
   /// It goes to the first partition, whatever its key.
   bool is_pinned = false;
@@ -32,6 +40,8 @@ class RecordEncoder {
 
   /// The item's records, flags included, in order. They are valid until the next call.
   virtual std::span<const Record> encode(const Item& item) = 0;
+  /// For a sink that can write a value in pieces, and so needs no copy of a long text.
+  virtual void leave_out_long_texts() {}
 };
 
 }  // namespace detoast

@@ -45,6 +45,8 @@ class Sink {
 
   /// Called while no input is waiting, for work that no item brings.
   virtual void tend() {}
+  /// Opens its files anew, since they may have been moved away.
+  virtual void reopen() {}
 
   /// The memory that accepted items hold until the next commit(), where that can be far more than their size as input.
   virtual std::size_t held_bytes() const { return 0; }

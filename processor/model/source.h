@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "detoast/error.h"
+#include "processor/base/codes.h"
 #include "processor/model/batch.h"
 #include "processor/model/requests.h"
 
@@ -22,7 +23,7 @@ class Gap : public Error {
  public:
   static constexpr std::string_view note_name = "gap";
 
-  explicit Gap(const Error& error) : Error(error) {}
+  explicit Gap(const Error& error) : Error(error.coded(codes::gap)) {}
 };
 
 /// The source or the sink has to start anew, as for a table that the plan lacks. The loop commits what it can, and
@@ -72,6 +73,11 @@ class Source {
   /// Takes no new input. Items that the source cannot read again still come, and then read() returns false. If
   /// `failed` is given, the rest of its batch goes unhandled, and only the items before it come.
   virtual void stop(const Item* failed) = 0;
+
+  /// The operator has asked for the configuration to be read again.
+  virtual void reload() {}
+  /// For an error that would end the run. True if the source has done something about it, so that a new start may work.
+  virtual bool goes_on_after(const Error& /*error*/) { return false; }
 
   /// Names the item's place in the input, such as "line 12".
   virtual std::string locate(const Item& item) const = 0;

@@ -10,6 +10,21 @@ std::string table_id(std::string_view schema, std::string_view name) {
   return in_double_quotes(schema) + '.' + in_double_quotes(name);
 }
 
+std::string label_of_id(std::string_view id) {
+  std::string label;
+  // Each name's first quote is skipped, and so is the first of a doubled one.
+  bool is_in_name = false;
+  for (std::size_t i = 0; i < id.size(); ++i) {
+    const bool is_doubled = is_in_name && id.substr(i).starts_with(R"("")");
+    if (id[i] == '"' && !is_doubled) {
+      is_in_name = !is_in_name;
+    } else {
+      label += id[is_doubled ? ++i : i];
+    }
+  }
+  return label;
+}
+
 TableIdentity identify_table(std::string database, std::string schema, std::string name) {
   TableIdentity identity{std::move(database), std::move(schema), std::move(name)};
   identity.id = table_id(identity.schema, identity.name);

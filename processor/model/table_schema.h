@@ -27,6 +27,8 @@ struct TableIdentity {
 
 /// What stored notes know a table by: both names in SQL's double quotes.
 std::string table_id(std::string_view schema, std::string_view name);
+/// The label of the table with that id.
+std::string label_of_id(std::string_view id);
 TableIdentity identify_table(std::string database, std::string schema, std::string name);
 
 struct ColumnSchema {
@@ -131,6 +133,8 @@ struct TableSchema {
   bool is_key_deferrable = false;
   /// Its events are deletes or truncates from a topic, which say nothing of the other columns.
   bool has_only_key = false;
+  /// The source's encoding has bytes with no UTF-8 form, so a text need not be UTF-8.
+  bool may_have_bad_bytes = false;
   TableToday today;
   mutable std::vector<std::pair<const void*, std::shared_ptr<void>>> attachments;
 };

@@ -30,6 +30,8 @@ struct TopicFacts {
   /// Events are in order within a partition, so each has its own column list.
   std::int32_t partition = 0;
   std::int64_t offset = 0;
+  /// The most that one value may take in the state, since a topic keeps a copy of that.
+  std::size_t max_stored_bytes = SIZE_MAX;
   /// When the record was produced; zero if unknown.
   std::int64_t produced_us = 0;
   /// The row is flattened, so its table is known by the topic's name.

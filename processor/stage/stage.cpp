@@ -60,7 +60,7 @@ Stage::Stage(StagedState& state, StageOptions options)
     : state_(state),
       options_(std::move(options)),
       tables_(state, options_.columns),
-      rows_(state),
+      rows_(state, options_.spill),
       handoffs_(state, rows_),
       key_encodings_(state),
       sweeper_(state, tables_, rows_) {
@@ -292,7 +292,9 @@ void Stage::update_record(Table& table, const Event& event, bool aligned) {
     const auto names_it = [&](const NamePattern& column) { return column.matches(cell.name); };
     const bool is_wanted = table.remembered.empty() || std::ranges::any_of(table.remembered, names_it);
     const bool is_suspect = suspect != nullptr && cell.fill != Fill::looked_up && suspect->contains(cell.name);
-    if (!is_wanted || is_suspect || cell.bytes.size() > options_.max_value_bytes) ids_[i] = {};
+    const bool fits =
+        cell.bytes.size() <= options_.max_value_bytes && rows_.fits(cell.bytes, event.topic.max_stored_bytes);
+    if (!is_wanted || is_suspect || !fits) ids_[i] = {};
   }
   const bool changed = learn(event, {ids_, kept_}, record, learned_);
   const auto can_fill = [](const StoredValue& value) { return value.kind != StoredValue::Kind::never_withheld; };

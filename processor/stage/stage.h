@@ -26,6 +26,8 @@ struct StageOptions {
   bool keep_small_rows = false;
   /// Longer values are not remembered.
   std::size_t max_value_bytes = SIZE_MAX;
+  /// If it is set, very long values are stored in pieces, and it moves the staged state out of memory after each.
+  std::function<void()> spill;
   /// Drop a marker update that comes again after a later event of its row, and don't leave it unresolved.
   bool drop_superseded = false;
   /// Have an event wait for a lookup before it counts as a miss.

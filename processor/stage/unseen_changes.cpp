@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "processor/base/codes.h"
 #include "processor/base/joined.h"
-#include "processor/base/log.h"
+#include "processor/base/problems.h"
 #include "processor/model/catalog.h"
 
 namespace detoast {
@@ -40,7 +41,8 @@ void follow_catalog(Tables& tables, Table& table, const Event& event) {
   Invalidation invalidation{.spare_read_from = reading->lsn};
   if (!changed.all) invalidation.columns.assign(changed.names.begin(), changed.names.end());
   tables.invalidate(table, invalidation);
-  log::warn_once(
+  problems::report(
+      codes::values_may_differ, reading->label,
       fmt::format("a schema change may have changed {} of {} with no event. Those stored from before it are "
                   "dropped, and a sink keeps its old ones until each row changes or is read again",
                   changed.all ? "values" : "the values in " + joined(changed.names, ", "), reading->label));

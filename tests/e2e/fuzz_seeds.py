@@ -89,6 +89,11 @@ def stored_records():
                 relay.watcher.close()
 
 
+def hosted_answers():
+    token = b"eyJhbGciOiJub25lIn0.eyJzdWIiOiJhIiwiZXhwIjoyMDAwMDAwMDAwfQ.c2ln"
+    return [token, b'{"access_token":"%s","expires_in":60}' % token, b"a${B:-c}$${d}${e}", bytes(5), b"\1" + bytes(18)]
+
+
 def main():
     messages, texts = from_postgres()
     targets = {"pgoutput": messages, "postgres_values": texts}
@@ -96,7 +101,7 @@ def main():
         targets
         | {
             make.__name__: make()
-            for make in (avro, connector_file, json_events, json_skeleton, protobuf, stored_records)
+            for make in (avro, connector_file, hosted_answers, json_events, json_skeleton, protobuf, stored_records)
         }
     ).items():
         folder = Path(sys.argv[1], target)

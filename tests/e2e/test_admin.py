@@ -170,12 +170,14 @@ def test_the_rules_and_the_dashboard_use_only_metrics_that_exist(tmp_path, admin
     promtool("check", "rules", tmp_path / "panels.yaml", ROOT / "monitoring/alerts.yaml")
 
 
-def test_alerts_fire_for_a_first_miss_and_an_outage_but_not_for_a_standby(tmp_path):
+def test_alerts_fire_for_a_first_miss_an_outage_and_problems_but_not_for_a_standby(tmp_path):
     series = {
         'detoast_ready{instance="down"}': "0x20",
         'detoast_ready{instance="spare"}': "0x20",
         'detoast_task_done{instance="spare",kind="standby"}': "0x20",
         'detoast_values_unresolved_total{instance="missed"}': "2x20",
+        'detoast_table_problem{instance="rewritten",code="values_may_differ"}': "1x12 stale",
+        'detoast_table_problem{instance="parked",code="table_parked"}': "1x20",
     }
 
     def firing(time, *instances):
@@ -185,7 +187,7 @@ def test_alerts_fire_for_a_first_miss_and_an_outage_but_not_for_a_standby(tmp_pa
     case = {
         "interval": "1m",
         "input_series": [{"series": name, "values": values} for name, values in series.items()],
-        "promql_expr_test": [firing("10m", "down", "missed"), firing("20m", "down")],
+        "promql_expr_test": [firing("10m", "down", "missed", "rewritten", "parked"), firing("20m", "down", "parked")],
     }
     rules = str(ROOT / "monitoring/alerts.yaml")
     (tmp_path / "test.yaml").write_text(yaml.dump({"rule_files": [rules], "tests": [case]}))

@@ -145,3 +145,54 @@ def test_passwords_work_as_in_libpq_and_show_nowhere(tmp_path):
         ]
         stored = [path.read_bytes() for path in state.rglob("*") if path.is_file()]
         assert not any(PASSWORD.encode() in data for data in stored + [r.out + r.err.encode() for r in runs])
+
+
+@pytest.mark.parametrize("saved", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n \r\n"])
+def test_a_value_may_stand_in_a_file(config, tmp_path, saved):
+    (tmp_path / "secret").write_bytes(saved.format("by-file").encode())
+    assert filled_marker(*config(f"marker = ${{file:{tmp_path}/secret}}")) == "by-file"
+    assert filled_marker(DETOAST_MARKER_FILE=str(tmp_path / "secret")) == "by-file"
+
+
+@pytest.mark.parametrize(
+    ("value", "wanted"),
+    [
+        ("a-${WORD}-${WORD}", "a-${x}-${x}"),
+        ('"${WORD}"', "${x}"),
+        ("'${WORD}'", "${WORD}"),
+        ("$${WORD}", "${WORD}"),
+        ("${ABSENT:-other}", "other"),
+        ("${topic}$1${", "${topic}$1${"),
+    ],
+)
+def test_variables_in_the_file(config, value, wanted):
+    rows = [record("c", {"id": 1, "body": big(1)}), record("u", {"id": 1, "body": wanted})]
+    run = detoast("enrich", *config(f"marker = {value}"), stdin=lines(*rows), env=with_variables(WORD="${x}", x="no"))
+    assert run.summary == (2, 1, 0, 0)
+
+
+def test_a_value_that_cannot_be_had_is_refused(config, tmp_path):
+    detoast("enrich", *config("marker = ${ABSENT}"), code=2).says("line 1", "ABSENT, which is not set")
+    detoast("enrich", *config(f"marker = ${{file:{tmp_path}/absent}}"), code=2).says("line 1", "No such file")
+    detoast("enrich", *config("marker = ${file:unclosed"), code=2).says("line 1", "lacks the }")
+    detoast("enrich", *config("no-lookup"), code=2).says("no-lookup = true")
+    assert PASSWORD not in detoast("enrich", env=with_variables(DETOAST_SOURCE_FILE=f"password={PASSWORD}"), code=2).err
+    (tmp_path / "secret").write_text("s3cret\nmore")
+    run = detoast("enrich", env=with_variables(DETOAST_MARKER_FILE=str(tmp_path / "secret")), code=2)
+    run.says("DETOAST_MARKER_FILE", "not one line")
+    assert "s3cret" not in run.err
+    (tmp_path / "secret").write_text("s3cret \n")
+    detoast("enrich", *config(f"marker = ${{file:{tmp_path}/secret}}"), code=2).says("ends with a space")
+    detoast("enrich", env=with_variables(DETOAST_MARKER_FILE="a", DETOAST_MARKER="b"), code=2).says("both set")
+
+
+@pytest.mark.parametrize(
+    ("word", "is_on"), [("TRUE", True), ('"True"', True), ("'on'", True), ("No", False), ('"OFF"', False)]
+)
+def test_booleans_as_people_write_them(db, capture, config, word, is_on):
+    capture.run()
+    for options, variables in ((config(f"json = {word}"), {}), ([], {"DETOAST_JSON": word})):
+        assert (
+            detoast("status", "--state", capture.state, *options, env=with_variables(**variables)).text.startswith("{")
+            == is_on
+        )

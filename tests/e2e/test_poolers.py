@@ -26,8 +26,12 @@ def lock_as_0_1_0_did(pooler, name):
 def test_check_reads_through_a_transaction_pooler(db, replica):
     db.sql(rows(3))
     with unharmed_pool(db) as source, unharmed_pool(replica) as sink:
-        pooled = detoast("check", "--json", "--source", source.dsn, "--table", "public.*", "--sink", sink.dsn).json
-    assert pooled == detoast("check", "--json", "--source", db.dsn, "--table", "public.*", *replica.options).json
+        pooled = detoast(
+            "check", "--json", "--source", source.dsn, "--table", "public.*", "--sink", sink.dsn, code=1
+        ).json
+    direct = detoast("check", "--json", "--source", db.dsn, "--table", "public.*", *replica.options).json
+    [refusal] = (finding for finding in pooled["findings"] if finding not in direct["findings"])
+    assert refusal["level"] == "fail" and "pooler" in refusal["text"] and pooled["tables"] == direct["tables"]
 
 
 @pytest.mark.parametrize("mode", ["transaction", "session"])

@@ -7,6 +7,7 @@ import resource
 import select
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from harness.events import big, lines, record
@@ -56,7 +57,7 @@ def test_status_while_running_stopped_and_killed(db, capture):
         assert re.search("Condition +running\n", detoast("status", "--state", capture.state).text)
         running.kill()
     text = detoast("status", "--state", capture.state).text
-    assert re.search("Condition +stopped\n", text) and re.search(r"public.docs +2 +7.9 KiB +10 +6 +0 +0 +-", text), text
+    assert re.search("Condition +KILLED", text) and re.search(r"public.docs +2 +7.9 KiB +10 +6 +0 +0 +-", text), text
 
 
 def test_status_shows_a_backfill_after_a_stop(db, capture):
@@ -237,3 +238,38 @@ def test_enrich_shows_how_far_it_is_in_a_file(tmp_path):
         wait_for(r"in \[")
         child.stdout.read(15_000_000)
         wait_for(r"in \[#+ +\] \d+%, \d+ s left")
+
+
+def test_a_failed_pipeline_shows_its_error_and_what_its_slot_holds(db, capture):
+    db.sql(rows(1))
+    capture.run("--snapshot", "never")
+    db.sql(TOUCH, "CREATE TABLE filler AS SELECT big(n::text) FROM generate_series(1, 500) n")
+    capture.run("--no-lookup", "--on-miss", "stop", code=1)
+    text = detoast("status", "--state", capture.state).text
+    assert re.search(r"Condition +FAILED.*\nError .*no value is known.*\(unknown_value\)\nFix .*--on-miss keep", text)
+    assert "give --source" in text
+    now = detoast("status", "--state", capture.state, "--source", db.dsn, "--json").json
+    assert (now["condition"], now["error"]["table"]) == ("failed", "public.docs") and now["source"]["lag_bytes"] > 2e6
+    assert "unknown: " in detoast("status", "--state", capture.state, "--source", db.server.dsn("absent")).text
+    capture.run()
+    assert (status(capture.state)["condition"], status(capture.state)["error"]) == ("stopped", None)
+
+
+def test_a_dropped_table_is_no_longer_listed(db, capture):
+    db.sql('CREATE TABLE "odd"".name" (id int PRIMARY KEY); INSERT INTO "odd"".name" VALUES (1)', rows(1))
+    capture.tables = ["public.*"]
+    capture.run()
+    db.sql("DROP TABLE docs")
+    capture.run()
+    assert [table["table"] for table in status(capture.state)["tables"]] == ['public.odd".name']
+
+
+def test_running_out_of_memory_names_the_row_and_loses_nothing(db, capture):
+    db.sql("INSERT INTO docs (id) VALUES (1)")
+    with capture.start("--exclude-column", "docs:witness") as running:
+        running.wait_for_log("following")
+        used = int(Path(f"/proc/{running.child.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.prlimit(running.child.pid, resource.RLIMIT_AS, (used + (120 << 20),) * 2)
+        db.sql("UPDATE docs SET body = repeat('0123456789', 10000000)")
+        running.wait(1).says("no more memory", "three times the largest row")
+    assert len(capture.run().records[-1]["value"]["after"]["body"]) == 10**8

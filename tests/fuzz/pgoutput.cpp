@@ -2,11 +2,16 @@
 
 #include "connectors/postgres/capture/pgoutput.h"
 
+#include "connectors/postgres/client/code_page.h"
 #include "processor/base/bytes.h"
 #include "tests/fuzz/fuzz.h"
 
-void detoast::fuzz(std::string_view input) {
-  namespace pgoutput = postgres::pgoutput;
+namespace detoast {
+namespace {
+
+namespace pgoutput = postgres::pgoutput;
+
+void check_message(std::string_view input) {
   const pgoutput::Message message = pgoutput::parse(input);
   const auto* const change = std::get_if<pgoutput::Change>(&message);
   if (change == nullptr) return;
@@ -21,3 +26,12 @@ void detoast::fuzz(std::string_view input) {
     }
   }
 }
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  check_message(pgoutput::converted(input, *postgres::CodePage::of("WIN1252")));
+  check_message(input);
+}
+
+}  // namespace detoast

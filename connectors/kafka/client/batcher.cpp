@@ -28,7 +28,7 @@ void Batcher::add(std::vector<QueuedRecord>& records) {
 
 bool Batcher::is_worth_sending(const PartitionQueue& queue) const {
   return queue.waiting_bytes >= std::min(worthwhile_batch_bytes, queue.batch_bytes) ||
-         waiting_bytes_ >= queue_bytes_ / 2;
+         waiting_bytes_ >= pace_.bytes() / 2;
 }
 
 bool Batcher::has_work() const {
@@ -37,11 +37,12 @@ bool Batcher::has_work() const {
 }
 
 void Batcher::send_batch(PartitionQueue& queue) {
+  const std::size_t batch_bytes = std::min(queue.batch_bytes, pace_.bytes() / 4);
   auto record = queue.waiting.begin();
   do {
     client_.produce(*record);
     queue.batch_in_flight_bytes += record->size_bytes;
-  } while (++record != queue.waiting.end() && queue.batch_in_flight_bytes + record->size_bytes <= queue.batch_bytes);
+  } while (++record != queue.waiting.end() && queue.batch_in_flight_bytes + record->size_bytes <= batch_bytes);
   queue.waiting.erase(queue.waiting.begin(), record);
   queue.waiting_bytes -= queue.batch_in_flight_bytes;
   waiting_bytes_ -= queue.batch_in_flight_bytes;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "connectors/kafka/client/pace.h"
 #include "connectors/kafka/client/transactional_client.h"
 
 namespace detoast::kafka {
@@ -11,8 +12,8 @@ namespace detoast::kafka {
 /// longer a broker takes to answer, the larger the batches are.
 class Batcher {
  public:
-  /// Once half of `queue_bytes` is waiting, even small batches go.
-  Batcher(TransactionalClient& client, std::size_t queue_bytes) : client_(client), queue_bytes_(queue_bytes) {}
+  /// Once half of the pace's bytes is waiting, even small batches go.
+  Batcher(TransactionalClient& client, const Pace& pace) : client_(client), pace_(pace) {}
 
   void add(std::vector<QueuedRecord>& records);
   bool empty() const { return active_.empty(); }
@@ -27,7 +28,7 @@ class Batcher {
   void send_batch(PartitionQueue& queue);
 
   TransactionalClient& client_;
-  std::size_t queue_bytes_;
+  const Pace& pace_;
   /// Those with records, waiting or in flight.
   std::vector<PartitionQueue*> active_;
   std::size_t waiting_bytes_ = 0;

@@ -9,7 +9,9 @@
 
 #include "connectors/kafka/client/handles.h"
 #include "connectors/kafka/client/remedies.h"
+#include "connectors/kafka/client/tokens.h"
 #include "detoast/error.h"
+#include "processor/base/codes.h"
 #include "processor/base/log.h"
 
 namespace detoast::kafka {
@@ -24,6 +26,30 @@ void on_error(rd_kafka_t* /*client*/, int code, const char* reason, void* opaque
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
   inbox.last_code = static_cast<rd_kafka_resp_err_t>(code);
   inbox.last_error = reason;
+  if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION && inbox.tokens != nullptr) inbox.tokens->forget();
+  // librdkafka takes a broker that is silent from the start for one of before 0.10.
+  const std::string_view text = reason;
+  if (text.find("ApiVersionRequest failed: Local: Timed out") != std::string_view::npos ||
+      text.find("timed out in state APIVERSION") != std::string_view::npos) {
+    inbox.last_code = RD_KAFKA_RESP_ERR__TIMED_OUT;
+    inbox.last_error = fmt::format("{} accepts connections, but does not answer", text.substr(0, text.find(": ")));
+  }
+}
+
+void on_token_due(rd_kafka_t* client, const char* /*config*/, void* opaque) try {
+  Tokens& tokens = *static_cast<Inbox*>(opaque)->tokens;
+  const Token token = tokens.get();
+  std::vector<const char*> extensions;
+  for (const std::string& part : tokens.extensions()) extensions.push_back(part.c_str());
+  const std::int64_t expiry_ms = token.expires_at.time_since_epoch() / std::chrono::milliseconds(1);
+  // Its reason may quote the token.
+  if (rd_kafka_oauthbearer_set_token(client, token.value.c_str(), expiry_ms, token.principal.c_str(), extensions.data(),
+                                     extensions.size(), nullptr, 0) != 0) {
+    throw Error(ErrorKind::usage, "librdkafka refuses the token or sasl.oauthbearer.extensions");
+  }
+} catch (const std::exception& error) {
+  log::warn(fmt::format("cannot renew the token for Kafka: {}", error.what()), {codes::login_refused});
+  rd_kafka_oauthbearer_set_token_failure(client, error.what());
 }
 
 void on_debug_line(const rd_kafka_t* client, int /*level*/, const char* facility, const char* line) {
@@ -45,6 +71,12 @@ Client::Client(const Access& access, Role role, const Properties& defaults,
                      {"socket.keepalive.enable", "true"},
                      {"socket.nagle.disable", "true"}});
   Owned<rd_kafka_conf_t> conf(rd_kafka_conf_new());
+  inbox_->tokens = Tokens::of(properties);
+  if (inbox_->tokens != nullptr) {
+    std::erase_if(properties, [](const auto& entry) { return is_token_setting(entry.first); });
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf.get(), on_token_due);
+    rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
+  }
   for (const auto& [name, value] : properties) {
     if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), nullptr, 0) != RD_KAFKA_CONF_OK) {
       throw Error(ErrorKind::usage, fmt::format("librdkafka {} refuses the setting {}", rd_kafka_version_str(), name));
@@ -59,6 +91,9 @@ Client::Client(const Access& access, Role role, const Properties& defaults,
   rd_kafka_conf_t* given = conf.release();
   handle_ =
       rd_kafka_new(role == Role::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, given, reason.data(), reason.size());
+  if (handle_ != nullptr && inbox_->tokens != nullptr) {
+    const Owned<rd_kafka_error_t> ignored(rd_kafka_sasl_background_callbacks_enable(handle_));
+  }
   if (handle_ != nullptr) return;
   conf.reset(given);
   throw Error(ErrorKind::usage, fmt::format("cannot make a Kafka client: {}", reason.data()),
@@ -85,9 +120,16 @@ void Client::fail(std::string_view action, int code, std::string_view detail) co
   }
   std::string cause = fmt::format("cannot {}: {}", action,
                                   detail.empty() ? rd_kafka_err2str(static_cast<rd_kafka_resp_err_t>(code)) : detail);
-  if (const std::optional<Remedy> remedy = remedy_for(code)) throw Error(remedy->kind, cause, remedy->fix);
-  if (code < 0 && !inbox_->last_error.empty()) cause += fmt::format(" (last error: {})", inbox_->last_error);
-  throw Error(ErrorKind::transient, cause);
+  if (const std::optional<Remedy> remedy = remedy_for(code))
+    throw Error(remedy->kind, cause, remedy->fix).coded(remedy->code);
+  const bool has_reason = code < 0 && !inbox_->last_error.empty();
+  cause += fmt::format(" ({}{}{})", title(), has_reason ? "; last error: " : "", has_reason ? inbox_->last_error : "");
+  const bool is_timeout = code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
+  throw Error(ErrorKind::transient, cause).coded(is_timeout ? codes::server_silent : nullptr);
+}
+
+std::string Client::title() const {
+  return fmt::format("Kafka at {:.200}", access_.properties.at("bootstrap.servers"));
 }
 
 void Client::persist(std::string_view action, const std::function<int()>& attempt) {

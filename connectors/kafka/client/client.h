@@ -46,6 +46,8 @@ class Client {
   /// for the outcome of any transaction that holds one.
   std::optional<std::vector<Offset>> committed(std::span<const Partition> partitions, std::chrono::milliseconds wait);
 
+  /// Such as "Kafka at broker:9092".
+  std::string title() const;
   /// True if another process has taken over this one's id.
   bool is_fenced() const;
   /// Rises whenever a connection fails.

@@ -7,10 +7,17 @@
 
 #include "connectors/kafka/client/handles.h"
 #include "connectors/kafka/client/remedies.h"
+#include "connectors/kafka/client/tokens.h"
+#include "processor/base/codes.h"
 #include "processor/base/log.h"
+#include "processor/base/server_watch.h"
+#include "processor/base/task.h"
 
 namespace detoast::kafka {
 namespace {
+
+// The most topics in one request.
+constexpr std::size_t topics_at_once = 200;
 
 int read_metadata(rd_kafka_t* client, bool all_topics, int timeout_ms, Owned<const rd_kafka_metadata_t>& metadata) {
   const rd_kafka_metadata_t* answer = nullptr;
@@ -20,18 +27,6 @@ int read_metadata(rd_kafka_t* client, bool all_topics, int timeout_ms, Owned<con
 }
 
 std::string_view text_or_empty(const char* text) { return text != nullptr ? text : ""; }
-
-/// Of the answer to a request about one group's offsets.
-int first_error(std::span<const rd_kafka_group_result_t* const> results) {
-  if (results.size() != 1) return RD_KAFKA_RESP_ERR__BAD_MSG;
-  if (const rd_kafka_error_t* error = rd_kafka_group_result_error(results[0])) return rd_kafka_error_code(error);
-  const rd_kafka_topic_partition_list_t* const partitions = rd_kafka_group_result_partitions(results[0]);
-  if (partitions == nullptr) return RD_KAFKA_RESP_ERR__BAD_MSG;
-  for (const auto& entry : entries(*partitions)) {
-    if (entry.err != 0) return entry.err;
-  }
-  return 0;
-}
 
 }  // namespace
 
@@ -50,6 +45,12 @@ Cluster::Cluster(const Access& access, const std::string& group)
              {{"group.id", group}, {"enable.auto.commit", "false"}, {"isolation.level", "read_uncommitted"}}) {}
 
 void Cluster::connect(bool strict) {
+  try {
+    if (inbox().tokens != nullptr) inbox().tokens->get();
+  } catch (const Error& error) {
+    throw error.reworded(strict && error.kind() == ErrorKind::usage ? ErrorKind::usage : ErrorKind::transient,
+                         error.cause(), error.fix());
+  }
   const auto deadline = std::chrono::steady_clock::now() + patience;
   for (int slice = slice_ms;; slice += slice_ms) {
     Owned<const rd_kafka_metadata_t> metadata;
@@ -60,10 +61,21 @@ void Cluster::connect(bool strict) {
     const int last = inbox().last_code;
     const bool refused = last == RD_KAFKA_RESP_ERR__AUTHENTICATION || last == RD_KAFKA_RESP_ERR__SSL;
     if (!refused && std::chrono::steady_clock::now() < deadline) continue;
-    throw Error(refused && strict ? ErrorKind::usage : ErrorKind::transient,
-                fmt::format("cannot connect to Kafka: {}", last == 0 ? "no broker answers" : inbox().last_error),
-                connection_fix(last, access().properties));
+    throw Error(
+        refused && strict ? ErrorKind::usage : ErrorKind::transient,
+        fmt::format("cannot connect to Kafka: {}", last == 0 ? "no answer from " + title() : inbox().last_error),
+        connection_fix(last == 0 ? RD_KAFKA_RESP_ERR__TIMED_OUT : last, access().properties))
+        .coded(refused                                             ? codes::login_refused
+               : last == 0 || last == RD_KAFKA_RESP_ERR__TIMED_OUT ? codes::server_silent
+                                                                   : nullptr);
   }
+}
+
+void Cluster::keep_in_touch() {
+  if (std::chrono::steady_clock::now() - heard_at_ < ServerWatch::timeout() / 2) return;
+  Owned<const rd_kafka_metadata_t> metadata;
+  persist("get a sign of life", [&] { return read_metadata(handle(), false, 4 * slice_ms, metadata); });
+  heard_at_ = std::chrono::steady_clock::now();
 }
 
 std::map<std::string, TopicShape> Cluster::topics() {
@@ -96,32 +108,44 @@ Owned<rd_kafka_event_t> Cluster::ask(std::string_view action, const Request& sen
   return answer;
 }
 
-TopicSettings Cluster::settings(const std::string& topic) {
-  const std::string action = "read the settings of " + topic;
-  TopicSettings settings;
-  persist(action, [&] {
-    const Owned<rd_kafka_ConfigResource_t> resource(
-        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
-    const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-      rd_kafka_ConfigResource_t* asked = resource.get();
-      rd_kafka_DescribeConfigs(handle(), &asked, 1, options, queue);
-    });
+std::vector<TopicSettings> Cluster::settings(const std::vector<std::string>& topics) {
+  std::vector<TopicSettings> all(topics.size());
+  for (std::size_t i = 0; i < topics.size(); i += topics_at_once) {
+    const std::size_t count = std::min(topics_at_once, topics.size() - i);
+    read_settings(std::span(topics).subspan(i, count), std::span(all).subspan(i, count));
+  }
+  return all;
+}
+
+void Cluster::read_settings(std::span<const std::string> topics, std::span<TopicSettings> settings) {
+  const auto action = [](const std::string& topic) { return "read the settings of " + topic; };
+  std::vector<Owned<rd_kafka_ConfigResource_t>> owned;
+  std::vector<rd_kafka_ConfigResource_t*> asked;
+  for (const std::string& topic : topics)
+    asked.push_back(owned.emplace_back(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())).get());
+  persist(action(topics.front()), [&] {
+    const auto answer =
+        ask(action(topics.front()), [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+          rd_kafka_DescribeConfigs(handle(), asked.data(), asked.size(), options, queue);
+        });
     std::size_t count = 0;
     const auto* const* results = rd_kafka_DescribeConfigs_result_resources(answer.get(), &count);
-    if (count != 1) return static_cast<int>(RD_KAFKA_RESP_ERR__BAD_MSG);
-    if (const int code = rd_kafka_ConfigResource_error(results[0]); code != 0) return code;
-    const auto* const* entries = rd_kafka_ConfigResource_configs(results[0], &count);
-    for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
-      const char* const value = rd_kafka_ConfigEntry_value(entry);
-      if (value == nullptr) continue;
-      settings.all[rd_kafka_ConfigEntry_name(entry)] = value;
-      if (rd_kafka_ConfigEntry_source(entry) == RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG) {
-        settings.own[rd_kafka_ConfigEntry_name(entry)] = value;
+    if (count != topics.size()) return static_cast<int>(RD_KAFKA_RESP_ERR__BAD_MSG);
+    for (std::size_t i = 0; i < topics.size(); ++i) {
+      const int code = rd_kafka_ConfigResource_error(results[i]);
+      if (remedy_for(code)) fail(action(topics[i]), code);
+      if (code != 0) return code;
+      const auto* const* entries = rd_kafka_ConfigResource_configs(results[i], &count);
+      for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+        const char* const value = rd_kafka_ConfigEntry_value(entry);
+        if (value == nullptr) continue;
+        settings[i].all[rd_kafka_ConfigEntry_name(entry)] = value;
+        if (rd_kafka_ConfigEntry_source(entry) == RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG)
+          settings[i].own[rd_kafka_ConfigEntry_name(entry)] = value;
       }
     }
     return 0;
   });
-  return settings;
 }
 
 void Cluster::check_results(std::string_view action, std::span<const rd_kafka_topic_result_t* const> results,
@@ -133,22 +157,49 @@ void Cluster::check_results(std::string_view action, std::span<const rd_kafka_to
   }
 }
 
-std::int32_t Cluster::create(const std::string& topic, TopicShape shape, const Properties& settings) {
-  const std::string action = "create the topic " + topic;
-  if (access().record_creation && topic.starts_with(internal_prefix)) access().record_creation(ledger_entry(topic));
-  const Owned<rd_kafka_NewTopic_t> order(
-      rd_kafka_NewTopic_new(topic.c_str(), shape.partitions, shape.replicas, nullptr, 0));
-  if (!order) fail(action, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
-  for (const auto& [name, value] : settings) rd_kafka_NewTopic_set_config(order.get(), name.c_str(), value.c_str());
-  const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-    rd_kafka_NewTopic_t* asked = order.get();
-    rd_kafka_CreateTopics(handle(), &asked, 1, options, queue);
+std::vector<std::optional<Refusal>> Cluster::create(std::span<const NewTopic> topics, bool only_validates) {
+  std::vector<std::optional<Refusal>> answers(topics.size());
+  Task task({TaskState::Kind::setup, "the topics"});
+  for (std::size_t i = 0; i < topics.size(); i += topics_at_once) {
+    task.set(i, topics.size());
+    const std::size_t count = std::min(topics_at_once, topics.size() - i);
+    order_topics(topics.subspan(i, count), only_validates, std::span(answers).subspan(i, count));
+  }
+  return answers;
+}
+
+void Cluster::order_topics(std::span<const NewTopic> topics, bool only_validates,
+                           std::span<std::optional<Refusal>> answers) {
+  const auto action = [](const NewTopic& topic) { return "create the topic " + topic.name; };
+  std::vector<Owned<rd_kafka_NewTopic_t>> owned;
+  std::vector<rd_kafka_NewTopic_t*> orders;
+  for (const NewTopic& topic : topics) {
+    if (!only_validates && access().record_creation && topic.name.starts_with(internal_prefix))
+      access().record_creation(ledger_entry(topic.name));
+    owned.emplace_back(
+        rd_kafka_NewTopic_new(topic.name.c_str(), topic.shape.partitions, topic.shape.replicas, nullptr, 0));
+    if (!owned.back()) fail(action(topic), RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
+    orders.push_back(owned.back().get());
+    for (const auto& [name, value] : topic.settings)
+      rd_kafka_NewTopic_set_config(orders.back(), name.c_str(), value.c_str());
+  }
+  const auto answer = ask(action(topics.front()), [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+    rd_kafka_AdminOptions_set_validate_only(options, only_validates ? 1 : 0, nullptr, 0);
+    rd_kafka_CreateTopics(handle(), orders.data(), orders.size(), options, queue);
   });
   std::size_t count = 0;
   const auto* const* results = rd_kafka_CreateTopics_result_topics(answer.get(), &count);
-  check_results(action, {results, count}, RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS);
-  if (rd_kafka_topic_result_error(results[0]) == 0) log::info("created the topic " + topic);
-  return await(topic, 1);
+  if (count != topics.size()) fail(action(topics.front()), RD_KAFKA_RESP_ERR__BAD_MSG);
+  for (std::size_t i = 0; i < count; ++i) {
+    const int code = rd_kafka_topic_result_error(results[i]);
+    if (code == 0 && !only_validates) log::info("created the topic " + topics[i].name);
+    if (code == 0 || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
+    try {
+      fail(action(topics[i]), code, text_or_empty(rd_kafka_topic_result_error_string(results[i])));
+    } catch (const Error& error) {
+      answers[i] = {error, code == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || code == RD_KAFKA_RESP_ERR_INVALID_CONFIG};
+    }
+  }
 }
 
 std::int32_t Cluster::grow(const std::string& topic, std::int32_t partitions) {
@@ -163,7 +214,7 @@ std::int32_t Cluster::grow(const std::string& topic, std::int32_t partitions) {
   std::size_t count = 0;
   const auto* const* results = rd_kafka_CreatePartitions_result_topics(answer.get(), &count);
   check_results(action, {results, count}, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS);
-  return await(topic, partitions);
+  return await({topic}, partitions).at(topic).partitions;
 }
 
 std::string Cluster::ledger_entry(const std::string& topic) {
@@ -185,80 +236,22 @@ void Cluster::remove(const std::string& topic) {
   check_results(action, {results, count}, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
 }
 
-bool Cluster::remove_offsets(const std::string& group, std::span<const Partition> partitions) {
-  const std::string action = "delete offsets of the group " + group;
-  const Owned<rd_kafka_DeleteConsumerGroupOffsets_t> order(
-      rd_kafka_DeleteConsumerGroupOffsets_new(group.c_str(), make_list(partitions).get()));
-  const auto answer = await_answer([&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-    rd_kafka_DeleteConsumerGroupOffsets_t* asked = order.get();
-    rd_kafka_DeleteConsumerGroupOffsets(handle(), &asked, 1, options, queue);
-  });
-  int code = rd_kafka_event_error(answer.get());
-  if (std::size_t count = 0; code == 0) {
-    const auto* const* results = rd_kafka_DeleteConsumerGroupOffsets_result_groups(answer.get(), &count);
-    code = first_error({results, count});
+std::map<std::string, TopicShape> Cluster::await(const std::vector<std::string>& topics, std::int32_t min_partitions) {
+  std::map<std::string, TopicShape> shapes;
+  for (const std::string& topic : topics) {
+    persist("find the topic " + topic, [&] {
+      if (shapes[topic].partitions < min_partitions) shapes = this->topics();
+      return shapes[topic].partitions >= min_partitions ? RD_KAFKA_RESP_ERR_NO_ERROR
+                                                        : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    });
   }
-  if (code == RD_KAFKA_RESP_ERR_NON_EMPTY_GROUP || code == RD_KAFKA_RESP_ERR_GROUP_SUBSCRIBED_TO_TOPIC) return false;
-  if (code != RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) check(action, code);
-  return true;
-}
-
-bool Cluster::set_offsets(const std::string& group, std::span<const Offset> offsets) {
-  const Owned<rd_kafka_AlterConsumerGroupOffsets_t> order(
-      rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(), make_list(offsets).get()));
-  const auto answer = await_answer([&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-    rd_kafka_AlterConsumerGroupOffsets_t* asked = order.get();
-    rd_kafka_AlterConsumerGroupOffsets(handle(), &asked, 1, options, queue);
-  });
-  int code = rd_kafka_event_error(answer.get());
-  if (std::size_t count = 0; code == 0) {
-    const auto* const* results = rd_kafka_AlterConsumerGroupOffsets_result_groups(answer.get(), &count);
-    code = first_error({results, count});
+  for (std::size_t i = 0; i < topics.size(); i += topics_at_once) {
+    std::vector<Partition> partitions;
+    for (const std::string& topic : std::span(topics).subspan(i, std::min(topics_at_once, topics.size() - i)))
+      std::ranges::move(partitions_of(topic, shapes[topic].partitions), std::back_inserter(partitions));
+    ends(partitions);
   }
-  if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID || code == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS) return false;
-  check("set offsets of the group " + group, code);
-  return true;
-}
-
-bool Cluster::has_members(const std::string& group) {
-  const std::string action = "describe the group " + group;
-  const auto answer = ask(action, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-    const char* asked = group.c_str();
-    rd_kafka_DescribeConsumerGroups(handle(), &asked, 1, options, queue);
-  });
-  std::size_t count = 0;
-  const auto* const* results = rd_kafka_DescribeConsumerGroups_result_groups(answer.get(), &count);
-  if (count != 1) fail(action, RD_KAFKA_RESP_ERR__BAD_MSG);
-  const rd_kafka_error_t* const error = rd_kafka_ConsumerGroupDescription_error(results[0]);
-  const int code = error != nullptr ? rd_kafka_error_code(error) : RD_KAFKA_RESP_ERR_NO_ERROR;
-  if (code != RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) check(action, code);
-  // To an older librdkafka, brokers describe a group of Kafka 4's consumer protocol as dead. They do list it.
-  if (code != 0 || rd_kafka_ConsumerGroupDescription_state(results[0]) == RD_KAFKA_CONSUMER_GROUP_STATE_DEAD)
-    return is_listed_as_active(group);
-  return rd_kafka_ConsumerGroupDescription_member_count(results[0]) > 0;
-}
-
-bool Cluster::is_listed_as_active(const std::string& group) {
-  const auto answer = ask("list the groups", [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
-    rd_kafka_ListConsumerGroups(handle(), options, queue);
-  });
-  std::size_t count = 0;
-  const auto* const* listed = rd_kafka_ListConsumerGroups_result_valid(answer.get(), &count);
-  return std::ranges::any_of(std::span(listed, count), [&](const rd_kafka_ConsumerGroupListing_t* entry) {
-    const rd_kafka_consumer_group_state_t state = rd_kafka_ConsumerGroupListing_state(entry);
-    return rd_kafka_ConsumerGroupListing_group_id(entry) == group && state != RD_KAFKA_CONSUMER_GROUP_STATE_EMPTY &&
-           state != RD_KAFKA_CONSUMER_GROUP_STATE_DEAD;
-  });
-}
-
-std::int32_t Cluster::await(const std::string& topic, std::int32_t at_least) {
-  std::int32_t partitions = 0;
-  persist("find the topic " + topic, [&] {
-    partitions = topics()[topic].partitions;
-    return partitions >= at_least ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-  });
-  ends(partitions_of(topic, partitions));
-  return partitions;
+  return shapes;
 }
 
 }  // namespace detoast::kafka

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "connectors/kafka/client/client.h"
+#include "detoast/error.h"
 
 struct rd_kafka_topic_result_s;
 
@@ -29,6 +30,20 @@ struct TopicSettings {
   bool has_policy(std::string_view policy) const;
 };
 
+/// A topic to create.
+struct NewTopic {
+  std::string name;
+  TopicShape shape;
+  Properties settings;
+};
+
+/// Why the cluster does not create a topic.
+struct Refusal {
+  Error error;
+  /// Other settings may do.
+  bool is_about_settings = false;
+};
+
 /// Questions and orders to the cluster. It sees uncommitted records, and never waits for a transaction.
 class Cluster final : public Client {
  public:
@@ -37,13 +52,17 @@ class Cluster final : public Client {
 
   /// Waits for a first answer. If `strict`, a refused login or certificate is ErrorKind::usage, not an outage.
   void connect(bool strict);
+  /// For an idle pipeline, which would not notice silent brokers. Now and then it waits for an answer.
+  void keep_in_touch();
 
   std::map<std::string, TopicShape> topics();
-  TopicSettings settings(const std::string& topic);
+  TopicSettings settings(const std::string& topic) { return settings(std::vector{topic}).front(); }
+  std::vector<TopicSettings> settings(const std::vector<std::string>& topics);
 
-  /// Both return once the partitions can be used. Another process may have done the same meanwhile, so they return how
-  /// many partitions there are.
-  std::int32_t create(const std::string& topic, TopicShape shape, const Properties& settings);
+  /// Gives an answer for each. One that exists is not refused. With `only_validates` nothing is created.
+  std::vector<std::optional<Refusal>> create(std::span<const NewTopic> topics, bool only_validates);
+  /// Both return once the partitions can be used. Another process may have been first, so they say how many there are.
+  std::map<std::string, TopicShape> await(const std::vector<std::string>& topics, std::int32_t min_partitions = 1);
   std::int32_t grow(const std::string& topic, std::int32_t partitions);
 
   /// Names a topic of this cluster in a ledger.
@@ -56,7 +75,7 @@ class Cluster final : public Client {
   bool has_members(const std::string& group);
 
  private:
-  using Request = std::function<void(const rd_kafka_AdminOptions_s*, rd_kafka_queue_s*)>;
+  using Request = std::function<void(rd_kafka_AdminOptions_s*, rd_kafka_queue_s*)>;
   /// The answer may be an error; ask() throws that.
   Owned<rd_kafka_op_s> await_answer(const Request& send);
   Owned<rd_kafka_op_s> ask(std::string_view action, const Request& send);
@@ -64,7 +83,10 @@ class Cluster final : public Client {
   void check_results(std::string_view action, std::span<const rd_kafka_topic_result_s* const> results,
                      int done_already) const;
   bool is_listed_as_active(const std::string& group);
-  std::int32_t await(const std::string& topic, std::int32_t at_least);
+  void read_settings(std::span<const std::string> topics, std::span<TopicSettings> settings);
+  void order_topics(std::span<const NewTopic> topics, bool only_validates, std::span<std::optional<Refusal>> answers);
+
+  std::chrono::steady_clock::time_point heard_at_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace detoast::kafka

@@ -14,6 +14,8 @@
 
 namespace detoast::kafka {
 
+class Tokens;
+
 using PartitionList = Owned<rd_kafka_topic_partition_list_t>;
 
 PartitionList make_list(std::span<const Partition> partitions, std::int64_t offset = RD_KAFKA_OFFSET_INVALID);
@@ -28,6 +30,10 @@ struct Inbox {
   rd_kafka_resp_err_t last_code = RD_KAFKA_RESP_ERR_NO_ERROR;
   std::string last_error;
   std::uint64_t error_count = 0;
+  /// The longest time that a broker's quota has lately held the client back.
+  int throttle_ms = 0;
+  /// Null unless detoast gets the tokens for the login. librdkafka's own thread reads it.
+  Tokens* tokens = nullptr;
 
   rd_kafka_resp_err_t delivery_code = RD_KAFKA_RESP_ERR_NO_ERROR;
   std::string undelivered_to;

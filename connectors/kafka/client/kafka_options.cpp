@@ -1,5 +1,6 @@
 #include "connectors/kafka/client/kafka_options.h"
 
+#include "connectors/kafka/client/tokens.h"
 #include "processor/base/file.h"
 
 namespace detoast::kafka {
@@ -21,6 +22,14 @@ Properties kafka_properties(const Arguments& arguments, const std::string& broke
   Properties properties = read_properties(file, arguments.texts("kafka-property"));
   if (!brokers.empty()) properties["bootstrap.servers"] = brokers;
   if (properties["bootstrap.servers"].empty()) throw Error(missing);
+  if (arguments.has(kafka_token_option.name))
+    properties[token_command_setting] = arguments.text(kafka_token_option.name);
+  const bool is_oauth = properties.contains("sasl.mechanism") && properties["sasl.mechanism"] == "OAUTHBEARER";
+  if (Tokens::of(properties) == nullptr && is_oauth && !properties.contains("sasl.oauthbearer.method") &&
+      !properties.contains("enable.sasl.oauthbearer.unsecure.jwt")) {
+    throw Error(ErrorKind::usage, "sasl.mechanism=OAUTHBEARER needs a token",
+                "Set sasl.oauthbearer.method=oidc and its settings, or give --kafka-token-command");
+  }
   return properties;
 }
 

@@ -10,6 +10,7 @@ inline constexpr Option kafka_property_option{"kafka-property",        "NAME=VAL
                                               Option::Count::repeated, 'X'};
 inline constexpr Option kafka_config_option{
     "kafka-config", "FILE", "librdkafka settings, in kcat's format", nullptr, Option::Count::optional, 'F'};
+inline constexpr Option kafka_token_option{"kafka-token-command", "COMMAND", "prints a token for SASL's OAUTHBEARER"};
 
 inline bool is_kafka_url(std::string_view sink) { return sink.starts_with("kafka://"); }
 /// The list in a kafka:// URL. Throws ErrorKind::usage if it has more than that.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
+#include "processor/base/codes.h"
 
 namespace detoast::kafka {
 
@@ -21,7 +22,8 @@ std::size_t Outgoing::checked_size(const Destination& destination) const {
     throw Error(ErrorKind::input,
                 fmt::format("a record of {} bytes is too large for {}, which takes {}", bytes, destination.topic,
                             destination.max_bytes),
-                "Raise that topic's max.message.bytes");
+                "Raise that topic's max.message.bytes")
+        .coded(codes::record_too_large);
   }
   if (destination.needs_key && !key) {
     throw Error(ErrorKind::input, fmt::format("the record has no key, and {} is compacted", destination.topic),

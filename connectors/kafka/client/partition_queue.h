@@ -29,12 +29,15 @@ struct QueuedRecord {
   std::size_t size_bytes = 0;
 };
 
-/// The records on their way to one partition. Only the producer's thread uses it, but for `end`.
+/// The records on their way to one partition. Only the producer's thread uses it, but for `end` and `turn`.
 struct PartitionQueue {
   rd_kafka_topic_s* topic = nullptr;
   std::int32_t partition = 0;
   /// The largest batch that it is sent, unless that is a single record.
   std::size_t batch_bytes = 0;
+
+  /// The caller's: the last transaction that has had a record for it; zero before the first.
+  std::uint32_t turn = 0;
 
   std::vector<QueuedRecord> waiting;
   std::size_t waiting_bytes = 0;

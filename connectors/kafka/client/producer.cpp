@@ -15,6 +15,9 @@ using std::chrono::milliseconds;
 constexpr std::size_t queued_overhead_bytes = 200;
 // The thread is woken once for each so much.
 constexpr std::size_t parcel_bytes = std::size_t{256} << 10U;
+// For one transaction. A broker has more to do for a producer's first write to a partition.
+constexpr std::size_t max_partition_cost = 2000;
+constexpr std::size_t first_write_cost = 8;
 
 QueuedRecord copy_of(const Outgoing& record) {
   const std::string_view key = record.key.value_or("");
@@ -34,10 +37,10 @@ void check_producer_properties(const Properties& properties) {
   refuse_above(properties, {{"batch.size", std::to_string(max_batch_bytes)}}, "detoast makes no larger batch");
 }
 
-Producer::Producer(const Access& access, const std::string& id, std::size_t queue_bytes)
-    : queue_bytes_(queue_bytes),
+Producer::Producer(const Access& access, const std::string& id, Pace& pace)
+    : pace_(pace),
       client_(access, id),
-      batch_bytes_(std::min(static_cast<std::size_t>(client_.setting("batch.size")), queue_bytes / 4)),
+      batch_bytes_(std::min(static_cast<std::size_t>(client_.setting("batch.size")), pace.max_bytes() / 4)),
       max_transaction_age_(client_.setting("transaction.timeout.ms") / 4),
       thread_([this] { run(); }) {}
 
@@ -67,7 +70,7 @@ PartitionQueue& Producer::queue_of(const Destination& destination, const Outgoin
     const std::int32_t count = to.partitions;
     partition = record.key ? rd_kafka_msg_partitioner_murmur2(to.handle, record.key->data(), record.key->size(), count,
                                                               nullptr, nullptr)
-                           : static_cast<std::int32_t>(keyless_turn_ % static_cast<std::uint32_t>(count));
+                           : static_cast<std::int32_t>((turn_ - 1) % static_cast<std::uint32_t>(count));
   }
   while (std::ssize(to.queues) <= partition) {
     const std::lock_guard lock(mutex_);
@@ -83,15 +86,16 @@ PartitionQueue& Producer::queue_of(const Destination& destination, const Outgoin
 void Producer::send(const Destination& destination, const Outgoing& record) {
   const std::size_t size_bytes = record.checked_size(destination) + queued_overhead_bytes;
   PartitionQueue& queue = queue_of(destination, record);
+  if (queue.turn != turn_) partition_cost_ += std::exchange(queue.turn, turn_) == 0 ? first_write_cost : 1;
   QueuedRecord& queued = gathered_.records.emplace_back(copy_of(record));
   queued.queue = &queue;
   queued.size_bytes = size_bytes;
   gathered_.size_bytes += size_bytes;
   has_records_ = true;
-  if (gathered_.size_bytes < parcel_bytes) return;
+  if (gathered_.size_bytes < std::min(parcel_bytes, pace_.bytes() / 4)) return;
   hand_over();
   std::unique_lock lock(mutex_);
-  has_progress_.wait(lock, [&] { return held_bytes_ <= queue_bytes_ || failure_; });
+  has_progress_.wait(lock, [&] { return held_bytes_ <= pace_.bytes() || failure_; });
   if (failure_) std::rethrow_exception(failure_);
 }
 
@@ -113,7 +117,14 @@ void Producer::begin_commit(Offsets offsets, Generation generation) {
   gathered_.generation = std::move(generation);
   hand_over();
   has_records_ = false;
-  ++keyless_turn_;
+  ++turn_;
+  partition_cost_ = 0;
+}
+
+milliseconds Producer::max_transaction_age() const {
+  const std::size_t max_cost =
+      std::max(max_partition_cost * pace_.bytes() / pace_.max_bytes(), max_partition_cost / 16);
+  return partition_cost_ < max_cost ? max_transaction_age_ : milliseconds(0);
 }
 
 bool Producer::end_commit(milliseconds wait) {
@@ -147,6 +158,7 @@ void Producer::run() {
       send_batches(false);
     }
   } catch (...) {
+    if (client_.transaction_age() > 2 * max_transaction_age_) pace_.shrink("a Kafka transaction has taken too long");
     const std::lock_guard lock(mutex_);
     failure_ = std::current_exception();
     has_progress_.notify_one();
@@ -164,6 +176,7 @@ std::optional<Producer::Parcel> Producer::take_parcel(bool wait) {
 
 void Producer::send_batches(bool all) {
   const std::size_t delivered_bytes = batcher_.step(all);
+  follow_quota();
   if (delivered_bytes == 0) return;
   const std::lock_guard lock(mutex_);
   held_bytes_ -= delivered_bytes;
@@ -175,10 +188,20 @@ void Producer::commit(const Parcel& parcel) {
   while (!batcher_.empty() && !is_closing_) send_batches(true);
   if (is_closing_) return;
   client_.commit(parcel.offsets ? parcel.offsets() : std::vector<Offset>(), parcel.generation);
+  pace_.grow();
   follow_partition_counts();
   const std::lock_guard lock(mutex_);
   is_committing_ = false;
   has_progress_.notify_one();
+}
+
+void Producer::follow_quota() {
+  const milliseconds throttle = client_.take_throttle();
+  if (throttle > max_transaction_age_ / 5) {
+    pace_.shrink("a quota of the brokers holds the records back");
+  } else if (throttle.count() > 0) {
+    pace_.hold();
+  }
 }
 
 void Producer::follow_partition_counts() {

@@ -24,9 +24,9 @@ class Producer {
   /// delivered.
   using Offsets = std::function<std::vector<Offset>()>;
 
-  /// Fences any earlier producer with this id, and aborts what that left open. It holds about `queue_bytes` of records,
-  /// however large a transaction is.
-  Producer(const Access& access, const std::string& id, std::size_t queue_bytes);
+  /// Fences any earlier producer with this id, and aborts what that left open. It holds about as much of the records
+  /// as the pace says, however large a transaction is.
+  Producer(const Access& access, const std::string& id, Pace& pace);
   /// Lets a commit end that the brokers have been asked for, and otherwise aborts.
   ~Producer();
 
@@ -47,8 +47,9 @@ class Producer {
 
   /// The offset after the last record that was delivered to the partition. Any thread may ask.
   std::int64_t end_of(const std::string& topic, std::int32_t partition);
-  /// How long a transaction may be written to, to be well within its timeout.
-  std::chrono::milliseconds max_transaction_age() const { return max_transaction_age_; }
+  /// How long a transaction may be written to, to be well within its timeout. It is zero once that has very many
+  /// partitions, since each costs the brokers a request, and a marker at the end.
+  std::chrono::milliseconds max_transaction_age() const;
   /// About how long a commit keeps records from being sent.
   std::chrono::microseconds commit_cost() const { return answers_for_a_commit * client_.answer_time(); }
   bool is_fenced() const { return client_.is_fenced(); }
@@ -83,8 +84,9 @@ class Producer {
   void send_batches(bool all);
   void commit(const Parcel& parcel);
   void follow_partition_counts();
+  void follow_quota();
 
-  const std::size_t queue_bytes_;
+  Pace& pace_;
   /// The caller adds to it under the mutex, and the thread reads it under that. It outlives the client.
   StringMap<Topic> topics_;
   TransactionalClient client_;
@@ -94,8 +96,10 @@ class Producer {
   // The caller's.
   Parcel gathered_;
   bool has_records_ = false;
-  /// Records without a key go to one partition for a whole transaction.
-  std::uint32_t keyless_turn_ = 0;
+  /// Counts the transactions. Records without a key go to one partition for a whole one.
+  std::uint32_t turn_ = 1;
+  /// How many partitions the open one has, with more for each that is written to for the first time.
+  std::size_t partition_cost_ = 0;
 
   std::mutex mutex_;
   std::condition_variable has_work_;
@@ -107,7 +111,7 @@ class Producer {
   std::atomic<bool> is_closing_ = false;
 
   // The thread's.
-  Batcher batcher_{client_, queue_bytes_};
+  Batcher batcher_{client_, pace_};
   Clock::time_point counted_partitions_at_ = Clock::now();
   std::thread thread_;
 };

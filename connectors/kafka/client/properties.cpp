@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "connectors/kafka/client/handles.h"
+#include "connectors/kafka/client/tokens.h"
 #include "detoast/error.h"
 
 namespace detoast::kafka {
@@ -53,12 +54,15 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string canonical_name(std::string_view name) {
-  static const Properties aliases{{"acks", "request.required.acks"},
-                                  {"compression.type", "compression.codec"},
-                                  {"fetch.message.max.bytes", "max.partition.fetch.bytes"},
-                                  {"metadata.broker.list", "bootstrap.servers"},
-                                  {"queue.buffering.max.ms", "linger.ms"},
-                                  {"sasl.mechanisms", "sasl.mechanism"}};
+  static const Properties aliases{
+      {"acks", "request.required.acks"},
+      {"compression.type", "compression.codec"},
+      {"fetch.message.max.bytes", "max.partition.fetch.bytes"},
+      {"metadata.broker.list", "bootstrap.servers"},
+      {"queue.buffering.max.ms", "linger.ms"},
+      {"sasl.mechanisms", "sasl.mechanism"},
+      {"sasl.oauthbearer.client.credentials.client.id", "sasl.oauthbearer.client.id"},
+      {"sasl.oauthbearer.client.credentials.client.secret", "sasl.oauthbearer.client.secret"}};
   // kcat takes a topic's settings with this prefix.
   constexpr std::string_view prefix = "topic.";
   if (name.starts_with(prefix) && !name.starts_with("topic.metadata.") && name != "topic.blacklist") {
@@ -86,7 +90,7 @@ void add(Properties& properties, std::string_view setting, const std::string& pl
   }
   const Owned<rd_kafka_conf_t> conf(rd_kafka_conf_new());
   const rd_kafka_conf_res_t result = rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), nullptr, 0);
-  if (result != RD_KAFKA_CONF_OK) {
+  if (result != RD_KAFKA_CONF_OK && !is_token_setting(name)) {
     throw Error(ErrorKind::usage,
                 fmt::format("{} sets {}, {} librdkafka {} does not take", place, name,
                             result == RD_KAFKA_CONF_UNKNOWN ? "which" : "in a way that", rd_kafka_version_str()),

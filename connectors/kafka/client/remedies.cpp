@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "connectors/kafka/client/handles.h"
+#include "processor/base/codes.h"
 
 namespace detoast::kafka {
 
@@ -30,10 +31,12 @@ std::optional<Remedy> remedy_for(int code) {
     case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
     case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
     case RD_KAFKA_RESP_ERR_INVALID_PARTITIONS:
-      return Remedy{ErrorKind::usage, "Create the topic yourself, with settings that the cluster allows"};
+      return Remedy{ErrorKind::usage, "Create the topic yourself, with settings that the cluster allows",
+                    codes::topic_refused};
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return Remedy{ErrorKind::failed, "Raise the topic's max.message.bytes and segment.bytes, then start again"};
+      return Remedy{ErrorKind::failed, "Raise the topic's max.message.bytes and segment.bytes, then start again",
+                    codes::record_too_large};
     case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
       return Remedy{ErrorKind::failed,
                     "Raise the topic's message.timestamp.before.max.ms and .after.max.ms, then start again"};
@@ -52,6 +55,7 @@ std::optional<Remedy> remedy_for(int code) {
 
 std::string connection_fix(int code, const Properties& properties) {
   if (code == RD_KAFKA_RESP_ERR__SSL) return "Check security.protocol, ssl.ca.location and the client's certificate";
+  if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) return "Check that the brokers are not frozen or overloaded";
   if (code != RD_KAFKA_RESP_ERR__AUTHENTICATION)
     return "Check the address in --brokers or --sink, and security.protocol in -X or -F";
   constexpr int fixed_scram = 0x020601FF;
@@ -62,6 +66,9 @@ std::string connection_fix(int code, const Properties& properties) {
         "librdkafka 2.6.1 or later, or PLAIN over TLS",
         rd_kafka_version_str());
   }
+  if (mechanism != properties.end() && mechanism->second == "OAUTHBEARER")
+    return "Check the token's issuer, audience and scope, and sasl.oauthbearer.extensions, against what the brokers "
+           "expect";
   return "Check sasl.mechanism, sasl.username and sasl.password";
 }
 

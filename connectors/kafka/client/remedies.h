@@ -11,6 +11,8 @@ namespace detoast::kafka {
 struct Remedy {
   ErrorKind kind;
   const char* fix;
+  /// Null for that of the kind.
+  const char* code = nullptr;
 };
 
 /// What an operator must do about one of librdkafka's error codes; nothing if new clients may get past it.

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "connectors/kafka/client/handles.h"
 #include "detoast/error.h"
@@ -47,13 +48,20 @@ void on_delivery(rd_kafka_t* client, const rd_kafka_message_t* message, void* op
   rd_kafka_yield(client);
 }
 
+void on_throttle(rd_kafka_t* /*client*/, const char* /*broker*/, std::int32_t /*id*/, int throttle_ms, void* opaque) {
+  int& longest_ms = static_cast<Inbox*>(opaque)->throttle_ms;
+  longest_ms = std::max(longest_ms, throttle_ms);
+}
+
 }  // namespace
 
 void QueuedRecord::Free::operator()(char* memory) const { rd_kafka_mem_free(nullptr, memory); }
 
 TransactionalClient::TransactionalClient(const Access& access, const std::string& id)
-    : Client(access, Role::producer, producer_defaults(id),
-             [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, on_delivery); }) {
+    : Client(access, Role::producer, producer_defaults(id), [](rd_kafka_conf_t* conf) {
+        rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+        rd_kafka_conf_set_throttle_cb(conf, on_throttle);
+      }) {
   transact("start a transactional producer", [&] {
     access.stop.check();
     return rd_kafka_init_transactions(handle(), slice_ms);
@@ -101,6 +109,15 @@ void TransactionalClient::begin() {
   std::this_thread::sleep_until(committed_at_ + markers_time);
   transact("begin a transaction", [&] { return rd_kafka_begin_transaction(handle()); });
   is_in_transaction_ = true;
+  began_at_ = std::chrono::steady_clock::now();
+}
+
+std::chrono::steady_clock::duration TransactionalClient::transaction_age() const {
+  return is_in_transaction_ ? std::chrono::steady_clock::now() - began_at_ : std::chrono::seconds(0);
+}
+
+std::chrono::milliseconds TransactionalClient::take_throttle() {
+  return std::chrono::milliseconds(std::exchange(inbox().throttle_ms, 0));
 }
 
 void TransactionalClient::produce(QueuedRecord& record) {

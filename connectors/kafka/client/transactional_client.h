@@ -38,6 +38,10 @@ class TransactionalClient final : public Client {
   void commit(std::span<const Offset> offsets, const Generation& generation);
   /// The shortest time that the coordinator has lately taken to answer a commit; zero before the first.
   std::chrono::microseconds answer_time() const { return answer_time_; }
+  /// Zero if none is open.
+  std::chrono::steady_clock::duration transaction_age() const;
+  /// The longest time that a quota has held a request back since the last call.
+  std::chrono::milliseconds take_throttle();
 
  private:
   void begin();
@@ -46,7 +50,7 @@ class TransactionalClient final : public Client {
 
   std::vector<Owned<rd_kafka_topic_s>> topics_;
   bool is_in_transaction_ = false;
-  std::chrono::steady_clock::time_point committed_at_;
+  std::chrono::steady_clock::time_point began_at_, committed_at_;
   std::deque<std::chrono::microseconds> recent_answer_times_;
   std::atomic<std::chrono::microseconds> answer_time_{};
 };

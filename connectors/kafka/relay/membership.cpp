@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "detoast/error.h"
 #include "processor/base/counted.h"
 #include "processor/base/log.h"
@@ -64,6 +66,14 @@ bool Membership::step(Batch& batch, std::chrono::milliseconds wait) {
     do_rounds();
   }
   return phase_ == Phase::working;
+}
+
+const char* Membership::stalled_on(std::chrono::milliseconds patience) {
+  const std::pair progress(phase_, takeover_ ? takeover_->progress() : 0);
+  if (std::exchange(progress_, progress) != progress || is_working() || session_.routes.all().empty())
+    moved_at_ = Clock::now();
+  if (Clock::now() - moved_at_ < patience) return nullptr;
+  return takeover_ ? takeover_->awaited() : "the group to share out the partitions";
 }
 
 void Membership::follow(const Rebalance& rebalance, Batch& batch) {

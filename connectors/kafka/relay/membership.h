@@ -20,6 +20,8 @@ class Membership {
   /// so in `batch.scopes`; they are given up only at the next call, so that the loop can commit in between.
   bool step(Batch& batch, std::chrono::milliseconds wait);
   bool is_working() const { return phase_ == Phase::working; }
+  /// What it has been waiting for in vain for so long; null if nothing.
+  const char* stalled_on(std::chrono::milliseconds patience);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -37,6 +39,9 @@ class Membership {
   /// Absent until the real topics are subscribed to.
   std::optional<std::string> subscription_;
   Clock::time_point last_rounds_ = Clock::now();
+  /// How far it had come at the last look, and since when.
+  std::pair<Phase, std::int64_t> progress_;
+  Clock::time_point moved_at_ = Clock::now();
   /// Since when the store has had each scope that is not among the lanes.
   std::map<std::string, Clock::time_point> away_since_;
 };

@@ -24,6 +24,14 @@ std::uint64_t encoding_of(registry::SchemaId id) {
   return id.number << 4U | (8U + static_cast<unsigned>(id.numbering));
 }
 
+ProtobufBody protobuf_body(const Framed& framed) {
+  if (!framed.header_rest) return ProtobufBody(framed.body);
+  if (framed.body.starts_with('\0')) throw Error(ErrorKind::input, "it is no Protobuf message, as its header says");
+  ProtobufBody body(framed.header_rest->empty() ? std::string_view("\0", 1) : *framed.header_rest);
+  body.payload = framed.body;
+  return body;
+}
+
 Control::Kind control_kind(InputRecord::Kind kind) {
   return kind == InputRecord::Kind::forget ? Control::Kind::forget
          : kind == InputRecord::Kind::hole ? Control::Kind::compacted
@@ -67,6 +75,7 @@ Item& RecordDecoder::add(Batch& batch, InputRecord& record) {
   }
   item.event.scope = record.lane->scope;
   item.event.topic.offset = record.offset;
+  if (const Route* route = record.lane->route.get()) item.event.topic.max_stored_bytes = route->max_stored_bytes;
   item.size_bytes = record.size_bytes();
   batch.account(item, record.headers_bytes);
   return item;
@@ -95,7 +104,7 @@ std::uint64_t RecordDecoder::read_key(InputRecord& record, const registry::Frami
   std::string_view text = record.key.value();
   const std::optional<Framed> framed = registry_ != nullptr ? framing.unwrap(Side::key, text) : std::nullopt;
   if (framed) {
-    record.key_schema = registry_->find(framed->id);
+    record.key_schema = registry_->find(framed->id, json.topic, Side::key);
     text = framed->body;
     if (const auto& schema = record.key_schema->avro) {
       avro::Reader reader(text);
@@ -104,7 +113,7 @@ std::uint64_t RecordDecoder::read_key(InputRecord& record, const registry::Frami
       reader.expect_end();
       text = arena.copy(key_json_);
     } else if (const auto& proto = record.key_schema->protobuf) {
-      const ProtobufBody body(text);
+      const ProtobufBody body = protobuf_body(*framed);
       key_json_.clear();
       protobuf::append_as_json(key_json_, body.payload, proto->message(body.indexes), max_key_bytes);
       text = arena.copy(key_json_);
@@ -132,14 +141,15 @@ void RecordDecoder::read_value(InputRecord& record, const registry::Framing& fra
       throw Error(ErrorKind::input, "the value is framed for a schema registry, as Avro is",
                   "Name that with --schema-registry URL");
     }
-    record.value_schema = registry_->find(framed->id);
+    record.value_schema = registry_->find(framed->id, json.topic, Side::value);
     text = framed->body;
     if (const auto& layout = record.value_schema->layout) return avro_.decode(json, *layout, text, arena, event);
     if (const auto& proto = record.value_schema->protobuf) {
-      if (framed->id.numbering != registry::SchemaId::Numbering::confluent || text.size() == record.value->size())
+      if (!framed->header_rest &&
+          (framed->id.numbering != registry::SchemaId::Numbering::confluent || text.size() == record.value->size()))
         throw Error(ErrorKind::input, "the value is Protobuf in Apicurio's framing",
                     "Have the converter use Confluent's");
-      const ProtobufBody body(text);
+      const ProtobufBody body = protobuf_body(*framed);
       const ProtobufLayout& its = record.value_schema->layout_of(proto->message(body.indexes));
       return protobuf_.decode(json, its, body.payload, arena, event);
     }

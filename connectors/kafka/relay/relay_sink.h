@@ -19,6 +19,7 @@ class RelaySink final : public Sink {
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override;
   void drop(const Item& item) override;
+  void tend() override { source_.session().cluster.keep_in_touch(); }
   std::chrono::milliseconds max_batch_age() const override { return source_.session().producer.max_transaction_age(); }
   std::chrono::microseconds commit_cost() const override { return source_.session().producer.commit_cost(); }
   bool take_changes(const Changes& changes) override;

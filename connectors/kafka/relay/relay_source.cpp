@@ -7,6 +7,7 @@
 #include "detoast/error.h"
 #include "processor/base/counted.h"
 #include "processor/base/log.h"
+#include "processor/base/server_watch.h"
 
 namespace detoast::kafka {
 namespace {
@@ -37,7 +38,7 @@ Checkpoint RelaySource::rewind(const Resume& /*resume*/) {
   stopped_ = false;
   if (requests_ != nullptr) requests_->put_back();
   requests_seen_at_ = {};
-  run_.emplace(options_, store_, stop_, !has_connected_);
+  run_.emplace(options_, store_, pace_, stop_, !has_connected_);
   has_connected_ = true;
   if (options_.exit_at_end && !end_offsets_) end_offsets_.emplace(session());
   return std::nullopt;
@@ -54,10 +55,24 @@ void RelaySource::count_fence() {
               "Give this instance a new, empty --state; it restores from the changelog");
 }
 
+// The first deadline is longer than a dead instance's transaction stays open by default. Each further one is twice as
+// long, so that a slow group gets there.
+void RelaySource::watch_membership() {
+  const milliseconds patience = ServerWatch::timeout() * 4 / 3 * (1U << std::min(stalls_, 6U));
+  const char* const awaited = run_->membership.stalled_on(patience);
+  if (run_->membership.is_working()) stalls_ = 0;
+  if (awaited == nullptr) return;
+  ++stalls_;
+  throw Error(ErrorKind::transient, fmt::format("gave up after {} s of waiting for {} ({})",
+                                                patience / std::chrono::seconds(1), awaited, session().cluster.title()))
+      .coded(codes::long_wait);
+}
+
 bool RelaySource::read(Batch& batch, milliseconds wait) {
   reader_.clear();
   if (stopped_) return false;
   Session& now = session();
+  watch_membership();
   batch.wants_commit = !send_requests();
   if (batch.wants_commit || !run_->membership.step(batch, wait)) return true;
 

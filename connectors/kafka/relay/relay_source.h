@@ -39,8 +39,8 @@ class RelaySource final : public Source, public WaitingItems {
 
   /// What is made anew after an error.
   struct Run {
-    Run(const RelayOptions& options, Store& store, const StopFlag& stop, bool is_first)
-        : session(options, store, stop, is_first) {}
+    Run(const RelayOptions& options, Store& store, Pace& pace, const StopFlag& stop, bool is_first)
+        : session(options, store, pace, stop, is_first) {}
 
     Session session;
     Membership membership{session};
@@ -53,6 +53,7 @@ class RelaySource final : public Source, public WaitingItems {
   };
 
   void count_fence();
+  void watch_membership();
   bool send_requests();
   bool add_forgets(Batch& batch);
 
@@ -61,10 +62,13 @@ class RelaySource final : public Source, public WaitingItems {
   Requests* requests_;
   const StopFlag& stop_;
   LaneReader reader_;
+  Pace pace_{options_.output_queue_bytes};
   std::optional<Run> run_;
   std::optional<EndOffsets> end_offsets_;
   std::deque<Clock::time_point> fenced_at_;
   Clock::time_point requests_seen_at_;
+  /// The waits that were given up since it last had its partitions.
+  unsigned stalls_ = 0;
   bool has_connected_ = false;
   bool stopped_ = false;
 };

@@ -25,11 +25,11 @@ class Restore {
 
   /// Returns true once the store has all.
   bool step(std::chrono::milliseconds wait);
+  /// How many offsets it has yet to read.
+  std::int64_t remaining() const;
 
  private:
   using Clock = std::chrono::steady_clock;
-
-  std::int64_t remaining() const;
 
   Consumer consumer_;
   Store& store_;

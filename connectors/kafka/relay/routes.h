@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
-#include "connectors/kafka/client/topics.h"
 #include "connectors/kafka/relay/options.h"
+#include "connectors/kafka/relay/topic_wishes.h"
 
 namespace detoast::kafka {
 
@@ -21,12 +21,14 @@ struct Route {
   bool changelog_expires = false;
   /// How long the changelog remembers that a key was erased.
   std::int64_t tombstones_kept_s = 0;
+  /// The most of a value that a record of the changelog, or a hand-off, has room for.
+  std::size_t max_stored_bytes = SIZE_MAX;
 };
 
 /// Finds the input topics, and creates or checks those that the relay writes.
 class Routes {
  public:
-  Routes(Cluster& cluster, const RelayOptions& options) : cluster_(cluster), options_(options) {}
+  Routes(Cluster& cluster, const RelayOptions& options) : cluster_(cluster), options_(options), opener_(cluster) {}
 
   /// Looks for inputs that have come or gone. Throws ErrorKind::transient if one has changed its partition count, so
   /// that the checks of a start see that.
@@ -38,12 +40,12 @@ class Routes {
   const Destination& dead_letters() const { return dead_letters_; }
 
  private:
-  Route open_route(const std::string& input, TopicShape shape);
-  OpenedTopic open(const std::string& topic, TopicShape shape, Properties settings);
+  void check_history(const InputTopic& input) const;
+  Route make_route(const InputTopic& input, const OpenedTopic& output, OpenedTopic changelog);
 
   Cluster& cluster_;
   const RelayOptions& options_;
-  std::map<std::string, TopicShape> existing_;
+  TopicOpener opener_;
   std::map<std::string, std::shared_ptr<const Route>, std::less<>> routes_;
   Destination shared_;
   Destination dead_letters_;

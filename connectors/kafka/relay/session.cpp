@@ -16,14 +16,14 @@ std::string open_topics(Session& session, bool is_first) {
 
 }  // namespace
 
-Session::Session(const RelayOptions& relay, Store& state, const StopFlag& stop, bool is_first)
+Session::Session(const RelayOptions& relay, Store& state, Pace& pace, const StopFlag& stop, bool is_first)
     : options(relay),
       store(state),
       access{options.properties, stop, options.record_creation},
       cluster(access, options.names.group()),
       routes(cluster, options),
       id(open_topics(*this, is_first)),
-      producer(access, id, options.output_queue_bytes),
+      producer(access, id, pace),
       consumer(access, {options.names.group(), id, options.queue_bytes}),
       shared(access, {.group = options.names.group(), .queue_bytes = shared_queue_bytes}, cluster, routes.shared(),
              store),

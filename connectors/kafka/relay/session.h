@@ -13,7 +13,7 @@ namespace detoast::kafka {
 struct Session {
   /// Connects, makes the topics, and fences any earlier session of this state folder. It has not joined the group yet.
   /// `is_first` makes a refused login an error of the configuration.
-  Session(const RelayOptions& relay, Store& state, const StopFlag& stop, bool is_first);
+  Session(const RelayOptions& relay, Store& state, Pace& pace, const StopFlag& stop, bool is_first);
 
   const RelayOptions& options;
   Store& store;

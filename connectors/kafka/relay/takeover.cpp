@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "detoast/error.h"
+#include "processor/base/codes.h"
 #include "processor/base/log.h"
 #include "processor/stage/state/keys.h"
 
@@ -10,8 +11,6 @@ namespace detoast::kafka {
 namespace {
 
 constexpr std::chrono::milliseconds offsets_wait{1000};
-// Longer than a dead owner's transaction stays open by default.
-constexpr std::chrono::seconds offsets_patience{60};
 
 }  // namespace
 
@@ -37,13 +36,17 @@ bool Takeover::step(std::chrono::milliseconds wait) {
   return true;
 }
 
+const char* Takeover::awaited() const {
+  return !has_lanes_ ? "the group's offsets, which another instance's open transaction can hold back"
+         : restore_  ? "the rest of the changelog"
+                     : "the rest of the hand-offs";
+}
+
+std::int64_t Takeover::progress() const { return session_.shared.position() - (restore_ ? restore_->remaining() : 0); }
+
 bool Takeover::open_lanes() {
   std::optional<std::vector<Offset>> committed = session_.consumer.committed(partitions_, offsets_wait);
   if (!committed) {
-    if (std::chrono::steady_clock::now() - began_ > offsets_patience) {
-      throw Error(ErrorKind::transient,
-                  "cannot read the group's offsets: another instance's transaction is still open");
-    }
     session_.access.stop.sleep(std::chrono::milliseconds(10));
     return false;
   }
@@ -83,7 +86,8 @@ void Takeover::open_lane(const Findings& found, std::map<Partition, Restore::Tas
     if (!session_.options.accept_gap) {
       throw Error(ErrorKind::failed, cause,
                   fmt::format("To forget the values stored for it and go on at offset {}, run once with --accept-gap",
-                              plan.offset));
+                              plan.offset))
+          .coded(codes::gap);
     }
     log::warn(fmt::format("{}; forgetting its values and going on at offset {}", cause, plan.offset));
   }

@@ -18,6 +18,9 @@ class Takeover {
 
   /// Returns true once the session's lanes are running. Throws for a gap that the user has not accepted.
   bool step(std::chrono::milliseconds wait);
+  /// What it is waiting for, and a number that changes whenever it gets on.
+  const char* awaited() const;
+  std::int64_t progress() const;
 
  private:
   bool open_lanes();
@@ -27,7 +30,6 @@ class Takeover {
 
   Session& session_;
   std::vector<Partition> partitions_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   bool has_lanes_ = false;
   std::optional<Restore> restore_;
   std::int64_t shared_end_ = 0;

@@ -12,15 +12,6 @@ namespace {
 constexpr std::string_view position_key = "1 position";
 constexpr std::string_view note_key_prefix = "1 note ";
 
-// Every start reads the topic whole, and only closed segments are compacted.
-Properties topic_settings() {
-  return {{"cleanup.policy", "compact"},
-          {"segment.bytes", std::to_string(4 << 20)},
-          {"max.message.bytes", "1000000"},
-          {"min.compaction.lag.ms", "0"},
-          {"delete.retention.ms", "600000"}};
-}
-
 void take(const Message& message, Progress& progress) {
   const std::string_view key = message.key.value_or("");
   if (key == position_key) {
@@ -38,9 +29,18 @@ void take(const Message& message, Progress& progress) {
 
 }  // namespace
 
-ProgressTopic::ProgressTopic(Cluster& cluster, const std::map<std::string, TopicShape>& existing,
-                             const std::string& pipeline)
-    : topic_(open_topic(cluster, existing, name_of(pipeline), {1}, topic_settings())) {
+// Every start reads the topic whole, and only closed segments are compacted.
+TopicWish ProgressTopic::wish(const std::string& pipeline) {
+  return {name_of(pipeline),
+          {1},
+          {{"cleanup.policy", "compact"}},
+          {{"segment.bytes", std::to_string(4 << 20)},
+           {"max.message.bytes", "1000000"},
+           {"min.compaction.lag.ms", "0"},
+           {"delete.retention.ms", "600000"}}};
+}
+
+ProgressTopic::ProgressTopic(OpenedTopic topic) : topic_(std::move(topic)) {
   if (topic_.settings.has_policy("delete")) {
     log::warn_once(topic_.destination.topic + " can lose the position to retention; set its cleanup.policy to compact");
   }

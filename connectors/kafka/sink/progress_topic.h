@@ -9,9 +9,9 @@ namespace detoast::kafka {
 /// A compacted topic of one partition, which holds a pipeline's position and notes. docs/state-format.md describes it.
 class ProgressTopic {
  public:
-  /// Creates it if it is not among the `existing` ones.
-  ProgressTopic(Cluster& cluster, const std::map<std::string, TopicShape>& existing, const std::string& pipeline);
+  explicit ProgressTopic(OpenedTopic topic);
 
+  static TopicWish wish(const std::string& pipeline);
   static std::string name_of(const std::string& pipeline) {
     return std::string(internal_prefix) + pipeline + ".position";
   }

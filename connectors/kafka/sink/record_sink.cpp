@@ -12,6 +12,8 @@ namespace detoast::kafka {
 namespace {
 
 constexpr const char* unused_group = "detoast-capture";
+// The work of librdkafka grows with the square of the topics that it knows.
+constexpr std::size_t max_prepared_topics = 500;
 
 Outgoing outgoing(const Record& record, Headers& headers) {
   return {.partition = record.is_pinned ? 0 : -1,
@@ -23,42 +25,40 @@ Outgoing outgoing(const Record& record, Headers& headers) {
 }  // namespace
 
 struct RecordSink::Session {
-  Session(const RecordSinkOptions& given, const StopFlag& stop, bool is_first)
-      : options(given), access{options.properties, stop, options.record_creation}, cluster(access, unused_group) {
-    cluster.connect(is_first);
-    const SinkTopics wanted = options.topics();
-    const std::map<std::string, TopicShape> existing = cluster.topics();
-    progress.emplace(cluster, existing, wanted.pipeline);
-    for (const std::string& topic : wanted.topics) open(topic, existing);
-    if (!options.dead_letter_topic.empty()) {
-      const Properties settings{{"cleanup.policy", "delete"}, {"retention.ms", "-1"}};
-      dead_letters = open_topic(cluster, existing, options.dead_letter_topic, {1}, settings).destination;
+  explicit Session(RecordSink& sink)
+      : topics(sink.topics_.value()),
+        access{sink.options_.properties, sink.stop_, sink.options_.record_creation},
+        cluster(access, unused_group),
+        opener(cluster) {
+    cluster.connect(!sink.has_connected_);
+    opener.refresh();
+    for (OpenedTopic& topic : opener.open(topics.wishes())) {
+      if (!progress) {
+        progress.emplace(std::move(topic));
+      } else if (const Destination& opened = topic.destination; opened.topic == sink.options_.dead_letter_topic) {
+        dead_letters = opened;
+      } else {
+        destinations[opened.topic] = opened;
+      }
     }
-    producer.emplace(access, "detoast-" + wanted.pipeline, options.queue_bytes);
+    producer.emplace(access, "detoast-" + sink.plan_.pipeline, sink.pace_);
     producer->prepare(progress->topic().destination);
+    if (destinations.size() > max_prepared_topics) return;
     for (const auto& [topic, destination] : destinations) producer->prepare(destination);
   }
 
-  const Destination& open(const std::string& topic, const std::map<std::string, TopicShape>& existing) {
-    if (topic == options.dead_letter_topic)
-      throw Error(ErrorKind::usage, "--dead-letter is the topic of a table", "Give it another name");
-    check_topic_name(topic, fmt::format("the topic {:.300}", topic), "Check the prefix and the routes");
-    const auto found =
-        std::ranges::find_if(options.topic_rules, [&](const TopicRule& one) { return one.applies_to(topic); });
-    const TopicRule rule = found == options.topic_rules.end() ? TopicRule() : *found;
-    const Properties settings(rule.settings.begin(), rule.settings.end());
-    return destinations[topic] =
-               open_topic(cluster, existing, topic, {rule.partitions, rule.replicas}, settings).destination;
-  }
-
   const Destination& destination_of(std::string_view topic) {
-    const auto found = destinations.find(topic);
-    return found != destinations.end() ? found->second : open(std::string(topic), cluster.topics());
+    if (const auto found = destinations.find(topic); found != destinations.end()) return found->second;
+    const TopicWish wish = topics.wish(std::string(topic));
+    opener.refresh();
+    Destination opened = opener.open(wish).destination;
+    return destinations[wish.name] = std::move(opened);
   }
 
-  const RecordSinkOptions& options;
+  const SinkTopics& topics;
   Access access;
   Cluster cluster;
+  TopicOpener opener;
   std::optional<ProgressTopic> progress;
   StringMap<Destination> destinations;
   Destination dead_letters;
@@ -75,8 +75,9 @@ void check_sink_properties(const Properties& properties) {
   check_producer_properties(properties);
 }
 
-RecordSink::RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop)
-    : options_(std::move(options)), encoder_(encoder), fallback_(fallback), stop_(stop) {
+RecordSink::RecordSink(RecordSinkOptions options, const CapturePlan& plan, RecordEncoder& encoder,
+                       RecordEncoder& fallback, const StopFlag& stop)
+    : options_(std::move(options)), plan_(plan), encoder_(encoder), fallback_(fallback), stop_(stop) {
   check_topic_name(options_.dead_letter_topic, "--dead-letter", "With a Kafka sink it names a topic");
 }
 
@@ -84,9 +85,20 @@ RecordSink::~RecordSink() = default;
 
 void RecordSink::check() const { Cluster({options_.properties, stop_}, unused_group).connect(true); }
 
+template <class Call>
+auto RecordSink::blaming(const Call& call) {
+  try {
+    return call();
+  } catch (Error& error) {
+    if (topics_) topics_->blame(error);
+    throw;
+  }
+}
+
 Progress RecordSink::recover() {
   session_.reset();
-  session_ = std::make_unique<Session>(options_, stop_, !has_connected_);
+  topics_.emplace(plan_, options_.dead_letter_topic);
+  session_ = blaming([&] { return std::make_unique<Session>(*this); });
   has_connected_ = true;
   return stored_ = session_->progress->read(session_->access, session_->cluster);
 }
@@ -109,7 +121,11 @@ void RecordSink::send(std::span<const Record> records, std::optional<std::string
   }
 }
 
-void RecordSink::write(const Item& item) { send(encoder_.encode(item), std::nullopt); }
+void RecordSink::write(const Item& item) {
+  blaming([&] { send(encoder_.encode(item), std::nullopt); });
+}
+
+void RecordSink::tend() { session_->cluster.keep_in_touch(); }
 
 void RecordSink::dead_letter(const Item& item, std::string_view reason) {
   Item letter = item;
@@ -140,7 +156,7 @@ bool RecordSink::commit(const Commit& commit) {
 }
 
 bool RecordSink::end_commit(Changes& /*changes*/, std::chrono::milliseconds wait) {
-  return session_->producer->end_commit(wait);
+  return blaming([&] { return session_->producer->end_commit(wait); });
 }
 
 std::chrono::milliseconds RecordSink::max_batch_age() const { return session_->producer->max_transaction_age(); }

@@ -1,35 +1,24 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
-#include "connectors/kafka/client/properties.h"
+#include "connectors/kafka/client/pace.h"
+#include "connectors/kafka/sink/sink_topics.h"
 #include "connectors/kit/record_creation.h"
-#include "formats/debezium/settings/capture_settings.h"
 #include "processor/base/stop_flag.h"
 #include "processor/model/record.h"
 #include "processor/model/sink.h"
 
 namespace detoast::kafka {
 
-struct SinkTopics {
-  /// Names the transactional id and the topic of the position. It must be fit for a topic's name.
-  std::string pipeline;
-  /// Those that are known at the start. Any other is opened at its first record.
-  std::vector<std::string> topics;
-};
-
 struct RecordSinkOptions {
   /// The user's settings, with bootstrap.servers. They must have passed check_sink_properties().
   Properties properties;
   /// Empty if there will be no dead letters.
   std::string dead_letter_topic;
-  /// Asked at each recover().
-  std::function<SinkTopics()> topics;
   RecordCreation record_creation;
   /// How much of the records may be on their way.
   std::size_t queue_bytes = 0;
-  std::span<const TopicRule> topic_rules;
 };
 
 /// Throws ErrorKind::usage for a setting that a RecordSink refuses on any cluster.
@@ -38,8 +27,10 @@ void check_sink_properties(const Properties& properties);
 /// Writes items as records, in transactions that also hold the source's position.
 class RecordSink final : public Sink {
  public:
-  /// `fallback` encodes dead letters, and must take any item. Throws ErrorKind::usage for unfit options.
-  RecordSink(RecordSinkOptions options, RecordEncoder& encoder, RecordEncoder& fallback, const StopFlag& stop);
+  /// `plan` is read at each recover(). `fallback` encodes dead letters, and must take any item. Throws ErrorKind::usage
+  /// for unfit options.
+  RecordSink(RecordSinkOptions options, const CapturePlan& plan, RecordEncoder& encoder, RecordEncoder& fallback,
+             const StopFlag& stop);
   ~RecordSink() override;
 
   void check() const override;
@@ -48,6 +39,7 @@ class RecordSink final : public Sink {
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override;
   void save_note(const Note& note) override;
+  void tend() override;
   std::chrono::milliseconds max_batch_age() const override;
   std::chrono::microseconds commit_cost() const override;
   bool commit(const Commit& commit) override;
@@ -57,10 +49,16 @@ class RecordSink final : public Sink {
   /// All that a recovery replaces.
   struct Session;
 
+  /// Runs a call whose error may be about one table's topic.
+  template <class Call>
+  auto blaming(const Call& call);
   /// To their own topics, or with a `reason` to that of dead letters. It sends all or none.
   void send(std::span<const Record> records, std::optional<std::string_view> reason);
 
   RecordSinkOptions options_;
+  const CapturePlan& plan_;
+  Pace pace_{options_.queue_bytes};
+  std::optional<SinkTopics> topics_;
   RecordEncoder& encoder_;
   RecordEncoder& fallback_;
   const StopFlag& stop_;

@@ -39,7 +39,14 @@ void DeadLetterFile::dead_letter(const Item& item, std::string_view reason) {
   };
   for (std::size_t i = 0; i < record.headers.size(); ++i) {
     const auto [name, text] = record.headers[i];
-    if (is_utf8(name) && is_utf8(text.value_or("")) && !is_flag_header(name)) add_header(name, text);
+    if (!is_utf8(name) || is_flag_header(name)) continue;
+    if (is_utf8(text.value_or(""))) {
+      add_header(name, text);
+    } else {
+      std::string encoded;
+      append_base64(encoded, text.value_or(""));
+      add_header(std::string(name) + "_base64", encoded);
+    }
   }
   for (const Flag& flag : all_flags) {
     if (const std::string columns = flagged_columns(item.event, flag); !columns.empty())

@@ -12,6 +12,7 @@ class DeadLetterFile final : public Sink {
 
   void write(const Item& item) override { dead_letter(item, {}); }
   void dead_letter(const Item& item, std::string_view reason) override;
+  void reopen() override { output_.reopen(); }
   bool commit(const Commit& commit) override;
 
  private:

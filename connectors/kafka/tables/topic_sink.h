@@ -16,7 +16,11 @@ class TopicSink final : public Sink {
   void write(const Item& item) override;
   void dead_letter(const Item& item, std::string_view reason) override;
   void drop(const Item& item) override { finish(item); }
-  void tend() override { sink_.tend(); }
+  void tend() override {
+    sink_.tend();
+    source_.keep_in_touch();
+  }
+  void reopen() override { sink_.reopen(); }
   std::size_t held_bytes() const override { return sink_.held_bytes(); }
   bool commit(const Commit& commit) override;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "connectors/kafka/relay/local_state.h"
+#include "processor/base/codes.h"
 #include "processor/base/log.h"
 #include "processor/stage/state/keys.h"
 
@@ -101,7 +102,8 @@ void TopicSource::open_lane(const Partition& partition, const std::shared_ptr<co
     if (!options_.accept_gap) {
       throw Error(
           ErrorKind::failed, cause,
-          fmt::format("To go on at offset {}, run once with --accept-gap. Then run detoast verify --repair", next));
+          fmt::format("To go on at offset {}, run once with --accept-gap. Then run detoast verify --repair", next))
+          .coded(codes::gap);
     }
     log::warn(
         fmt::format("{}; going on at offset {}. The sink may lack changes: run detoast verify --repair", cause, next));

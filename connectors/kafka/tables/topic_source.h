@@ -28,6 +28,8 @@ class TopicSource final : public Source, public WaitingItems {
   Place& place_of(const Lane& lane) { return places_.at(&lane); }
   std::map<const Lane*, Place>& places() { return places_; }
 
+  void keep_in_touch() { run_->cluster.keep_in_touch(); }
+
   Checkpoint rewind(const Resume& resume) override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
   void acknowledge(const Checkpoint& /*checkpoint*/) override {}

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "detoast/error.h"
+#include "processor/base/codes.h"
 #include "processor/base/counted.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
 
 namespace detoast {
 namespace {
@@ -297,8 +299,11 @@ void Backfiller::add_rows(Batch& batch) {
 void Backfiller::release() {
   const Step step = std::exchange(left_, {});
   if (!step.chunk || step.table->backfill.is_pending() || !step.ends_backfill) return;
-  log::info(fmt::format("the {}backfill of {} is done: {}", step.chunk->is_silent ? "silent " : "",
-                        step.table->identity.label, counted(step.table->backfill.rows_read, "row")));
+  if (step.chunk->kind == ChunkKind::range && !step.chunk->is_silent)
+    problems::resolve(codes::values_may_differ, step.table->identity.label);
+  log::info_about(step.table->identity.label,
+                  fmt::format("the {}backfill of {} is done: {}", step.chunk->is_silent ? "silent " : "",
+                              step.table->identity.label, counted(step.table->backfill.rows_read, "row")));
   step.table->backfill.cancel();
 }
 

@@ -16,7 +16,7 @@ auto* find_cell(Cells& cells, std::size_t index, std::string_view name) {
 }  // namespace
 
 void Chunk::append(std::span<const RawValue> row) {
-  for (const RawValue& value : row) values_.push_back({value.presence, arena_.copy(value.text)});
+  values_.insert(values_.end(), row.begin(), row.end());
   is_gone_.push_back(false);
 }
 
@@ -77,28 +77,11 @@ bool Chunk::apply(Event& event, Arena& arena) {
   return true;
 }
 
-void Chunk::add_removal(std::string_view key, const CaptureFacts& facts, Batch& batch) const {
-  Item& item = batch.add();
-  Event& event = item.event;
-  schema().describe(event);
-  event.op = Op::remove;
-  event.capture = facts;
-  event.commit_time_us = time_us;
-  event.key = batch.arena().copy(key);
-  for (std::size_t i = 0; i < width(); ++i) schema().add_cell(event.old_cells, Presence::null, {});
-  ByteReader parts(*event.key, "a row's key");
-  for (const std::size_t column : schema().key) {
-    event.old_cells[column].presence = Presence::present;
-    event.old_cells[column].bytes = parts.text();
-  }
-  batch.account(item);
-}
-
 bool Chunk::add_rows(const CaptureFacts& facts, Batch& batch) {
   if (kind == ChunkKind::look) schema().describe(batch.add().event);
   for (; !absent.empty(); absent.erase(absent.begin())) {
     if (batch.is_full()) return false;
-    add_removal(*absent.begin(), facts, batch);
+    add_removal(schema(), *absent.begin(), facts, batch).commit_time_us = time_us;
   }
   for (; next_row_ < rows() && !batch.is_full(); ++next_row_) {
     if (is_gone_[next_row_]) continue;

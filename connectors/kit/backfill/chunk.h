@@ -28,7 +28,8 @@ class Chunk {
   /// True if the snapshot saw this change of the stream.
   virtual bool has_seen(const Event& event) const = 0;
 
-  /// Copies a row's values.
+  Arena& arena() { return arena_; }
+  /// Its values must be in that arena.
   void append(std::span<const RawValue> row);
   std::size_t rows() const { return is_gone_.size(); }
   std::size_t size_bytes() const;
@@ -67,7 +68,6 @@ class Chunk {
  private:
   std::size_t width() const { return schema().columns.size(); }
   void build_index();
-  void add_removal(std::string_view key, const CaptureFacts& facts, Batch& batch) const;
 
   Arena arena_;
   std::vector<RawValue> values_;

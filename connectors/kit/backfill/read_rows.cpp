@@ -18,4 +18,21 @@ Event& add_read_row(const TableSchema& schema, std::span<const RawValue> row, co
   return event;
 }
 
+Event& add_removal(const TableSchema& schema, std::string_view key, const CaptureFacts& facts, Batch& batch) {
+  Item& item = batch.add();
+  Event& event = item.event;
+  schema.describe(event);
+  event.op = Op::remove;
+  event.capture = facts;
+  event.key = batch.arena().copy(key);
+  for (std::size_t i = 0; i < schema.columns.size(); ++i) schema.add_cell(event.old_cells, Presence::null, {});
+  ByteReader parts(*event.key, "a row's key");
+  for (const std::size_t column : schema.key) {
+    event.old_cells[column].presence = Presence::present;
+    event.old_cells[column].bytes = parts.text();
+  }
+  batch.account(item);
+  return event;
+}
+
 }  // namespace detoast

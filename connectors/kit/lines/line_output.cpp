@@ -1,7 +1,7 @@
 #include "connectors/kit/lines/line_output.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -59,6 +59,17 @@ File open_fifo(const std::filesystem::path& path, const StopFlag& stop) {
   }
 }
 
+File open_to_append(const std::filesystem::path& path) {
+  File file(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+  if (!file.is_regular()) return file;
+  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error(ErrorKind::usage, fmt::format("{} is already being written to", path.string()),
+                "Give each output a file of its own");
+  }
+  sync_parent(path);
+  return file;
+}
+
 }  // namespace
 
 LineOutput::LineOutput(File file, const StopFlag& stop)
@@ -72,18 +83,52 @@ LineOutput::LineOutput(File file, const StopFlag& stop)
 LineOutput LineOutput::open(const std::filesystem::path& path, const StopFlag& stop) {
   if (path == "-") return {open_stdout(), stop};
   if (std::error_code error; std::filesystem::is_fifo(path, error)) return {open_fifo(path, stop), stop};
-  File file(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
-  if (file.is_regular()) {
-    if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      throw Error(ErrorKind::usage, fmt::format("{} is already being written to", path.string()),
-                  "Give each output a file of its own");
-    }
-    sync_parent(path);
+  LineOutput output(open_to_append(path), stop);
+  if (output.file_.is_regular()) output.path_ = path;
+  return output;
+}
+
+void LineOutput::switch_file() {
+  File next = open_to_append(path_);
+  file_ = std::move(next);
+  finish_last_line(std::string(line_start_));
+  file_bytes_ = static_cast<std::uint64_t>(lseek(file_.descriptor(), 0, SEEK_END));
+}
+
+void LineOutput::reopen() {
+  std::error_code error;
+  if (path_.empty() || std::filesystem::equivalent(path_, fmt::format("/proc/self/fd/{}", file_.descriptor()), error))
+    return;
+  make_durable(false);
+  try {
+    switch_file();
+    log::info(fmt::format("reopened {}", path_.string()));
+  } catch (const Error& failure) {
+    log::warn(fmt::format("going on in the file that was moved away: {}", failure.what()));
   }
-  return {std::move(file), stop};
+}
+
+bool LineOutput::rotate_at(std::uint64_t size_bytes) {
+  if (std::error_code error; path_.empty() || std::filesystem::is_symlink(path_, error)) return false;
+  rotation_bytes_ = size_bytes;
+  file_bytes_ = static_cast<std::uint64_t>(lseek(file_.descriptor(), 0, SEEK_END));
+  return true;
+}
+
+void LineOutput::end_lines() {
+  if (file_bytes_ + buffer_.size() < rotation_bytes_) return wrote();
+  make_durable(false);
+  const auto now = std::chrono::system_clock::now();
+  const std::string aside =
+      fmt::format("{}.{:%Y%m%dT%H%M%S}.{:06}Z", path_.string(), fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
+                  now.time_since_epoch() / std::chrono::microseconds(1) % 1'000'000);
+  // Someone else may have moved it.
+  if (rename(path_.c_str(), aside.c_str()) != 0 && errno != ENOENT) file_.fail("rotate");
+  switch_file();
 }
 
 void LineOutput::finish_last_line(std::string_view line_start) {
+  line_start_ = line_start;
   if (!file_.is_regular() || (fcntl(file_.descriptor(), F_GETFL) & O_APPEND) == 0) return;
   const off_t size = lseek(file_.descriptor(), 0, SEEK_END);
   // Our own descriptor cannot read, and for stdout there is no other name.
@@ -105,6 +150,8 @@ void LineOutput::flush() {
   if (buffer_.empty()) return;
   durable_ = false;
   has_reader_ ? flush_to_reader() : file_.write(buffer_);
+  file_bytes_ += buffer_.size();
+  is_within_line_ = buffer_.back() != '\n';
   buffer_.clear();
 }
 
@@ -117,7 +164,7 @@ void LineOutput::flush_to_reader() {
       moved_at_ = Clock::now();
     } else if (must_give_up()) {
       written = finish_line(written);
-      const bool is_torn = written > 0 && buffer_[written - 1] != '\n';
+      const bool is_torn = written > 0 ? buffer_[written - 1] != '\n' : is_within_line_;
       buffer_.erase(0, written);
       give_up(is_torn);
     }

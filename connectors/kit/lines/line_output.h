@@ -24,12 +24,20 @@ class LineOutput {
   /// ours, with `line_start`: a crash tore it, and it will be written again. Any other is ended.
   void finish_last_line(std::string_view line_start);
 
+  /// Goes on in a new file if this one has been moved away. A failure is a warning.
+  void reopen();
+  /// Has end_lines() move the file aside, under its name and the time, once it has this size. Returns false if the
+  /// output is no file that can be moved.
+  bool rotate_at(std::uint64_t size_bytes);
+
   /// Append to this, then call wrote().
   std::string& buffer() { return buffer_; }
   void wrote() {
     if (buffer_.size() >= flush_bytes) flush();
   }
   void flush();
+  /// As wrote(), at a place where one file may end and the next begin.
+  void end_lines();
 
   /// Flushes, and returns true if everything is safe: synced if this is a file, taken by the reader if it is a pipe.
   /// A reader that is attached but has stalled gives false, unless the run is `ending`.
@@ -45,6 +53,7 @@ class LineOutput {
 
   LineOutput(File file, const StopFlag& stop);
   void flush_to_reader();
+  void switch_file();
   /// Returns how much of the buffer is written then. `written` is how much was before.
   std::size_t finish_line(std::size_t written);
   bool wait_until_read();
@@ -53,6 +62,13 @@ class LineOutput {
   [[noreturn]] void give_up(bool is_torn) const;
 
   File file_;
+  /// Empty unless it is a regular file that was opened by name.
+  std::filesystem::path path_;
+  std::string line_start_;
+  std::uint64_t file_bytes_ = 0;
+  std::uint64_t rotation_bytes_ = UINT64_MAX;
+  /// What has been flushed ends within a line.
+  bool is_within_line_ = false;
   const StopFlag* stop_;
   bool has_reader_;
   /// When the reader was last seen to take something, or was given something after it had taken all.

@@ -19,6 +19,27 @@ void append_header(std::string& out, const Record::Header& header) {
 RecordLineSink::RecordLineSink(RecordEncoder& encoder, LineOutput output, Sink* dead_letters)
     : encoder_(encoder), output_(std::move(output)), dead_letters_(dead_letters) {
   output_.finish_last_line(line_start);
+  encoder_.leave_out_long_texts();
+}
+
+void RecordLineSink::reopen() {
+  output_.reopen();
+  if (dead_letters_ != nullptr) dead_letters_->reopen();
+}
+
+void RecordLineSink::append_value(const Record& record) {
+  constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
+  const std::string_view value = record.value.value_or("null");
+  std::size_t done = 0;
+  for (const auto& [offset, text] : record.long_texts) {
+    output_.buffer() += value.substr(done, offset - done);
+    done = offset;
+    for (std::size_t start = 0; start < text.size(); start += piece_bytes) {
+      append_escaped(output_.buffer(), text.substr(start, piece_bytes));
+      output_.wrote();
+    }
+  }
+  output_.buffer() += value.substr(done);
 }
 
 void RecordLineSink::dead_letter(const Item& item, std::string_view reason) {
@@ -34,9 +55,11 @@ void RecordLineSink::append(const Item& item, std::string_view reason) {
     out.append(R"(,"key":)").append(record.key.value_or("null")).append(R"(,"headers":{)");
     for (const Record::Header& header : record.headers) append_header(out, header);
     if (!reason.empty()) append_header(out, {reason_header, reason});
-    out.append(R"(},"value":)").append(record.value.value_or("null")).append("}\n");
+    out += R"(},"value":)";
+    append_value(record);
+    out += "}\n";
   }
-  output_.wrote();
+  output_.end_lines();
 }
 
 bool RecordLineSink::commit(const Commit& commit) {

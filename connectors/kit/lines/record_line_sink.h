@@ -15,11 +15,13 @@ class RecordLineSink final : public Sink {
   void write(const Item& item) override { append(item, {}); }
   /// A sink without one for dead letters is one, and writes the reason in a header unless a flag gives it.
   void dead_letter(const Item& item, std::string_view reason) override;
+  void reopen() override;
   /// The last one waits until the dead letters are durable, or else throws ErrorKind::stopped.
   bool commit(const Commit& commit) override;
 
  private:
   void append(const Item& item, std::string_view reason);
+  void append_value(const Record& record);
 
   RecordEncoder& encoder_;
   LineOutput output_;

@@ -45,6 +45,16 @@ std::string Arguments::shown(const std::string& name) const {
   return origins_.contains(name) ? fmt::format("--{}, from {},", name, origins_.at(name)) : "--" + name;
 }
 
+std::set<std::string> Arguments::differences(const Arguments& other) const {
+  std::set<std::string> names;
+  for (const Arguments* side : {this, &other}) {
+    for (const auto& [name, values] : side->values_) {
+      if (texts(name) != other.texts(name)) names.insert(name);
+    }
+  }
+  return names;
+}
+
 std::vector<std::string> Arguments::texts(const std::string& name) const {
   return has(name) ? values_.at(name) : std::vector<std::string>{};
 }

@@ -70,6 +70,11 @@ class Arguments {
 
   /// The option, and where it came from unless that is the command line.
   std::string shown(const std::string& name) const;
+  /// The options that the two do not have alike.
+  std::set<std::string> differences(const Arguments& other) const;
+
+  /// Gives what the same command line means now, with the files that it names as they are now.
+  std::function<Arguments()> read_again;
 
  private:
   std::map<std::string, std::vector<std::string>> values_;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include "processor/base/server_watch.h"
+
 namespace detoast {
 namespace {
 
@@ -26,22 +28,26 @@ std::size_t spare_bytes_of(const Arguments& arguments, std::size_t workers) {
 }  // namespace
 
 std::vector<Option> with_pipeline_options(std::vector<Option> own) {
-  own.insert(own.end(),
-             {{"no-lookup", nullptr, "never query the source for a value that is not stored"},
-              {"on-miss", "keep|stop|dead-letter", "what happens to an event that cannot be filled", "keep"},
-              {"dead-letter", "PATH|TOPIC", "where --on-miss dead-letter writes: a file or, with Kafka, a topic"},
-              marker_option,
-              {"columns", "[TABLE:]COL,...", "remember only these columns; no filter, the others are still sent",
-               nullptr, Option::Count::repeated},
-              {"keep-small-rows", nullptr, "remember even rows too small to hold anything out of line"},
-              {"memory", "SIZE", "bound on resident memory", "256MiB"},
-              {"accept-gap", nullptr, "after lost input, forget the stored values and go on"}});
+  own.insert(
+      own.end(),
+      {{"no-lookup", nullptr, "never query the source for a value that is not stored"},
+       {"on-miss", "keep|stop|dead-letter", "what happens to an event that cannot be filled", "keep"},
+       {"dead-letter", "PATH|TOPIC", "where --on-miss dead-letter writes: a file or, with Kafka, a topic"},
+       marker_option,
+       {"columns", "[TABLE:]COL,...", "remember only these columns; no filter, the others are still sent", nullptr,
+        Option::Count::repeated},
+       {"keep-small-rows", nullptr, "remember even rows too small to hold anything out of line"},
+       {"memory", "SIZE", "bound on resident memory", "256MiB"},
+       {"accept-gap", nullptr, "after lost input, forget the stored values and go on"},
+       {"server-timeout", "TIME", "how long a silent database is waited for, before detoast connects anew", "30s"}});
   return own;
 }
 
 std::vector<Option> with_admin_options(std::vector<Option> own) {
   own.insert(own.end(), {{"admin", "HOST:PORT", "serve health, status and metrics over HTTP"},
-                         {"admin-token", "TOKEN", "what its routes that change anything ask for"}});
+                         {"admin-port-file", "FILE", "write its port there, as for port 0, which is any free one"},
+                         {"admin-token", "TOKEN", "what its tap, and its routes that change anything, ask for"},
+                         {"tap-values", nullptr, "have the tap show the start of each value; it needs --admin-token"}});
   return own;
 }
 
@@ -56,6 +62,10 @@ PipelineSettings::PipelineSettings(const Arguments& arguments, std::size_t worke
   loop.stage.columns = ColumnRules("--columns", arguments.texts("columns"));
   loop.unchecked_rules.push_back(loop.stage.columns);
   loop.stage.keep_small_rows = arguments.has("keep-small-rows");
+
+  if (arguments.duration("server-timeout") < std::chrono::seconds(1))
+    throw Error(ErrorKind::usage, arguments.shown("server-timeout") + " must be at least 1s");
+  ServerWatch::set_timeout(arguments.duration("server-timeout"));
 
   const std::size_t spare_bytes = spare_bytes_of(arguments, workers);
   cache_bytes = spare_bytes / 2;

@@ -23,7 +23,7 @@ inline constexpr Option lookup_source_option{
 
 /// `own`, followed by the options that every pipeline has.
 std::vector<Option> with_pipeline_options(std::vector<Option> own);
-/// `own`, followed by --admin and --admin-token.
+/// `own`, followed by --admin and the options that go with it.
 std::vector<Option> with_admin_options(std::vector<Option> own);
 
 struct PipelineSettings {

@@ -8,15 +8,26 @@ std::vector<Option> with_registry_options(std::vector<Option> own) {
   own.insert(own.end(), {{"schema-registry", "URL", "the registry of Avro or Protobuf schemas, with Confluent's API"},
                          {"schema-registry-login", "FILE", "holds USER:PASSWORD or Bearer TOKEN"},
                          {"schema-registry-ca", "FILE", "the certificates to trust for it, as PEM"},
-                         {"schema-registry-cert", "FILE", "a client certificate and its key, as PEM"}});
+                         {"schema-registry-cert", "FILE", "a client certificate and its key, as PEM"},
+                         {"schema-registry-header", "NAME=VALUE", "an HTTP header to send to it", nullptr,
+                          Option::Count::repeated},
+                         {"schema-registry-context", "NAME", "the context that has the subjects"},
+                         {"no-register", nullptr, "only look schemas up, and register none"}});
   return own;
 }
 
 std::unique_ptr<registry::Registry> open_registry(const Arguments& arguments, const StopFlag& stop,
-                                                  const std::string& login) {
+                                                  const registry::Access& connector) {
   if (arguments.has("schema-registry")) {
-    registry::Access access{arguments.text("schema-registry"), arguments.text("schema-registry-login"),
-                            arguments.text("schema-registry-ca"), arguments.text("schema-registry-cert"), login};
+    registry::Access access{
+        arguments.text("schema-registry"),
+        arguments.text("schema-registry-login"),
+        arguments.text("schema-registry-ca"),
+        arguments.text("schema-registry-cert"),
+        connector.login,
+        arguments.has("schema-registry-header") ? arguments.texts("schema-registry-header") : connector.headers,
+        arguments.text("schema-registry-context"),
+        connector.registers && !arguments.has("no-register")};
     return std::make_unique<registry::Registry>(std::move(access), stop);
   }
   for (const Option& option : with_registry_options({})) {

@@ -10,8 +10,8 @@ namespace detoast {
 /// `own`, followed by the options of a schema registry.
 std::vector<Option> with_registry_options(std::vector<Option> own);
 
-/// Null without --schema-registry. `login` is USER:PASSWORD, for one that the options give no login for.
+/// Null without --schema-registry. A `connector`'s login and headers count where the options give none.
 std::unique_ptr<registry::Registry> open_registry(const Arguments& arguments, const StopFlag& stop,
-                                                  const std::string& login = {});
+                                                  const registry::Access& connector = {});
 
 }  // namespace detoast

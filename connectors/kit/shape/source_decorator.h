@@ -15,6 +15,8 @@ class SourceDecorator : public Source {
   std::vector<Note> mark(Position checkpoint) override { return inner_.mark(checkpoint); }
   void acknowledge(const Checkpoint& checkpoint) override { inner_.acknowledge(checkpoint); }
   void stop(const Item* failed) override { inner_.stop(failed); }
+  void reload() override { inner_.reload(); }
+  bool goes_on_after(const Error& error) override { return inner_.goes_on_after(error); }
   std::string locate(const Item& item) const override { return inner_.locate(item); }
   void report(SourceGauges& gauges) const override { inner_.report(gauges); }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "processor/base/codes.h"
 #include "processor/model/flags.h"
 
 namespace detoast {
@@ -16,11 +17,12 @@ using IfMissing = RowWrite::IfMissing;
 constexpr std::size_t cautious_writes = 1024;
 
 Error unknown_value_error(const Event& event, std::string_view because) {
-  return {ErrorKind::input,
-          fmt::format("no value is known for {} of {}, and {}", flagged_columns(event, unresolved_flag),
-                      event.table.label, because),
-          event.source.redelivers ? "Give --source, so that such values are looked up"
-                                  : "To have the table read again, run detoast backfill"};
+  return Error(ErrorKind::input,
+               fmt::format("no value is known for {} of {}, and {}", flagged_columns(event, unresolved_flag),
+                           event.table.label, because),
+               event.source.redelivers ? "Give --source, so that such values are looked up"
+                                       : "To have the table read again, run detoast backfill")
+      .coded(codes::unknown_value);
 }
 
 Error refusal_error(const Refusal& refusal, const OpenTable& open) {
@@ -33,9 +35,10 @@ Error refusal_error(const Refusal& refusal, const OpenTable& open) {
     cause += ". " + step->cause;
     fix = step->fix();
   }
-  return {ErrorKind::input, cause,
-          "Nothing is lost: the next start tries again. " +
-              (fix.empty() ? "Mend the table, so that it takes the source's rows" : fix)};
+  return Error(ErrorKind::input, cause,
+               "Nothing is lost: the next start tries again. " +
+                   (fix.empty() ? "Mend the table, so that it takes the source's rows" : fix))
+      .coded(codes::sink_refusal);
 }
 
 }  // namespace

@@ -67,6 +67,8 @@ class SinkDatabase {
 
   /// Lets it ask the source for what a schema does not say.
   virtual void consult(const std::shared_ptr<SourceDefinitions>& /*source*/) {}
+  /// These tables are about to be described, each before anything changes it.
+  virtual void foresee(std::span<const QualifiedName> /*tables*/) {}
   /// Null if there is no such table.
   virtual std::shared_ptr<const TableDescription> describe(const QualifiedName& table) = 0;
   /// Throws ErrorKind::usage, with the fix, unless rows can be written to it in transactions.
@@ -126,6 +128,17 @@ QualifiedName as_written(const TablePattern& text, std::string_view home_schema)
 
 /// For take_over(), where the plan has no claim: says that another writer is waited for, and pauses.
 void await_other_writer(const StopFlag& stop);
+
+/// Runs `call`, and marks an error that it throws as one about this table of the source, unless that is an outage.
+template <class Call>
+decltype(auto) about_table(std::string_view source_label, const Call& call) {
+  try {
+    return call();
+  } catch (Error& error) {
+    if (error.table().empty() && error.kind() != ErrorKind::transient) error.set_table(source_label);
+    throw;
+  }
+}
 
 /// A kind of SQL database.
 struct TableDialect {

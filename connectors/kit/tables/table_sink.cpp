@@ -74,7 +74,7 @@ void TableSink::write(const Item& item) {
     // Waiting for the writes frees them, at far less cost than a commit.
     WriteQueue& queue = session_->queue;
     if (queue.held_bytes() > max_sent_bytes && !queue.has_unsent()) queue.settle();
-    session_->applier.apply(item);
+    about_table(item.event.table.label, [&] { session_->applier.apply(item); });
   });
 }
 
@@ -105,7 +105,7 @@ bool TableSink::commit(const Commit& commit) {
 KeyPage TableSink::read_keys(const TableIdentity& table, const std::vector<std::string>& place, std::size_t max_keys) {
   return in_session([&] {
     if (!session_->targets.may_prune(table)) return KeyPage();
-    SinkTable& open = session_->targets.last_opened(table);
+    SinkTable& open = *about_table(table.label, [&] { return &session_->targets.last_opened(table); });
     session_->transactions.commit_whole_ones();
     return open.read_keys(place, max_keys);
   });

@@ -22,6 +22,9 @@ class TableSink final : public Sink {
   void save_note(const Note& note) override;
   void end_transaction(Position position) override;
   void tend() override;
+  void reopen() override {
+    if (dead_letters_ != nullptr) dead_letters_->reopen();
+  }
   std::size_t held_bytes() const override;
   bool commit(const Commit& commit) override;
 

@@ -7,6 +7,7 @@
 #include "connectors/kit/table_notes.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
 #include "processor/model/source.h"
 
 namespace detoast {
@@ -15,7 +16,9 @@ namespace {
 // A topic's partitions can bring earlier shapes for any time.
 constexpr std::size_t max_shapes = 16;
 
-Error error_of(const SchemaStep& step) { return {ErrorKind::usage, step.cause, step.fix()}; }
+Error error_of(const SchemaStep& step) {
+  return Error(ErrorKind::usage, step.cause, step.fix()).coded(codes::schema_mismatch);
+}
 
 std::optional<Refusal> take_step(SinkDatabase& database, const SchemaStep& step) {
   database.begin();
@@ -60,13 +63,14 @@ bool follow_step(SinkDatabase& database, const TableOptions& options, SchemaStep
     step.advice = fmt::format("{}, or have its owner run {}", refusal->fix(), joined(step.sql, "; "));
   }
   if (step.blocks) throw error_of(step);
-  if (!step.is_hint) log::warn_once(error_of(step).what());
   return false;
 }
 
 Error missing_table_error(SinkDatabase& database, const QualifiedName& table, const TableSchema& schema) {
-  return {ErrorKind::usage, fmt::format("the sink has no table {}", label_of(table)),
-          "Use --create-tables, name another with --map, or run " + joined(database.creation_sql(table, schema), "; ")};
+  return Error(ErrorKind::usage, fmt::format("the sink has no table {}", label_of(table)),
+               "Use --create-tables, name another with --map, or run " +
+                   joined(database.creation_sql(table, schema), "; "))
+      .coded(codes::schema_mismatch);
 }
 
 Target::Target(const TargetParts& parts, Placement placement) : parts_(parts), placement_(std::move(placement)) {
@@ -233,6 +237,12 @@ void Target::follow(TableComparison& comparison, const TableSchema& schema, std:
   }
   has_changed_ |= left.size() < comparison.steps.size();
   comparison.steps = std::move(left);
+  const auto is_warned_of = [](const SchemaStep& step) { return !step.is_hint; };
+  for (const SchemaStep& step : comparison.steps) {
+    if (is_warned_of(step)) problems::report(codes::schema_mismatch, placement_.source.label, error_of(step).what());
+  }
+  if (std::ranges::none_of(comparison.steps, is_warned_of))
+    problems::resolve(codes::schema_mismatch, placement_.source.label);
   if (is_news) record_shape(comparison.shape, schema, moment);
   if (alters || reads_again) parts_.transactions.commit_whole_ones();
 }
@@ -291,7 +301,8 @@ bool Target::can_open(const TableSchema& schema) {
   const TableComparison comparison = compare_table(parts_.database, *describe_or_create(schema), schema,
                                                    shape_before(schema), record_.unsent, parts_.options);
   const SchemaStep* const obstacle = find_obstacle(comparison);
-  if (obstacle != nullptr) log::warn_once(error_of(*obstacle).what());
+  if (obstacle != nullptr)
+    problems::report(codes::schema_mismatch, placement_.source.label, error_of(*obstacle).what());
   return obstacle == nullptr;
 }
 

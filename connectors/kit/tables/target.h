@@ -68,7 +68,7 @@ class Target {
 };
 
 /// Takes a step in a transaction of its own, if the options follow it. Otherwise, and if the sink refuses it, this
-/// returns false and warns, or throws if the step blocks.
+/// returns false, or throws if the step blocks.
 bool follow_step(SinkDatabase& database, const TableOptions& options, SchemaStep& step);
 /// For a table that the sink lacks, and that may not be created.
 Error missing_table_error(SinkDatabase& database, const QualifiedName& table, const TableSchema& schema);

@@ -4,10 +4,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 #include "connectors/kit/table_notes.h"
+#include "processor/base/codes.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
+#include "processor/base/task.h"
 
 namespace detoast {
 namespace {
@@ -63,19 +67,28 @@ void Targets::prepare() {
     sources.push_back({table.identity.schema, table.identity.name});
   }
   const std::vector<QualifiedName> names = names_.place(sources, true);
-  for (std::size_t i = 0; i < tables.size(); ++i) add(tables[i].identity, names[i]);
+  std::set<std::string_view> planned;
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    planned.insert(tables[i].identity.id);
+    if (!tables[i].is_parked) add(tables[i].identity, names[i]);
+  }
   adopt();
   for (const auto& [name, bytes] : Notes(parts_.transactions.stored().notes)) {
     if (!name.starts_with(CopyRecord::note_prefix) || bytes.empty()) continue;
-    if (!entries_.contains(name.substr(CopyRecord::note_prefix.size())))
+    if (!planned.contains(std::string_view(name).substr(CopyRecord::note_prefix.size())))
       follow_vanished(CopyRecord::parse(bytes), name);
   }
   bool has_changed = false;
-  for (const PlannedTable& table : tables) {
-    Target& target = entry_of(table.identity).target;
-    target.prepare(table.schema());
+  Task task({TaskState::Kind::setup, "the sink's tables"});
+  parts_.transactions.commit_whole_ones();
+  parts_.database.foresee(names);
+  for (std::size_t i = 0; i < tables.size(); task.set(++i, tables.size())) {
+    if (tables[i].is_parked) continue;
+    Target& target = entry_of(tables[i].identity).target;
+    about_table(tables[i].identity.label, [&] { target.prepare(tables[i].schema()); });
     has_changed |= target.take_change();
   }
+  parts_.database.foresee({});
   has_changed ? adopt() : parts_.transactions.commit_whole_ones();
 }
 
@@ -104,8 +117,10 @@ void Targets::follow_vanished(const CopyRecord& record, const std::string& note_
                     .sql = is_moved ? database.renaming_sql(record.target, heir->placement().target)
                                     : std::vector{"DROP TABLE " + database.table_sql(record.target)}};
     parts_.transactions.commit_whole_ones();
-    if (!follow_step(database, parts_.options, step))
+    if (!follow_step(database, parts_.options, step)) {
+      problems::report(codes::schema_mismatch, label_of(record.source), step.cause + ". " + step.fix());
       return parts_.transactions.save_note({note_name, left.serialize()});
+    }
     if (is_moved) heir->inherit(record);
   }
   parts_.transactions.save_note({note_name, {}});
@@ -188,7 +203,10 @@ SinkTable& Targets::last_opened(const TableIdentity& source) {
 }
 
 bool Targets::may_prune(const TableIdentity& source) {
-  if (parts_.options.keeps_extra_rows) return false;
+  if (parts_.options.keeps_extra_rows) {
+    log::info(fmt::format("no rows of {} are removed from the sink, since --keep-extra-rows is given", source.label));
+    return false;
+  }
   Entry& entry = entry_of(source);
   if (!entry.is_shared) entry.is_shared = is_shared(source, entry.target.placement().target);
   return !*entry.is_shared;

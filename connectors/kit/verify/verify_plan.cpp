@@ -60,7 +60,7 @@ std::vector<QualifiedName> chosen_by(const std::vector<std::string>& patterns,
 
 }  // namespace
 
-std::vector<VerifiedTable> plan_verification(SourceRows& source, SinkDatabase& sink, const TableChoice& choice) {
+std::vector<VerifiedTable> plan_verification(SourceRows& source, SinkDatabase& sink, const VerifiedTables& choice) {
   const std::vector<VerifiedTable> copies = read_copies(source, sink);
   std::vector<QualifiedName> copied;
   std::vector<QualifiedName> all = source.tables();

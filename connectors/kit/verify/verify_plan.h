@@ -7,7 +7,7 @@
 namespace detoast {
 
 /// As the user wrote them.
-struct TableChoice {
+struct VerifiedTables {
   std::vector<std::string> tables, excluded_tables, mappings;
 };
 
@@ -27,6 +27,6 @@ struct VerifiedTable {
 };
 
 /// Without a choice, the tables are those that pipelines copy from this source into this sink.
-std::vector<VerifiedTable> plan_verification(SourceRows& source, SinkDatabase& sink, const TableChoice& choice);
+std::vector<VerifiedTable> plan_verification(SourceRows& source, SinkDatabase& sink, const VerifiedTables& choice);
 
 }  // namespace detoast

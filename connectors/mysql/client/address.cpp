@@ -1,5 +1,7 @@
 #include "connectors/mysql/client/address.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -13,7 +15,7 @@ namespace {
 [[noreturn]] void refuse() {
   throw Error(ErrorKind::usage, "the MySQL URL is not valid",
               "Write it as mysql://USER@HOST:PORT/DATABASE, with any special character percent-encoded; its parameters "
-              "are socket, ssl-ca, ssl-cert and ssl-key");
+              "are socket, ssl-mode=required, ssl-ca, ssl-cert and ssl-key");
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -45,11 +47,12 @@ bool Address::is_one(std::string_view url) { return url.starts_with("mysql://") 
 Address::Address(std::string_view url) {
   std::string_view rest = url.substr(url.find("://") + 3);
   for (std::optional<std::string_view> query = cut(rest, '?'); query;) {
-    constexpr std::array<std::string_view, 4> known{"socket", "ssl-ca", "ssl-cert", "ssl-key"};
+    constexpr std::array<std::string_view, 5> known{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key"};
     std::string_view name = *query;
     query = cut(name, '&');
     const std::optional<std::string_view> value = cut(name, '=');
     if (!value || std::ranges::count(known, name) == 0) refuse();
+    if (name == "ssl-mode" && strcasecmp(std::string(*value).c_str(), "required") != 0) refuse();
     parameters[std::string(name)] = percent_decoded(*value);
   }
   const std::string_view path = cut(rest, '/').value_or("");

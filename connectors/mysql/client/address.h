@@ -14,12 +14,14 @@ struct Address {
   /// Throws ErrorKind::usage, with no part of the URL.
   explicit Address(std::string_view url);
 
+  bool needs_tls() const { return parameters.contains("ssl-ca") || parameters.contains("ssl-mode"); }
+
   std::string user;
   std::optional<std::string> password;
   std::string host;
   unsigned port = 0;
   std::string database;
-  /// Of socket, ssl-ca, ssl-cert and ssl-key.
+  /// Of socket, ssl-mode, ssl-ca, ssl-cert and ssl-key.
   std::map<std::string, std::string> parameters;
 };
 

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "processor/base/codes.h"
 #include "processor/base/quoted.h"
 
 namespace detoast::mysql {
@@ -39,14 +40,20 @@ std::string column_in(std::string_view message) {
   return std::string(message.substr(start, end - 1 - start));
 }
 
-// A server that has vanished must not be waited for for ever.
-void watch_socket(int socket) {
-  const std::array<std::array<int, 3>, 5> settings{{{SOL_SOCKET, SO_KEEPALIVE, 1},
+void keep_alive(int socket) {
+  const std::array<std::array<int, 3>, 4> settings{{{SOL_SOCKET, SO_KEEPALIVE, 1},
                                                     {IPPROTO_TCP, TCP_KEEPIDLE, 30},
                                                     {IPPROTO_TCP, TCP_KEEPINTVL, 10},
-                                                    {IPPROTO_TCP, TCP_KEEPCNT, 3},
-                                                    {IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000}}};
+                                                    {IPPROTO_TCP, TCP_KEEPCNT, 3}}};
   for (const auto& [level, name, value] : settings) setsockopt(socket, level, name, &value, sizeof value);
+}
+
+constexpr my_bool yes = 1;
+
+std::string name_of(const Address& address) {
+  if (address.parameters.contains("socket")) return "MySQL at " + address.parameters.at("socket");
+  return fmt::format("MySQL at {}:{}", address.host.empty() ? "localhost" : address.host,
+                     address.port == 0 ? 3306 : address.port);
 }
 
 const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
@@ -73,8 +80,8 @@ std::string quote_text(std::string_view text) {
   return quoted;
 }
 
-ServerError::ServerError(const std::string& message, unsigned number, std::string_view sqlstate)
-    : Error(ErrorKind::failed, message),
+ServerError::ServerError(const Error& error, unsigned number, std::string_view sqlstate)
+    : Error(error),
       number_(number),
       is_bad_value_(sqlstate.starts_with("22") || sqlstate.starts_with("23") || is_among(number, {1265, 1366, 3819})) {}
 
@@ -87,12 +94,19 @@ bool ServerError::is_outage() const {
 
 bool ServerError::is_access_denied() const { return is_among(number_, {1044, 1142, 1143, 1227, 1345}); }
 
-Connection::Connection(const Address& address, const StopFlag* stop)
-    : connection_(mysql_init(nullptr), mysql_close), stop_(stop) {
+Connection::Connection(const Address& address, const StopFlag* stop, std::optional<std::chrono::seconds> patience)
+    : connection_(mysql_init(nullptr), mysql_close),
+      server_(name_of(address)),
+      needs_tls_(address.needs_tls()),
+      stop_(stop) {
   MYSQL* const client = connection_.get();
-  const unsigned timeout_s = 10;
+  const auto timeout_s = static_cast<unsigned>(
+      patience
+          .value_or(std::min(std::chrono::ceil<std::chrono::seconds>(ServerWatch::timeout()), std::chrono::seconds(10)))
+          .count());
+  if (patience) mysql_options(client, MYSQL_OPT_READ_TIMEOUT, &timeout_s);
+  if (needs_tls_) mysql_options(client, MYSQL_OPT_SSL_ENFORCE, &yes);
   const unsigned no = 0;
-  const my_bool yes = 1;
   mysql_options(client, MYSQL_READ_DEFAULT_GROUP, "client");
   mysql_options(client, MYSQL_OPT_CONNECT_TIMEOUT, &timeout_s);
   mysql_options(client, MYSQL_OPT_LOCAL_INFILE, &no);
@@ -112,28 +126,91 @@ Connection::Connection(const Address& address, const StopFlag* stop)
   if (mysql_real_connect(client, or_null(address.host), or_null(address.user), password, or_null(address.database),
                          address.port, socket,
                          stop != nullptr ? CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS : 0) == nullptr) {
-    fail("cannot connect to MySQL");
+    fail(true);
   }
-  if (address.parameters.contains("ssl-ca") && mysql_get_ssl_cipher(client) == nullptr) {
-    throw Error(ErrorKind::usage, "the MySQL server offers no TLS", "Enable it there, or leave out ssl-ca");
+  if (needs_tls_ && mysql_get_ssl_cipher(client) == nullptr) {
+    throw Error(ErrorKind::usage, "the MySQL server offers no TLS",
+                "Enable it there, or leave out ssl-ca and ssl-mode");
   }
-  watch_socket(mysql_get_socket(client));
-  query("SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES', time_zone = '+00:00', autocommit = 1");
+  keep_alive(mysql_get_socket(client));
+  if (!patience) {
+    const auto look = [address, session = mysql_thread_id(client)](std::chrono::seconds wait, bool /*is_stream*/) {
+      return diagnose(address, session, wait);
+    };
+    watch_ = std::make_unique<ServerWatch>(mysql_get_socket(client), server_, look);
+  }
+  // A limit of the server's or the user's would cut results short with no error.
+  query(
+      fmt::format("SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES', time_zone = '+00:00', autocommit = 1, "
+                  "sql_select_limit = 18446744073709551615, {} = 0",
+                  is_mariadb() ? "max_statement_time" : "max_execution_time"));
+}
+
+// Only a user with the PROCESS right is told who holds a lock.
+Diagnosis Connection::diagnose(const Address& address, std::uint64_t session, std::chrono::seconds patience) {
+  std::optional<Connection> other;
+  Diagnosis diagnosis{false, "it does not answer a new connection either"};
+  try {
+    other = Connection(address, nullptr, patience);
+    const Rows rows =
+        other->query(fmt::format("SELECT COMMAND, STATE FROM information_schema.PROCESSLIST WHERE ID = {}", session));
+    if (rows.empty()) return {false, fmt::format("the server no longer has its session {}", session)};
+    if (rows[0][0] == "Sleep")
+      return {false, fmt::format("its session {} is idle, so the network has lost the connection", session)};
+    diagnosis = {true, fmt::format("its session {} is in the state \"{}\"", session, rows[0][1])};
+    const Rows holders = other->query(fmt::format(
+        R"(
+        SELECT h.trx_mysql_thread_id, p.USER FROM {} JOIN information_schema.INNODB_TRX r ON r.trx_id = requesting
+               JOIN information_schema.INNODB_TRX h ON h.trx_id = blocking
+               LEFT JOIN information_schema.PROCESSLIST p ON p.ID = h.trx_mysql_thread_id
+         WHERE r.trx_mysql_thread_id = {})",
+        other->is_mariadb() ? "(SELECT requesting_trx_id requesting, blocking_trx_id blocking FROM "
+                              "information_schema.INNODB_LOCK_WAITS) w"
+                            : "(SELECT REQUESTING_ENGINE_TRANSACTION_ID requesting, BLOCKING_ENGINE_TRANSACTION_ID "
+                              "blocking FROM performance_schema.data_lock_waits) w",
+        session));
+    if (!holders.empty())
+      diagnosis.text =
+          fmt::format("it waits for a lock that the session {} (user {}) holds", holders[0][0], holders[0][1]);
+  } catch (const ServerError& error) {
+    if (!other && !is_client_error(error.number()))
+      return {true, "the server refuses a second connection, so it is not known why"};
+  } catch (const Error&) {
+    return diagnosis;
+  }
+  return diagnosis;
+}
+
+template <class Call>
+auto Connection::waiting(const Call& call) {
+  if (watch_) watch_->expect("the answer to a statement");
+  const auto result = call();
+  if (watch_) watch_->heard();
+  return result;
 }
 
 bool Connection::is_mariadb() const { return mariadb_connection(connection_.get()) != 0; }
 
-void Connection::fail(std::string_view prefix) const {
+void Connection::fail(bool is_connecting) const {
   MYSQL* const client = connection_.get();
   const unsigned number = mysql_errno(client);
   const char* const message = is_safe_to_show(number) ? mysql_error(client) : "the statement failed";
-  ServerError error(fmt::format("{}: {} (error {})", prefix, message, number), number, mysql_sqlstate(client));
+  const std::string prefix = is_connecting             ? "cannot connect to " + server_
+                             : is_client_error(number) ? server_
+                                                       : "MySQL says";
+  const bool may_need_tls = !needs_tls_ && (number == wrong_login || number == insecure_transport);
+  Error said(ErrorKind::failed, fmt::format("{}: {} (error {})", prefix, message, number),
+             may_need_tls ? "Check the user, the password and the user's grants. If the server or the user requires "
+                            "TLS, add ?ssl-mode=required or ?ssl-ca=FILE to the URL"
+                          : "");
+  if (number == wrong_login || number == insecure_transport) said.set_code(codes::login_refused);
+  ServerError error(watch_ ? watch_->why_cut().value_or(said) : said, number, mysql_sqlstate(client));
   error.column = column_in(mysql_error(client));
   throw ServerError(error);
 }
 
 void Connection::send(std::string_view sql) {
-  if (mysql_send_query(connection_.get(), sql.data(), sql.size()) != 0) fail("MySQL says");
+  if (waiting([&] { return mysql_send_query(connection_.get(), sql.data(), sql.size()); }) != 0) fail();
   awaits_first_ = true;
 }
 
@@ -141,9 +218,13 @@ void Connection::send(std::string_view sql) {
 void Connection::read_result() {
   MYSQL* const client = connection_.get();
   const bool is_first = std::exchange(awaits_first_, false);
-  for (pollfd wanted{mysql_get_socket(client), POLLIN, 0}; is_first && stop_ != nullptr && poll(&wanted, 1, 100) <= 0;)
-    stop_->check();
-  if (is_first ? mysql_read_query_result(client) != 0 : mysql_next_result(client) != 0) fail("MySQL says");
+  const bool has_failed = waiting([&] {
+    for (pollfd wanted{mysql_get_socket(client), POLLIN, 0};
+         is_first && stop_ != nullptr && poll(&wanted, 1, 100) <= 0;)
+      stop_->check();
+    return is_first ? mysql_read_query_result(client) != 0 : mysql_next_result(client) != 0;
+  });
+  if (has_failed) fail();
 }
 
 std::uint64_t Connection::take_count() {
@@ -156,13 +237,13 @@ void Connection::visit_rows(const RowVisitor& visit) {
   const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(
       mysql_field_count(client) > 0 ? mysql_use_result(client) : nullptr, mysql_free_result);
   std::vector<std::optional<std::string_view>> row(mysql_field_count(client));
-  while (MYSQL_ROW cells = result ? mysql_fetch_row(result.get()) : nullptr) {
+  while (MYSQL_ROW cells = result ? waiting([&] { return mysql_fetch_row(result.get()); }) : nullptr) {
     const unsigned long* const sizes = mysql_fetch_lengths(result.get());
     for (std::size_t i = 0; i < row.size(); ++i)
       row[i] = cells[i] != nullptr ? std::optional(std::string_view(cells[i], sizes[i])) : std::nullopt;
     visit(row);
   }
-  if (mysql_errno(client) != 0) fail("MySQL says");
+  if (mysql_errno(client) != 0) fail();
 }
 
 void Connection::stream(const std::string& sql, const RowVisitor& visit) {

@@ -10,6 +10,7 @@
 
 #include "connectors/mysql/client/address.h"
 #include "detoast/error.h"
+#include "processor/base/server_watch.h"
 #include "processor/base/stop_flag.h"
 
 struct st_mysql;
@@ -21,10 +22,13 @@ std::string quote_name(std::string_view name);
 std::string quote_text(std::string_view text);
 void append_quoted(std::string& out, std::string_view text);
 
+inline constexpr unsigned wrong_login = 1045;
+inline constexpr unsigned insecure_transport = 3159;
+
 /// An error from the server or the connection to it.
 class ServerError : public Error {
  public:
-  ServerError(const std::string& message, unsigned number, std::string_view sqlstate);
+  ServerError(const Error& error, unsigned number, std::string_view sqlstate);
 
   unsigned number() const { return number_; }
   bool is_lock_timeout() const;
@@ -53,7 +57,8 @@ class Connection {
 
   /// With `stop`, it is a sink's: a text may hold several statements, an UPDATE counts the rows that it finds, and a
   /// wait for the server ends with ErrorKind::stopped when a stop is requested.
-  explicit Connection(const Address& address, const StopFlag* stop = nullptr);
+  explicit Connection(const Address& address, const StopFlag* stop = nullptr)
+      : Connection(address, stop, std::nullopt) {}
 
   /// Returns the rows of the last statement.
   Rows query(const std::string& sql);
@@ -66,12 +71,22 @@ class Connection {
   bool is_mariadb() const;
 
  private:
-  [[noreturn]] void fail(std::string_view prefix) const;
+  /// With `patience`, no wait takes longer, and nothing watches them.
+  Connection(const Address& address, const StopFlag* stop, std::optional<std::chrono::seconds> patience);
+  static Diagnosis diagnose(const Address& address, std::uint64_t session, std::chrono::seconds patience);
+  template <class Call>
+  auto waiting(const Call& call);
+
+  [[noreturn]] void fail(bool is_connecting = false) const;
 
   void read_result();
   void visit_rows(const RowVisitor& visit);
 
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> connection_;
+  std::unique_ptr<ServerWatch> watch_;
+  /// Such as "MySQL at db:3306".
+  std::string server_;
+  bool needs_tls_;
   const StopFlag* stop_;
   /// No result of the last text has been read.
   bool awaits_first_ = false;

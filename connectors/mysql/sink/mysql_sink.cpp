@@ -28,12 +28,15 @@ Address address_of_sink(const std::string& url) {
 
 // The source has checked its foreign keys, and rows need not come in their order. A key of 0 is a key like any other.
 std::size_t set_up(Connection& connection) {
-  return std::stoull(connection.query(R"(
+  // Long enough for the lock's holder to be found and logged.
+  const std::int64_t lock_wait_s = std::max<std::int64_t>(ServerWatch::timeout() * 2 / 3 / std::chrono::seconds(1), 2);
+  return std::stoull(connection.query(fmt::format(R"(
       SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', foreign_key_checks = 0, unique_checks = 1,
-          sql_safe_updates = 0, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, completion_type = 0,
-          innodb_lock_wait_timeout = 10, lock_wait_timeout = 5;
+          sql_safe_updates = 0, sql_auto_is_null = 0, completion_type = 0,
+          innodb_lock_wait_timeout = {}, lock_wait_timeout = 5;
       SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
-      SELECT @@max_allowed_packet)")[0][0]);
+      SELECT @@max_allowed_packet)",
+                                                  lock_wait_s))[0][0]);
 }
 
 std::string binary_literal(std::string_view bytes) { return "_binary" + quote_text(bytes); }
@@ -277,13 +280,14 @@ std::unique_ptr<SinkDatabase> open_sink_database(const std::string& url, TableDi
 std::optional<Error> explain_sink_error(const Error& error) {
   const auto* const ours = dynamic_cast<const ServerError*>(&error);
   if (ours == nullptr) return std::nullopt;
-  const std::string cause = fmt::format("the sink: {}", error.what());
-  constexpr unsigned wrong_login = 1045;
+  const std::string cause = fmt::format("the sink: {}", error.cause());
   if (ours->number() == unknown_database) return Error(ErrorKind::usage, cause, "Create it with CREATE DATABASE");
-  if (ours->number() == no_such_table) return Error(ErrorKind::usage, cause, "Start again with --create-tables");
-  if (ours->is_access_denied() || ours->number() == wrong_login)
-    return Error(ErrorKind::usage, cause, "Check the user, the password and the user's grants");
-  return Error(ours->is_outage() ? ErrorKind::transient : ErrorKind::failed, cause);
+  if (ours->number() == no_such_table)
+    return error.reworded(ErrorKind::usage, cause, "Start again with --create-tables");
+  if (ours->is_access_denied() || ours->number() == wrong_login || ours->number() == insecure_transport)
+    return error.reworded(ErrorKind::usage, cause,
+                          error.fix().empty() ? "Check the user, the password and the user's grants" : error.fix());
+  return error.reworded(ours->is_outage() ? ErrorKind::transient : ErrorKind::failed, cause, error.fix());
 }
 
 }  // namespace

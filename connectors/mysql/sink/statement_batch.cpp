@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "connectors/mysql/sink/sink_catalog.h"
+#include "processor/base/codes.h"
 
 namespace detoast::mysql {
 namespace {
@@ -19,13 +20,13 @@ Refusal refusal_of(const ServerError& error, const SinkTable& table) {
   const std::string table_sql = sql_of(table.description->name);
   const std::string cause = fmt::format("{} in the sink refuses a change of {}. {}", label_of(table.description->name),
                                         table.layout.source_label, error.what());
+  const auto refuse_table = [&](const std::string& fix) {
+    throw Error(ErrorKind::usage, cause, fix).coded(codes::sink_refusal, table.layout.source_label);
+  };
   if (error.is_access_denied())
-    throw Error(ErrorKind::usage, cause,
-                fmt::format("Run GRANT SELECT, INSERT, UPDATE, DELETE ON {} TO the user", table_sql));
-  if (error.number() == 1146)
-    throw Error(ErrorKind::usage, cause, "Start again with --create-tables, which also fills it");
-  if (error.number() == 1054)
-    throw Error(ErrorKind::usage, cause, "Add the column, or start again with --schema-changes add");
+    refuse_table(fmt::format("Run GRANT SELECT, INSERT, UPDATE, DELETE ON {} TO the user", table_sql));
+  if (error.number() == 1146) refuse_table("Start again with --create-tables, which also fills it");
+  if (error.number() == 1054) refuse_table("Add the column, or start again with --schema-changes add");
   if (error.number() != duplicate_entry)
     return Refusal(error.what(), Refusal::Reason::value,
                    table.description->column(error.column) != nullptr ? error.column : "");

@@ -6,8 +6,10 @@
 
 #include "connectors/postgres/capture/scan_keys.h"
 #include "connectors/postgres/client/table_search.h"
+#include "processor/base/codes.h"
 #include "processor/base/counted.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 namespace {
@@ -16,11 +18,12 @@ std::vector<CapturedTable*> find_tables(CapturedTables& tables, const Names& nam
   std::vector<QualifiedName> captured;
   for (const CapturedTable& table : tables) captured.push_back({table.identity.schema, table.identity.name});
   std::vector<CapturedTable*> found;
+  std::set<std::size_t> seen;
   for (const std::string& name : names.empty() ? Names{"*.*"} : names) {
     const std::vector<std::size_t> matches = TablePattern(name).select(captured, home_schema);
     if (matches.empty()) log::warn(fmt::format("a backfill request names {}, which is not captured", name));
     for (const std::size_t i : matches) {
-      if (std::ranges::count(found, &tables[i]) == 0) found.push_back(&tables[i]);
+      if (seen.insert(i).second) found.push_back(&tables[i]);
     }
   }
   return found;
@@ -71,18 +74,35 @@ void start(Connection& sql, const CaptureOptions& options, const BackfillRequest
   want_keys(sql, TableScan(sql, types, std::move(*found), identity, options), request, backfill);
 }
 
+void cancel(const BackfillRequest& request, CapturedTable& table) {
+  const std::string& label = table.identity.label;
+  const std::optional<Backfill::Scan>& scan = table.backfill.scan;
+  if (scan && table.was_parked && request.tables.empty())
+    return log::warn(fmt::format(
+        "the backfill of {} goes on, since it catches a parked table up. To cancel it too, name it", label));
+  log::info(fmt::format("cancelled the backfill of {} after {}", label, counted(table.backfill.rows_read, "row")));
+  if (scan && (table.was_parked || !scan->order.empty())) {
+    problems::report(
+        codes::values_may_differ, label,
+        fmt::format("the sink lacks changes of {} that the cancelled backfill was to bring. Run detoast backfill, "
+                    "with --prune for a table sink",
+                    label));
+  }
+  table.backfill.cancel();
+}
+
 }  // namespace
 
 std::vector<CapturedTable*> take_request(Connection& sql, const CaptureOptions& options, CapturedTables& tables,
                                          const BackfillRequest& request) {
   std::vector<CapturedTable*> found = find_tables(tables, request.tables);
   for (CapturedTable* table : found) {
-    if (!request.cancels) {
+    if (table->is_parked) {
+      if (!request.cancels) options.parking->release(table->identity.label);
+    } else if (!request.cancels) {
       start(sql, options, request, *table);
     } else if (table->backfill.is_pending()) {
-      log::info(fmt::format("cancelled the backfill of {} after {}", table->identity.label,
-                            counted(table->backfill.rows_read, "row")));
-      table->backfill.cancel();
+      cancel(request, *table);
     }
   }
   return found;

@@ -9,21 +9,25 @@
 #include "connectors/postgres/capture/backfill_requests.h"
 #include "connectors/postgres/capture/change_reader.h"
 #include "connectors/postgres/capture/lookup_proof.h"
+#include "connectors/postgres/capture/parked_changes.h"
 #include "connectors/postgres/capture/postgres_chunks.h"
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/start.h"
 #include "connectors/postgres/capture/table_names.h"
+#include "connectors/postgres/client/lazy_connection.h"
 #include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
 
 constexpr std::chrono::milliseconds backlog_pause{20};
+constexpr std::size_t tables_watched_at_once = 20;
 
 /// A place that every transaction committed so far is before, and that the stream is sure to reach. The stream ends
 /// where the log is flushed, so an empty transaction is committed to have an unflushed tail written out.
 Lsn end_of_log(Connection& sql) {
+  if (sql.is_standby()) return parse_lsn(sql.query("SELECT pg_last_wal_replay_lsn()").text(0, 0));
   const Result row = sql.query(R"(
       SELECT lsn, CASE WHEN lsn > pg_current_wal_flush_lsn() THEN pg_current_xact_id() END
         FROM pg_current_wal_insert_lsn() AS lsn)");
@@ -34,7 +38,7 @@ Lsn end_of_log(Connection& sql) {
 
 struct CaptureSource::Session {
   // The stream is opened before the snapshot is read, so that the server notices if we hang.
-  Session(Connection connection, Connection replication, const CaptureSource& source, const Resume& resume,
+  Session(Connection connection, Connection replication, CaptureSource& source, const Resume& resume,
           const Continuity& continuity)
       : sql(std::move(connection)),
         start(start_capture({sql, replication, source.options_, resume, source.stop_}, continuity, source.found_,
@@ -44,7 +48,8 @@ struct CaptureSource::Session {
         backfiller(chunks, {source.options_.chunk_bytes, source.options_.exit_at_end, source.options_.read_sink_keys}),
         copies(sql, source.options_, tables, backfiller),
         relations(sql, source.options_.publication, tables, new_tables, copies, source.stop_),
-        changes(relations, backfiller, source.options_.settings->notices, start),
+        changes(relations, backfiller, source.options_, start),
+        parked_removals(sql, source.options_, tables, Lsn{start.position.major}),
         stream(std::move(replication), source.options_.slot, source.options_.publication, Lsn{start.position.major},
                source.options_.settings->notices.sends_messages) {
     for (CapturedTable& table : tables) backfiller.reconsider(table);
@@ -61,6 +66,7 @@ struct CaptureSource::Session {
   CopyWatch copies;
   Relations relations;
   ChangeReader changes;
+  ParkedRemovals parked_removals;
   ReplicationStream stream;
   ReadAhead ahead{stream};
   /// Those that the last batch was made of.
@@ -85,27 +91,56 @@ CaptureSource::~CaptureSource() = default;
 void CaptureSource::check() const {
   Connection sql(options_.dsn, Connection::Mode::sql, stop_);
   check_server(sql);
+  if (sql.is_standby()) return;
+  connect_for_replication(sql, options_, stop_);
   resolve_tables(sql, options_);
+}
+
+// This is decided before the sink shuts out its writer, which may be reading the primary.
+void CaptureSource::check_standby(Connection& sql) const {
+  if (sql.version() < 160000) throw standby_error("and a standby can be read only from Postgres 16 on");
+  const std::optional<Slot> slot = read_slot(sql, options_.slot);
+  if (slot && slot->is_for_failover) throw standby_error("whose copy of the slot can be read once it is promoted");
+  if (options_.has_run ? !options_.reads_standby || !slot : options_.is_standby && !slot)
+    throw standby_error("and not the server that has the slot");
 }
 
 void CaptureSource::claim() {
   session_.reset();
   replication_.reset();
   has_ended_ = has_failed_ = false;
+  new_plan_.clear();
+  options_.server_start.clear();
   Connection& sql = sql_.emplace(options_.connect(Connection::Mode::sql, stop_));
+  options_.server_start = sql.server_start();
+  if (sql.is_standby()) check_standby(sql);
+  options_.reads_standby = sql.is_standby();
   check_server(sql);
+  const std::uint64_t cuts = ServerWatch::cuts();
+  if (std::exchange(cuts_, cuts) != cuts && claim_server_ == sql.server_start())
+    end_own_claim(sql, options_.slot, claim_process_);
   try {
-    check_not_synchronous(sql);
+    sql.is_standby() ? check_feedback(sql) : check_not_synchronous(sql);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
     log::warn_once(error.what());
   }
-  Connection& replication = replication_.emplace(options_.connect(Connection::Mode::replication, stop_));
+  Connection& replication = replication_.emplace(connect_for_replication(sql, options_, stop_));
   claim_slot(replication, options_.slot, options_.is_standby, stop_);
+  claim_process_ = replication.process();
+  claim_server_ = sql.server_start();
+  const Task reading({TaskState::Kind::setup, "the source's catalog"});
   CapturePlan plan{Origin::identify(replication).system_id + '.' + options_.slot, options_.slot, replication.process()};
   found_ = resolve_tables(sql, options_);
   Types types;
-  for (const CatalogTable& table : found_) plan.tables.push_back(plan_table(sql, types, table, options_.publication));
+  can_catch_up_.clear();
+  for (const PublishedTable& table : found_) {
+    plan.tables.push_back(plan_table(sql, types, table));
+    plan.tables.back().is_parked = options_.is_parked(table.label());
+    if (options_.keeps_copy ||
+        (options_.can_scan(table) && !options_.settings->snapshot.queries.contains(table.label())))
+      can_catch_up_.insert(table.label());
+  }
   if (options_.keeps_copy) {
     plan.definitions = options_.open_definitions(stop_);
     for (const Caveat& caveat : copy_caveats(plan)) log::warn_once(caveat.problem + ". " + caveat.fix);
@@ -123,10 +158,12 @@ Checkpoint CaptureSource::rewind(const Resume& resume) {
     throw Error(ErrorKind::transient, fmt::format("the slot {} moved while capture was starting", options_.slot));
   }
   skips_backlog_ = false;
+  found_ = {};
+  former_choice_.reset();
   // A standby may take over during an outage, and this process is then its standby.
   options_.is_standby = options_.has_run = true;
   if (options_.exit_at_end && !end_) end_ = end_of_log(session_->sql);
-  return session_->start.honours_sink_position ? resume.sink.checkpoint : std::nullopt;
+  return session_->start.sink_position;
 }
 
 bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
@@ -145,6 +182,7 @@ bool CaptureSource::read(Batch& batch, std::chrono::milliseconds wait) {
     return true;
   }
   if (session.phase == Phase::snapshot) {
+    if (session.parked_removals.read(batch)) return true;
     if (session.start.snapshot && session.start.snapshot->read(batch)) return true;
     session.start.snapshot.reset();
     for (CapturedTable& table : session.tables) session.backfiller.reconsider(table);
@@ -176,6 +214,9 @@ void CaptureSource::stop_at_gap(const std::string& cause) {
 // Only a start can take the snapshot of a table without a key.
 bool CaptureSource::awaits_new_start(Batch& batch) {
   Session& session = *session_;
+  if (options_.parking != nullptr && !options_.exit_at_end && options_.parking->release_due())
+    new_plan_ = "starting again";
+  if (!new_plan_.empty()) throw NewPlan(new_plan_);
   const auto table = options_.keeps_copy ? std::ranges::find(session.tables, false, &CapturedTable::is_snapshot_done)
                                          : session.tables.end();
   if (table == session.tables.end()) return false;
@@ -184,16 +225,22 @@ bool CaptureSource::awaits_new_start(Batch& batch) {
   return batch.wants_commit = true;
 }
 
-// It checks the publication of one table at a time, so that the cost does not grow with their number.
+// It checks the publication of a few tables at a time, so that the cost does not grow with their number.
 void CaptureSource::watch_catalog() {
   Session& session = *session_;
   const auto now = std::chrono::steady_clock::now();
   if (now - session.publication_checked_at < std::chrono::seconds(5)) return;
   session.publication_checked_at = now;
   session.chunks.streamed().prune();
-  const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
+  if (options_.reads_standby && !session.sql.query("SELECT pg_is_in_recovery()").flag(0, 0))
+    throw NewPlan("the source has been promoted");
+  std::vector<QualifiedName> names(std::min(session.tables.size(), tables_watched_at_once));
+  for (QualifiedName& name : names) {
+    const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
+    name = {table.schema, table.name};
+  }
   try {
-    warn_unless_published(session.sql, options_.publication, table.schema, table.name);
+    watch_publication(session.sql, options_.publication, names);
     session.new_tables.look();
     session.copies.find_changed();
   } catch (const ServerError& error) {
@@ -258,6 +305,27 @@ void CaptureSource::stop(const Item* failed) {
   has_failed_ |= failed != nullptr;
 }
 
+void CaptureSource::reload() {
+  if (options_.parking != nullptr && options_.parking->release_all()) new_plan_ = "starting again";
+  std::optional<TableChoice> choice = options_.read_choice();
+  if (!choice) return;
+  std::swap(*choice, options_.choice);
+  if (!former_choice_) former_choice_ = std::move(choice);
+  new_plan_ = "starting again with the reloaded tables";
+}
+
+bool CaptureSource::goes_on_after(const Error& error) {
+  if (options_.parking != nullptr && !error.table().empty()) {
+    if (can_catch_up_.contains(error.table())) return options_.parking->park(error);
+    log::warn(fmt::format("{} is not parked, since no backfill could catch it up", error.table()));
+  }
+  if (!former_choice_ || !new_plan_.empty() || error.kind() != ErrorKind::usage) return false;
+  log::warn(fmt::format("going on with the tables from before the reload, since {}", error.what()),
+            log::Fields::of(error));
+  options_.choice = *std::exchange(former_choice_, std::nullopt);
+  return true;
+}
+
 std::string CaptureSource::locate(const Item& item) const {
   return fmt::format("{} at LSN {}", item.event.op == Op::snapshot ? "a row that was read" : "the change",
                      to_string(item.event.capture.lsn));
@@ -278,6 +346,10 @@ std::vector<Note> CaptureSource::backfill(const BackfillRequest& request) {
   session.request_notes.clear();
   std::vector<Note> notes;
   for (CapturedTable* table : take_request(session.sql, options_, session.tables, request)) {
+    if (table->is_parked) {
+      if (!request.cancels) new_plan_ = "starting again";
+      continue;
+    }
     session.backfiller.reconsider(*table);
     for (const Note& note : table->take_backfill_notes(session.request_notes)) notes.push_back(note);
   }

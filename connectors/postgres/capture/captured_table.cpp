@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "processor/base/codes.h"
 #include "processor/base/joined.h"
-#include "processor/base/log.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 
@@ -16,11 +17,12 @@ void CapturedTable::add_note(Batch& batch, const StaleValues& stale, bool within
     item.shares_position = true;
     for (const auto& [from, to] : stale.renames) item.control->renames.push_back({arena.copy(from), arena.copy(to)});
   }
-  if (stale.is_newly_found && !copy) {
-    log::warn_once(fmt::format(
-        "{} of {} may have changed with no event. The stored ones are dropped; to refresh the "
-        "sink's too, run detoast backfill",
-        stale.columns.all ? "values" : "the values in " + joined(stale.columns.names, ", "), identity.label));
+  if (stale.is_newly_found && !copy && !is_parked) {
+    problems::report(codes::values_may_differ, identity.label,
+                     fmt::format("{} of {} may have changed with no event. The stored ones are dropped; to refresh the "
+                                 "sink's too, run detoast backfill",
+                                 stale.columns.all ? "values" : "the values in " + joined(stale.columns.names, ", "),
+                                 identity.label));
   }
   const Note saved{arena.copy(std::string(table_note_prefix) + identity.id), arena.copy(note.serialize())};
   Control& control = *batch.add(saved, within_transaction).control;

@@ -32,6 +32,13 @@ struct CapturedTable final : BackfilledTable {
   Oid planned_oid{};
   /// As CaptureOptions::can_scan(), when that was last known.
   bool can_scan = true;
+  /// Its changes are skipped.
+  bool is_parked = false;
+  /// It was parked until this start, and these notes are of the keys that it has lost meanwhile.
+  bool was_parked = false;
+  std::vector<std::pair<std::string, std::string>> removals;
+  /// Those, and the ones that have been noted since.
+  std::size_t removal_count = 0;
   /// How often the stream has had the note brought up to date.
   std::uint64_t checks = 0;
 };

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "processor/base/log.h"
+#include "connectors/postgres/capture/parked_changes.h"
+#include "processor/base/codes.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 namespace {
@@ -29,6 +31,7 @@ void ChangeReader::add(const ReplicationStream::Frame& frame, std::uint32_t inde
     if (!advance(changes_)) return;
     const Relations::Resolved& resolved = relations_.resolve(change->relation, change->new_tuple, *transaction_, batch);
     if (resolved.table == nullptr || resolved.table->skips(transaction_->commit_lsn)) return;
+    if (resolved.table->is_parked) return skip_parked(*change, resolved, batch);
     Item& item = add_item(resolved, change->op, frame.lsn, batch);
     item.size_bytes = frame.message.size();
     item.event.capture.message_index = index;
@@ -84,6 +87,7 @@ Item& ChangeReader::add_notice(Notice notice, Lsn lsn, Batch& batch) {
 // Before each item of a transaction. An earlier run may have sent its first.
 void ChangeReader::open_transaction(Batch& batch) {
   has_items_ = true;
+  trail_.see_change();
   if (notices_.marks_transactions && reported_.minor == 0)
     add_notice({Notice::Kind::begin}, begin_lsn_, batch).shares_position = true;
 }
@@ -172,6 +176,17 @@ void ChangeReader::add_change(const pgoutput::Change& change, const TableLayout&
   event.key = key;
 }
 
+void ChangeReader::skip_parked(const pgoutput::Change& change, const Relations::Resolved& resolved, Batch& batch) {
+  if (keeps_copy_ || change.old_tuple.empty()) return;
+  Item item;
+  add_change(change, *resolved.layout, item, batch.arena());
+  const auto key = change.op == Op::remove ? item.event.key : item.event.old_key;
+  if (!key) return;
+  open_transaction(batch);
+  // Without the position, a start in the middle of this transaction would send the delete from the stream too.
+  note_removal(*resolved.table, *key, resolved.layout->key_columns, batch).position = reported_ = position_;
+}
+
 void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch) {
   std::vector<Relations::Resolved> tables;
   for (const Oid relation : truncate.relations) {
@@ -179,14 +194,20 @@ void ChangeReader::add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Bat
     if (resolved.table == nullptr || resolved.table->skips(transaction_->commit_lsn) ||
         std::ranges::count(tables, resolved.table, &Relations::Resolved::table) > 0)
       continue;
-    tables.push_back(resolved);
+    // No note may come between the items of the others.
+    tables.insert(resolved.table->is_parked ? tables.begin() : tables.end(), resolved);
   }
   Item* last = nullptr;
   for (const Relations::Resolved& resolved : tables) {
     const auto is_truncated = [&](const auto& leaf) { return std::ranges::count(truncate.relations, leaf.first) > 0; };
     if (resolved.is_leaf && !std::ranges::all_of(resolved.table->note.fingerprint.leaves, is_truncated)) {
-      log::warn(
+      problems::report(
+          codes::values_may_differ, resolved.table->identity.label,
           fmt::format("a partition of {} was truncated, which no event can express", resolved.table->identity.label));
+      continue;
+    }
+    if (resolved.table->is_parked) {
+      if (!keeps_copy_) note_removal(*resolved.table, {}, {}, batch);
       continue;
     }
     last = &add_item(resolved, Op::truncate, lsn, batch);

@@ -17,10 +17,11 @@ namespace detoast::postgres {
 class ChangeReader {
  public:
   /// Postgres resends the whole transaction that `start` is in; the changes that `start` counts are skipped.
-  ChangeReader(Relations& relations, Backfiller& backfiller, const NoticeSettings& notices, const CaptureStart& start)
+  ChangeReader(Relations& relations, Backfiller& backfiller, const CaptureOptions& options, const CaptureStart& start)
       : relations_(relations),
         backfiller_(backfiller),
-        notices_(notices),
+        notices_(options.settings->notices),
+        keeps_copy_(options.keeps_copy),
         database_(start.origin.database),
         trail_(start.landmark),
         position_(start.position),
@@ -53,11 +54,13 @@ class ChangeReader {
   void add_message(const pgoutput::LogicalMessage& message, std::int64_t sent_at_us, Batch& batch);
   Item& add_item(const Relations::Resolved& resolved, Op op, Lsn lsn, Batch& batch);
   void add_change(const pgoutput::Change& change, const TableLayout& layout, Item& item, Arena& arena);
+  void skip_parked(const pgoutput::Change& change, const Relations::Resolved& resolved, Batch& batch);
   void add_truncate(const pgoutput::Truncate& truncate, Lsn lsn, Batch& batch);
 
   Relations& relations_;
   Backfiller& backfiller_;
   const NoticeSettings& notices_;
+  bool keeps_copy_;
   std::string database_;
   LandmarkTrail trail_;
   Position position_;

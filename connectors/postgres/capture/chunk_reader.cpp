@@ -11,8 +11,7 @@ namespace detoast::postgres {
 
 // The stream waits while a chunk is read, so no lock may hold that up.
 void ChunkReader::adopt(Connection connection) {
-  connection.query(
-      "SET lock_timeout = '100ms'; SET synchronous_commit = local; SET default_transaction_read_only = off");
+  connection.query("SET lock_timeout = '100ms'; SET synchronous_commit = local");
   connection_ = std::move(connection);
 }
 
@@ -26,7 +25,10 @@ ChunkAnswer ChunkReader::read(const PostgresChunkOrder& order) {
     ChunkAnswer answer = read_in_transaction(order);
     const std::string end = connection_ ? "ROLLBACK;" : "";
     if (answer.kind == ChunkAnswer::Kind::read) {
-      const Result mark = connection().query(end + "SELECT pg_logical_emit_message(true, 'detoast', 'backfill')");
+      const Result mark =
+          connection().query(fmt::format("{}SELECT CASE WHEN pg_is_in_recovery() THEN {} ELSE "
+                                         "pg_logical_emit_message(true, 'detoast', 'backfill') END",
+                                         end, connection().log_end_sql()));
       answer.chunk->high_watermark = parse_lsn(mark.text(0, 0));
     } else if (connection_) {
       connection_->query(end);
@@ -44,9 +46,10 @@ ChunkAnswer ChunkReader::read(const PostgresChunkOrder& order) {
 
 ChunkAnswer ChunkReader::read_in_transaction(const PostgresChunkOrder& order) {
   Connection& sql = connection();
-  const Result view = sql.query(R"(
+  const Result view = sql.query(fmt::format(R"(
       BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-      SELECT pg_current_snapshot(), pg_current_wal_insert_lsn(), (extract(epoch FROM now()) * 1000000)::bigint)");
+      SELECT pg_current_snapshot(), {}, (extract(epoch FROM now()) * 1000000)::bigint)",
+                                            sql.log_end_sql()));
   const auto is_seen = [&](std::uint32_t xid) { return is_visible(xid, view.text(0, 0)); };
   if (!std::ranges::all_of(order.streamed, is_seen)) return {ChunkAnswer::Kind::unseen};
 
@@ -110,17 +113,14 @@ void ChunkReader::read_range(PostgresChunk& chunk, const PostgresChunkOrder& ord
 bool ChunkReader::read_rows(PostgresChunk& chunk, const std::string& condition, const Names& parameters,
                             std::size_t max_rows) {
   connection().stream(fmt::format("{} AND {} LIMIT {}", chunk.scan.select(), condition, max_rows), parameters);
-  std::vector<RawValue> values(chunk.schema().columns.size());
-  while (const std::optional<Result> row = connection().next_row()) {
+  std::vector<RawValue> values;
+  while (std::optional<Result> row = connection().next_row()) {
     if (chunk.size_bytes() >= options_.chunk_bytes) {
       // Closing is the one way to end a query that cannot hit the next one instead.
       connection_.reset();
       return false;
     }
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const int column = static_cast<int>(i);
-      values[i] = {row->is_null(0, column) ? Presence::null : Presence::present, row->text(0, column)};
-    }
+    take_row(std::move(*row), chunk.arena(), values);
     chunk.append(values);
   }
   return true;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "connectors/postgres/capture/replication_stream.h"
+#include "connectors/postgres/client/lazy_connection.h"
 #include "processor/base/log.h"
 
 namespace detoast::postgres {
@@ -29,6 +30,32 @@ std::optional<Place> place_of(const char* keeper, const Progress& progress) {
 std::string not_in_history(const Place& place) {
   return fmt::format("the {}'s position {} is not in the source's history, as after a restore or a failover",
                      place.keeper, to_string(place.lsn()));
+}
+
+// A position also moves with the changes of other tables. If a promoted standby lacks only those, the pipeline goes on
+// from where the two histories part.
+void follow_timeline(Place& place, Continuity& now, Connection& replication) {
+  const Lsn parted_at = now.origin.switch_point(place.origin, replication);
+  if (parted_at == Lsn{} || place.lsn() <= parted_at || !place.landmark || !place.landmark->ends_at(place.position))
+    return;
+  // A slot on a standby has gone along with it, and the landmark tells whether it is the same.
+  if (!place.origin.is_standby) {
+    Landmark& landmark = *place.landmark;
+    if (place.position.minor > 0 || landmark.quiet_from > parted_at) return;
+    now.lost_until = std::max(now.lost_until, place.lsn());
+    place.position = {number(parted_at), 0};
+    if (landmark.from >= parted_at) landmark = Landmark::blank(place.position);
+    landmark.until = parted_at;
+  }
+  place.origin.timeline = now.origin.timeline;
+}
+
+// A pipeline that has read the primary does not move to a standby by itself: its slot there would be left behind.
+void check_standby(const Continuity& now, const std::optional<Place>& earlier, const CaptureOptions& options) {
+  if (!now.origin.is_standby || !earlier || (earlier->origin.is_standby && now.slot)) return;
+  if (options.accept_gap && !options.has_run) return;
+  throw standby_error("and not the server that this pipeline has read",
+                      ". To read from this standby from now on, start once with --accept-gap");
 }
 
 /// The source as a start finds it. Each explanation is of changes that are lost, and is empty if none are.
@@ -65,11 +92,14 @@ class SourceView {
   /// The slot cannot go on from the place, or from its own if there is none.
   std::string explain_gap(const std::optional<Place>& place) {
     const std::string& slot = options_.slot;
-    if (now_.slot && now_.slot->is_lost)
-      return fmt::format("the slot {} is lost: the source has removed WAL that it needed", slot);
+    if (now_.slot && now_.slot->is_lost) return now_.slot->why_lost(slot);
     if (!place) return {};
     if (std::string why = explain_break(*place); !why.empty()) return why;
-    if (!now_.slot) return fmt::format("the slot {} no longer exists", slot);
+    if (!now_.slot) {
+      const bool has_failed_over = now_.origin.timeline != place->origin.timeline;
+      return fmt::format("the slot {} no longer exists{}", slot,
+                         has_failed_over ? ", since the server that was promoted had no copy of it" : "");
+    }
     if (now_.slot->confirmed > place->lsn()) {
       return fmt::format(
           "the slot {0} has advanced to {1}, past the {2}'s position {3}: another program has read it, or the {2} is "
@@ -99,7 +129,7 @@ std::string explain_sink_gap(Continuity& now, SourceView& source, const std::opt
                              bool had_gap) {
   // The source may have written past the position since the gap was found, which only a landmark would show.
   std::string why = had_gap && !sink.landmark ? not_in_history(sink) : source.explain_break(sink);
-  now.honours_sink_position = why.empty();
+  if (why.empty()) now.sink_position = sink.position;
   if (!why.empty() || !state || sink.position >= state->position) return why;
   return fmt::format(
       "the sink has the changes only up to {}, and those up to {} have been sent: it was restored or failed "
@@ -130,15 +160,17 @@ bool takes_over(const Continuity& now, const std::optional<Place>& state, const 
 }  // namespace
 
 Error gap_error(const std::string& cause) {
-  return {ErrorKind::failed, cause,
-          "Changes are lost to this pipeline. To forget the stored values and go on without them, start it once with "
-          "--accept-gap. A table sink then gets all rows again; for any other, run detoast backfill"};
+  return Error(ErrorKind::failed, cause,
+               "Changes are lost to this pipeline. To forget the stored values and go on without them, start it once "
+               "with "
+               "--accept-gap. A table sink then gets all rows again; for any other, run detoast backfill")
+      .coded(codes::gap);
 }
 
 Continuity check_continuity(Connection& sql, Connection& replication, const CaptureOptions& options,
                             const Resume& resume, bool skip_backlog, const StopFlag& stop) {
   Continuity now{Origin::identify(replication), read_slot(sql, options.slot)};
-  const std::optional<Place> state = place_of("state", resume);
+  std::optional<Place> state = place_of("state", resume);
   std::optional<Place> sink = place_of("sink", resume.sink);
   // The slot's name once served another pipeline.
   if (sink && sink->origin.database != now.origin.database) sink.reset();
@@ -148,6 +180,9 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
                             state->origin.database, now.origin.database),
                 "Give each pipeline a folder of its own");
   }
+  check_standby(now, state ? state : sink, options);
+  if (state) follow_timeline(*state, now, replication);
+  if (sink) follow_timeline(*sink, now, replication);
   std::string gap = stored_gap(resume);
   if (!gap.empty() && !options.accept_gap) throw gap_error(gap);
   now.takes_over = takes_over(now, state, sink, options);
@@ -180,7 +215,7 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
   if (!options.accept_gap && (state || sink)) throw Gap(gap_error(gap));
   if (!options.accept_gap) throw gap_error(gap);
   now.sink_has_all = sink && sink_gap.empty() && !now.skips_backlog && source.explain_gap(sink).empty();
-  log::warn(gap + "; going on without the lost changes and the stored values");
+  log::warn(gap + "; going on without the lost changes and the stored values", {codes::gap});
   now.has_gap = true;
   return now;
 }

@@ -27,7 +27,10 @@ struct Continuity {
   bool sink_has_all = false;
   /// What the slot holds cannot be decoded.
   bool skips_backlog = false;
-  bool honours_sink_position = false;
+  /// How far the sink has this source's changes; absent if its position is no place in this source.
+  Checkpoint sink_position;
+  /// A failover has lost the log up to here, and with it no change of a captured table. Zero if none has.
+  Lsn lost_until{};
 };
 
 /// The error for lost changes. `cause` says how they were lost.

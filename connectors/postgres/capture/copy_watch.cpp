@@ -2,19 +2,23 @@
 
 #include <fmt/core.h>
 
-#include "processor/base/log.h"
+#include "processor/base/codes.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 
 void start_reading_again(CapturedTable& table, std::string_view why, const CaptureOptions& options) {
   const std::string& label = table.identity.label;
   if (!options.reads_tables) {
-    return log::warn(
+    return problems::report(
+        codes::values_may_differ, label,
         fmt::format("{} {}, so the sink's rows may differ from the source's. To read them again, run "
                     "detoast backfill --prune",
                     label, why));
   }
-  log::warn(fmt::format("{} {}, so its rows are read again", label, why));
+  // Each time has its warning.
+  problems::resolve(codes::values_may_differ, label);
+  problems::report(codes::values_may_differ, label, fmt::format("{} {}, so its rows are read again", label, why));
   table.read_again(new_reading_order(true));
 }
 
@@ -25,7 +29,7 @@ void CopyWatch::find_changed() {
   const std::map<Oid, TableDigest> digests = read_digests(sql_, oids, options_.publication);
   for (CapturedTable& table : tables_) {
     const auto digest = digests.find(table.note.oid);
-    if (digest == digests.end() || digest->second.hash == table.copy->announced_hash) continue;
+    if (digest == digests.end() || !table.copy || digest->second.hash == table.copy->announced_hash) continue;
     if (std::exchange(asked_[&table], digest->second.hash) == digest->second.hash) continue;
     table.backfill.wants_look = true;
     backfiller_.reconsider(table);

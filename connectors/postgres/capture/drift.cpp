@@ -69,8 +69,6 @@ std::string find_column_drift(const DriftEvidence& before, const DriftEvidence& 
 
 std::map<Oid, TableDigest> read_digests(Connection& connection, std::span<const Oid> tables,
                                         const std::string& publication) {
-  Names oids;
-  for (const Oid oid : tables) oids.push_back(to_string(oid));
   const Result rows = connection.query(R"(
       WITH RECURSIVE tree(root, oid) AS (
         SELECT oid, oid FROM pg_class WHERE oid = ANY ($1::oid[])
@@ -100,7 +98,7 @@ std::map<Oid, TableDigest> read_digests(Connection& connection, std::span<const 
           FROM tree JOIN pg_class c USING (oid) LEFT JOIN pg_publication p ON pubname = $2 GROUP BY root)
       SELECT root, encode(substr(sha256(textsend(concat(trace, list))), 1, 12), 'hex'), list
         FROM traces LEFT JOIN facts USING (root))",
-                                       {array_literal(oids), publication});
+                                       {oid_list(tables), publication});
   std::map<Oid, TableDigest> digests;
   for (int i = 0; i < rows.rows(); ++i) {
     const Names facts = rows.is_null(i, 2) ? Names() : parse_text_array(rows.text(i, 2));

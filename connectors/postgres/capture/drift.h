@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/membership.h"
 #include "processor/base/bytes.h"
 
 namespace detoast::postgres {

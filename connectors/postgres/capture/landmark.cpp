@@ -47,7 +47,11 @@ std::optional<Landmark> Landmark::of(const Progress& progress) {
 
 Landmark Landmark::parse(std::string_view bytes) {
   ByteReader reader(bytes, "the note of the last transaction");
-  return {Lsn{reader.varint()}, Lsn{reader.varint()}, reader.varint32(), reader.signed_varint(), !reader.empty()};
+  Landmark landmark{Lsn{reader.varint()}, Lsn{reader.varint()}, reader.varint32(), reader.signed_varint(),
+                    !reader.empty() && reader.u8() != 0};
+  landmark.quiet_from =
+      Lsn{reader.empty() ? number(landmark.from) + (landmark.has_transaction() ? 1 : 0) : reader.varint()};
+  return landmark;
 }
 
 std::string Landmark::serialize() const {
@@ -56,15 +60,20 @@ std::string Landmark::serialize() const {
   put_varint(out, number(until));
   put_varint(out, xid);
   put_signed_varint(out, commit_time_us);
-  if (has_messages) out += '\1';
+  out += static_cast<char>(has_messages);
+  put_varint(out, number(quiet_from));
   return out;
 }
 
 bool Landmark::ends_at(Position position) const { return until == end_of(position); }
 
 void LandmarkTrail::add(const pgoutput::Begin& transaction) {
-  marks_.push_back(
-      {transaction.commit_lsn, {}, transaction.xid, transaction.commit_time_us, marks_.front().has_messages});
+  marks_.push_back({transaction.commit_lsn,
+                    {},
+                    transaction.xid,
+                    transaction.commit_time_us,
+                    marks_.front().has_messages,
+                    marks_.back().quiet_from});
 }
 
 Landmark LandmarkTrail::at(Position position) {

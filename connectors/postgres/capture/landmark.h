@@ -19,7 +19,9 @@ struct Landmark {
   static constexpr std::string_view note_name = "landmark";
 
   /// It knows nothing of what came before the position.
-  static Landmark blank(Position position) { return {Lsn{position.major}, Lsn{position.major}}; }
+  static Landmark blank(Position position) {
+    return {.from = Lsn{position.major}, .until = Lsn{position.major}, .quiet_from = Lsn{position.major}};
+  }
   static std::optional<Landmark> of(const Progress& progress);
   static Landmark parse(std::string_view bytes);
   std::string serialize() const;
@@ -35,6 +37,8 @@ struct Landmark {
   std::int64_t commit_time_us = 0;
   /// The stream had logical messages, and so the transactions that have nothing else.
   bool has_messages = false;
+  /// No transaction with a change of a captured table commits at or after this and before `until`.
+  Lsn quiet_from{};
 };
 
 /// Gives the landmark of each position that the stream has passed.
@@ -44,6 +48,8 @@ class LandmarkTrail {
 
   /// For every transaction that is sent, whatever its tables.
   void add(const pgoutput::Begin& transaction);
+  /// That transaction has a change of a captured table.
+  void see_change() { marks_.back().quiet_from = Lsn{number(marks_.back().from) + 1}; }
   /// Forgets what is before the position, so that must not go back.
   Landmark at(Position position);
 

@@ -15,7 +15,7 @@ Oid relation_of(const Event& event, std::span<const std::string_view> messages) 
 
 // The stream ends where the log is flushed, and only a commit flushes it at once.
 void flush_log(Connection& sql, Lsn lsn) {
-  if (sql.query("SELECT pg_current_wal_flush_lsn() >= $1", {to_string(lsn)}).flag(0, 0)) return;
+  if (sql.is_standby() || sql.query("SELECT pg_current_wal_flush_lsn() >= $1", {to_string(lsn)}).flag(0, 0)) return;
   sql.query(
       "BEGIN READ WRITE; SET LOCAL synchronous_commit = local; SELECT pg_logical_emit_message(true, 'detoast', "
       "'lookup'); COMMIT");

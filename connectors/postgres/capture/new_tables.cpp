@@ -15,14 +15,17 @@ NewTables::NewTables(Connection& sql, const CaptureOptions& options, const Captu
     : sql_(sql), options_(options), captured_(captured) {
   const auto is_pattern = [](const std::string& text) { return TablePattern(text).has_wildcard(); };
   can_appear_ = !options.exit_at_end && (options.keeps_copy || !options.settings->via_partition_root ||
-                                         std::ranges::any_of(options.tables, is_pattern));
+                                         std::ranges::any_of(options.choice.tables, is_pattern));
 }
 
 // A renamed table goes on under its old name, and one that takes a captured name goes on under that.
-bool NewTables::is_captured(Oid oid, std::string_view schema, std::string_view name) const {
-  return std::ranges::any_of(captured_, [&](const CapturedTable& table) {
-    return table.note.oid == oid || (table.identity.name == name && table.identity.schema == schema);
-  });
+std::set<Oid> NewTables::find_captured(const UserTables& tables) const {
+  std::set<Oid> oids;
+  for (const CapturedTable& table : captured_) {
+    oids.insert(table.note.oid);
+    if (const UserTable* holder = tables.find({table.identity.schema, table.identity.name})) oids.insert(holder->oid);
+  }
+  return oids;
 }
 
 void NewTables::look_for(Oid table) {
@@ -33,11 +36,9 @@ void NewTables::look_for(Oid table) {
 // A start has a table sink follow these.
 void NewTables::look_for_vanished(const UserTables& tables) {
   for (const CapturedTable& table : captured_) {
-    const auto holder =
-        std::ranges::find(tables.all(), QualifiedName{table.identity.schema, table.identity.name}, &UserTable::name);
-    const bool is_renamed = holder == tables.all().end() && seen_.contains(table.planned_oid);
-    if (is_renamed ? !options_.follows_renames : holder != tables.all().end() && holder->oid == table.planned_oid)
-      continue;
+    const UserTable* const holder = tables.find({table.identity.schema, table.identity.name});
+    const bool is_renamed = holder == nullptr && seen_.contains(table.planned_oid);
+    if (is_renamed ? !options_.follows_renames : holder != nullptr && holder->oid == table.planned_oid) continue;
     try {
       resolve_tables(sql_, options_);
     } catch (const Error& error) {
@@ -57,26 +58,27 @@ void NewTables::look() {
   const std::map<Oid, std::string> before = std::exchange(seen_, now);
   if (before == now) return;
   if (options_.keeps_copy) look_for_vanished(tables);
+  const std::set<Oid> captured = find_captured(tables);
   std::set<std::string> used;
-  for (const std::string& pattern : options_.tables) {
-    for (const UserTable* table : tables.choose(tables.select(pattern), used)) {
-      const auto& [schema, name] = table->name;
-      if ((before.contains(table->oid) && before.at(table->oid) == now[table->oid]) ||
-          is_captured(table->oid, schema, name))
-        continue;
-      const std::optional<CatalogTable> found = read_table(sql_, table->oid);
-      try {
-        if (!found) continue;
-        check_matched_table(sql_, *found, options_);
-        // The new start must not fail for another table.
-        resolve_tables(sql_, options_);
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::usage) throw;
-        log::warn_once(fmt::format("{} is left out: {}", found->label(), error.what()));
-        continue;
-      }
-      throw NewPlan(fmt::format("{} is new, and is captured from now on", found->label()));
+  std::vector<Oid> candidates;
+  for (const std::string& pattern : options_.choice.tables) {
+    const std::optional<Oid> named = tables.find_named(TablePattern(pattern));
+    for (const UserTable* table : tables.choose(named ? std::vector{*named} : tables.select(pattern), used)) {
+      const bool is_as_before = before.contains(table->oid) && before.at(table->oid) == now[table->oid];
+      if (!is_as_before && !captured.contains(table->oid)) candidates.push_back(table->oid);
     }
+  }
+  for (const PublishedTable& found : read_published_tables(sql_, candidates, options_.publication)) {
+    try {
+      check_matched_table(sql_, found, options_);
+      // The new start must not fail for another table.
+      resolve_tables(sql_, options_);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::usage) throw;
+      report_left_out(found.label(), error);
+      continue;
+    }
+    throw NewPlan(fmt::format("{} is new, and is captured from now on", found.label()));
   }
 }
 

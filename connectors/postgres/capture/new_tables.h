@@ -20,7 +20,7 @@ class NewTables {
   void look_for(Oid table);
 
  private:
-  bool is_captured(Oid oid, std::string_view schema, std::string_view name) const;
+  std::set<Oid> find_captured(const UserTables& tables) const;
   void look_for_vanished(const UserTables& tables);
 
   Connection& sql_;

@@ -11,8 +11,7 @@ CaptureOptions CaptureOptions::from(const Arguments& arguments, const CaptureSet
   const SnapshotSettings& snapshot = settings.snapshot;
   CaptureOptions options{.settings = &settings,
                          .dsn = arguments.text("source"),
-                         .tables = arguments.has("table") ? arguments.texts("table") : Names{"*.*"},
-                         .excluded_tables = arguments.texts("exclude-table"),
+                         .choice = TableChoice::of(arguments, settings),
                          .slot = arguments.text("slot"),
                          .publication = arguments.text("publication"),
                          .accept_gap = arguments.has("accept-gap"),
@@ -22,14 +21,24 @@ CaptureOptions CaptureOptions::from(const Arguments& arguments, const CaptureSet
       snapshot.mode != SnapshotSettings::Mode::never || snapshot.is_silent_on_takeover || !arguments.has("no-lookup");
   options.keeps_copy = settings.is_for_tables;
   options.follows_renames = arguments.text("schema-changes") == "all";
+  options.failover_slot = static_cast<FailoverSlot>(arguments.choice("failover-slot", {"new", "convert", "never"}));
   check_names(options.slot, options.publication);
   return options;
 }
 
-// A table sink judges each text by itself.
+// What a lagging standby has would pass for the table as it is now.
 Connection CaptureOptions::connect(Connection::Mode mode, const StopFlag& stop) const {
   Connection connection(dsn, mode, stop);
-  if (keeps_copy) connection.take_any_bytes();
+  if (!server_start.empty() && connection.server_start() != server_start)
+    throw ServerError("the address of the source leads to another server now, or that has restarted", {});
+  connection.read_any_bytes();
+  return connection;
+}
+
+Connection CaptureOptions::connect_for_questions(const StopFlag& stop) const {
+  Connection connection(dsn, Connection::Mode::sql, stop);
+  if (connection.is_standby() && !reads_standby) throw standby_error("and the slot is on the primary");
+  connection.read_any_bytes();
   return connection;
 }
 
@@ -37,7 +46,8 @@ std::shared_ptr<SourceDefinitions> CaptureOptions::open_definitions(const StopFl
   const auto is_hidden = [&rules = settings->events.columns](const std::string& table, const std::string& column) {
     return rules.hides(table, column);
   };
-  return std::make_shared<Definitions>(dsn, stop, is_hidden);
+  return std::make_shared<Definitions>([options = *this, &stop] { return options.connect_for_questions(stop); },
+                                       is_hidden);
 }
 
 bool CaptureOptions::can_scan(const CatalogTable& table) const {
@@ -46,7 +56,7 @@ bool CaptureOptions::can_scan(const CatalogTable& table) const {
 
 bool CaptureOptions::reads_column(const CatalogTable& table, const std::string& column) const {
   const ColumnShaping& shaping = settings->events.columns;
-  const auto names_it = [&](const ColumnMatcher& choice) { return choice.matches(table.label(), column); };
+  const auto names_it = [&](const ColumnMatcher& matcher) { return matcher.matches(table.label(), column); };
   return std::ranges::none_of(shaping.excluded, names_it) || std::ranges::any_of(shaping.message_key, names_it) ||
          std::ranges::count(table.row_key(), column) + std::ranges::count(table.primary_key, column) > 0;
 }

@@ -21,12 +21,17 @@ struct Origin {
   /// Why a `position` that was reached in `earlier` is no place in this log; empty if it is one.
   std::string explain_break(const Origin& earlier, Lsn position, Connection& replication) const;
 
+  /// Where this log left the timeline of `earlier`; zero if it is still on that, or never was.
+  Lsn switch_point(const Origin& earlier, Connection& replication) const;
+
   std::string system_id;
   std::uint32_t timeline = 0;
   std::string database;
   Oid publication{};
   /// How far the log went when it was identified. Not stored.
   Lsn end{};
+  /// The slot is on a standby, whose timeline can change under a running stream.
+  bool is_standby = false;
 };
 
 }  // namespace detoast::postgres

@@ -53,7 +53,60 @@ Truncate read_truncate(ByteReader& reader) {
   return truncate;
 }
 
+/// Copies a message, and converts the texts in it.
+class Conversion {
+ public:
+  Conversion(std::string_view bytes, const CodePage& page) : reader(bytes, what), page_(page) {}
+
+  char copy_tag() { return (out += reader.take(1)).back(); }
+  void copy(std::size_t size) { out += reader.take(size); }
+  unsigned copy_count() {
+    const std::string_view count = reader.take(2);
+    out += count;
+    return ByteReader(count, what).u16();
+  }
+  void convert_name() { out.append(page_.to_utf8(reader.c_string())) += '\0'; }
+
+  void convert_tuple() {
+    for (unsigned left = copy_count(); left > 0; --left) {
+      if (copy_tag() != 't') continue;
+      const std::string text = page_.to_utf8(reader.take(reader.u32()));
+      std::string size;
+      put_u64(size, text.size());
+      out.append(size, 4) += text;
+    }
+  }
+
+  ByteReader reader;
+  std::string out;
+
+ private:
+  const CodePage& page_;
+};
+
 }  // namespace
+
+std::string converted(std::string_view bytes, const CodePage& page) {
+  Conversion message(bytes, page);
+  const char tag = message.copy_tag();
+  if (tag == 'I' || tag == 'U' || tag == 'D') {
+    for (message.copy(4); !message.reader.empty(); message.convert_tuple()) message.copy_tag();
+  } else if (tag == 'R') {
+    message.copy(4);
+    message.convert_name();
+    message.convert_name();
+    message.copy(1);
+    for (unsigned left = message.copy_count(); left > 0; --left) {
+      message.copy(1);
+      message.convert_name();
+      message.copy(8);
+    }
+  } else if (tag == 'M') {
+    message.copy(9);
+    message.convert_name();
+  }
+  return std::move(message.out.append(message.reader.rest()));
+}
 
 Message parse(std::string_view bytes) {
   ByteReader reader(bytes, what);

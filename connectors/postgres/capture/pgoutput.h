@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "connectors/kit/backfill/read_rows.h"
+#include "connectors/postgres/client/code_page.h"
 #include "connectors/postgres/client/connection.h"
 #include "processor/base/bytes.h"
 #include "processor/model/event.h"
@@ -87,5 +88,8 @@ using TupleValue = RawValue;
 
 /// Replaces `values` with those of a tuple, which must have `count` of them unless it is absent.
 void read_tuple(std::string_view tuple, std::size_t count, std::vector<TupleValue>& values);
+
+/// The message with its names and values in UTF-8.
+std::string converted(std::string_view bytes, const CodePage& page);
 
 }  // namespace detoast::postgres::pgoutput

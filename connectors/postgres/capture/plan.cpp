@@ -7,8 +7,7 @@
 
 namespace detoast::postgres {
 
-PlannedTable plan_table(Connection& connection, Types& types, const CatalogTable& table,
-                        const std::string& publication) {
+PlannedTable plan_table(Connection& connection, Types& types, const PublishedTable& table) {
   PlannedTable planned{.identity = identify_table(connection.database(), table.schema, table.name),
                        .key = table.row_key()};
   planned.is_key_deferrable = table.has_deferrable_row_key();
@@ -16,7 +15,7 @@ PlannedTable plan_table(Connection& connection, Types& types, const CatalogTable
   planned.has_whole_old_rows = table.has_full_identity();
   planned.today = today_of(table, true);
   planned.values = &value_reader();
-  for (const std::string& name : read_membership(connection, table, publication).columns) {
+  for (const std::string& name : table.membership.columns) {
     const CatalogColumn& column = *table.column(name);
     planned.columns.push_back(
         describe_column(name, column.type, types.describe(connection, column.type, column.modifier), &column));

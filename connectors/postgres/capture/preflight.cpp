@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "processor/base/codes.h"
+
 namespace detoast::postgres {
 namespace {
 
@@ -33,19 +37,32 @@ void check_wal_level(Connection& connection) {
          "Run ALTER SYSTEM SET wal_level = logical, then restart Postgres");
 }
 
-void check_primary(Connection& connection) {
-  if (connection.query("SELECT pg_is_in_recovery()").flag(0, 0))
-    refuse("the source is a standby", "Point --source at the primary");
+Connection connect_for_replication(Connection& sql, const CaptureOptions& options, const StopFlag& stop) {
+  try {
+    return options.connect(Connection::Mode::replication, stop);
+  } catch (const ServerError& error) {
+    // A refused connection has no SQLSTATE, and its message may be in any language.
+    const std::string_view why = error.what();
+    const bool is_refused =
+        why.find("FATAL") != std::string_view::npos && why.find("max_wal_senders") == std::string_view::npos;
+    if (!is_refused ||
+        sql.query("SELECT rolreplication OR rolsuper FROM pg_roles WHERE rolname = session_user").flag(0, 0) ||
+        sql.server_start() != Connection(options.dsn, Connection::Mode::sql, stop).server_start()) {
+      throw;
+    }
+    throw Error(ErrorKind::usage,
+                fmt::format("the role {} lacks the REPLICATION right, or a managed service's role for that, such as "
+                            "rds_replication: {}",
+                            sql.user(), why),
+                fmt::format("Run ALTER ROLE {} REPLICATION", quote_name(sql.user())))
+        .coded(codes::login_refused);
+  }
 }
 
-void check_replication_right(Connection& connection) {
-  const Result row = connection.query(R"(
-      SELECT rolreplication OR rolsuper
-             OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'member'))
-        FROM pg_roles WHERE rolname = session_user)");
-  if (row.flag(0, 0)) return;
-  refuse(fmt::format("the role {} lacks the REPLICATION right", connection.user()),
-         fmt::format("Run ALTER ROLE {} REPLICATION", quote_name(connection.user())));
+void check_feedback(Connection& standby) {
+  if (standby.query("SHOW hot_standby_feedback").text(0, 0) == "on") return;
+  refuse("the source is a standby with hot_standby_feedback = off, so a vacuum on the primary can end the slot",
+         "Set it to on there, and give the standby a slot on the primary with primary_slot_name");
 }
 
 // In synchronous_standby_names, * stands for every replication connection.
@@ -58,8 +75,6 @@ void check_not_synchronous(Connection& connection) {
 void check_server(Connection& connection) {
   check_version(connection);
   check_wal_level(connection);
-  check_primary(connection);
-  check_replication_right(connection);
 }
 
 void check_table(const CatalogTable& table) {
@@ -73,21 +88,17 @@ void check_table(const CatalogTable& table) {
   }
 }
 
-// By number, since a migration may rename or drop a column meanwhile.
-void check_readable(Connection& connection, const CatalogTable& table, const Names& columns) {
-  const Result row = connection.query(R"(
-      SELECT has_schema_privilege(relnamespace, 'USAGE'), row_security_active(oid),
-             NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = oid AND attname = ANY ($2::name[])
-                            AND NOT has_column_privilege(oid, attnum, 'SELECT'))
-        FROM pg_class WHERE oid = $1)",
-                                      {to_string(table.oid), array_literal(columns)});
+void check_readable(const Connection& connection, const CatalogTable& table, const Names& columns) {
   const std::string cause = fmt::format("the role {} has no permission to read {}", connection.user(), table.label());
   const std::string role = quote_name(connection.user());
   const std::string grant = fmt::format("GRANT SELECT ON {} TO {}", table.sql(), role);
-  if (!row.flag(0, 0))
+  if (!table.is_reachable)
     refuse(cause, fmt::format("Run GRANT USAGE ON SCHEMA {} TO {}; {}", quote_name(table.schema), role, grant));
-  if (!row.flag(0, 2)) refuse(cause, "Run " + grant);
-  if (row.flag(0, 1)) refuse(cause + " past its row security", fmt::format("Run ALTER ROLE {} BYPASSRLS", role));
+  for (const CatalogColumn& column : table.columns) {
+    if (!column.is_readable && std::ranges::count(columns, column.name) > 0) refuse(cause, "Run " + grant);
+  }
+  if (table.has_row_security)
+    refuse(cause + " past its row security", fmt::format("Run ALTER ROLE {} BYPASSRLS", role));
 }
 
 }  // namespace detoast::postgres

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/capture/options.h"
 
 namespace detoast::postgres {
 
@@ -14,10 +14,13 @@ void check_names(const std::string& slot, const std::string& publication);
 
 void check_version(const Connection& connection);
 void check_wal_level(Connection& connection);
-void check_primary(Connection& connection);
-void check_replication_right(Connection& connection);
-/// All of those: the server can decode its log for this role.
+/// Both of those: the server can decode its log.
 void check_server(Connection& connection);
+/// Managed services grant replication through roles of their own, so only a try tells whether this role has it. `sql`
+/// is a connection of the same role.
+Connection connect_for_replication(Connection& sql, const CaptureOptions& options, const StopFlag& stop);
+/// A standby keeps the catalog rows that its slots need.
+void check_feedback(Connection& standby);
 /// The application's commits would not wait for capture.
 void check_not_synchronous(Connection& connection);
 
@@ -25,6 +28,6 @@ void check_not_synchronous(Connection& connection);
 void check_table(const CatalogTable& table);
 
 /// The role can read the table's published columns, and all of its rows.
-void check_readable(Connection& connection, const CatalogTable& table, const Names& columns);
+void check_readable(const Connection& connection, const CatalogTable& table, const Names& columns);
 
 }  // namespace detoast::postgres

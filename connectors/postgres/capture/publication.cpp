@@ -4,18 +4,26 @@
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/write_safety.h"
+#include "processor/base/codes.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 namespace {
 
+using TablePointers = std::vector<const PublishedTable*>;
+
+constexpr std::string_view slots_heading = ", for the slots";
+
 Result read_publication(Connection& connection, const std::string& name) {
   return connection.query(R"(
-      SELECT oid, pubinsert AND pubupdate AND pubdelete, obj_description(oid, 'pg_publication')
+      SELECT oid, pubinsert AND pubupdate AND pubdelete, obj_description(oid, 'pg_publication'),
+             pg_has_role(pubowner, 'USAGE')
         FROM pg_publication WHERE pubname = $1)",
                           {name});
 }
@@ -29,14 +37,13 @@ void check_operations(const std::string& name, const Result& found) {
 }
 
 /// The statement that adds the tables. Throws if we may not run it.
-std::string publishing_sql(Connection& connection, const CaptureOptions& options,
-                           const std::vector<const CatalogTable*>& tables) {
+std::string publishing_sql(Connection& connection, const CaptureOptions& options, const TablePointers& tables) {
   using Autocreate = CaptureSettings::Autocreate;
   const std::string& name = options.publication;
   const Autocreate autocreate = options.settings->autocreate;
   const bool exists = publication_exists(connection, name);
   Names oids;
-  for (const CatalogTable* table : tables) {
+  for (const PublishedTable* table : tables) {
     check_writes_survive(connection, *table, name);
     oids.push_back(to_string(table->oid));
   }
@@ -45,6 +52,12 @@ std::string publishing_sql(Connection& connection, const CaptureOptions& options
   std::string sql =
       exists ? fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quoted, list)
              : fmt::format("CREATE PUBLICATION {} FOR TABLE {} WITH (publish_via_partition_root = true)", quoted, list);
+  if (connection.is_standby()) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("the publication {} does not carry {}, and the source is a standby", name, tables.front()->label()),
+        "On the primary, run " + sql);
+  }
   if (!exists && autocreate == Autocreate::disabled) {
     throw Error(ErrorKind::usage,
                 fmt::format("the publication {} does not exist, and publication.autocreate.mode is disabled", name),
@@ -65,22 +78,6 @@ std::string publishing_sql(Connection& connection, const CaptureOptions& options
               fmt::format("It must own them and have CREATE on the database (GRANT CREATE ON DATABASE {} TO {}). Or "
                           "have their owner run {}",
                           quote_name(connection.database()), quote_name(connection.user()), sql));
-}
-
-void check_published(Connection& connection, const std::string& name, const CatalogTable& table) {
-  const Membership membership = read_membership(connection, table, name);
-  if (!membership.is_published) {
-    throw Error(ErrorKind::usage,
-                fmt::format("the publication {} carries {} only as a part of its root", name, table.label()),
-                "Give --table either the root or its partitions");
-  }
-  for (const std::string& column : table.row_key()) {
-    if (std::ranges::count(membership.columns, column) > 0) continue;
-    throw Error(ErrorKind::usage,
-                fmt::format("the publication {} leaves out {}, a key column of {}", name, column, table.label()),
-                table.column(column)->is_generated ? "It is a generated column. Give the table a key without one"
-                                                   : "Add it to the publication's column list");
-  }
 }
 
 void warn_of_later_partitions(const CatalogTable& table) {
@@ -105,12 +102,24 @@ bool try_to_publish(Connection& connection, const std::string& sql) {
 }
 
 // Only a long wait makes autovacuum give way.
-void wait_for_each(Connection& connection, const std::vector<const CatalogTable*>& tables) {
+void wait_for_each(Connection& connection, const TablePointers& tables) {
   log::info("waiting to publish a table that a migration, an index build or a vacuum has locked");
-  for (const CatalogTable* table : tables) {
+  for (const PublishedTable* table : tables) {
     connection.query(
         fmt::format("BEGIN READ WRITE; LOCK TABLE ONLY {} IN SHARE UPDATE EXCLUSIVE MODE; ROLLBACK", table->sql()));
   }
+}
+
+// By this a teardown can tell that another slot has no need of the publication.
+void note_slot(Connection& connection, const CaptureOptions& options, bool is_new) {
+  const Result found = read_publication(connection, options.publication);
+  const std::string_view comment = is_new ? our_publication_comment : found.text(0, 2);
+  Names slots = slots_in_comment(comment);
+  if (!comment.starts_with(our_publication_comment) || !found.flag(0, 3) || std::ranges::count(slots, options.slot) > 0)
+    return;
+  slots.push_back(options.slot);
+  connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}{} {}'", quote_name(options.publication),
+                               our_publication_comment, slots_heading, joined(slots, " ")));
 }
 
 }  // namespace
@@ -121,86 +130,113 @@ bool publication_exists(Connection& connection, const std::string& name) {
 
 bool is_our_publication(Connection& connection, const std::string& name) {
   const Result found = read_publication(connection, name);
-  return found.rows() > 0 && found.text(0, 2) == our_publication_comment;
+  return found.rows() > 0 && found.text(0, 2).starts_with(our_publication_comment);
 }
 
-void check_may_read(Connection& connection, const CaptureOptions& options, const CatalogTable& table) {
+Names slots_in_comment(std::string_view comment) {
+  const std::string start = std::string(our_publication_comment).append(slots_heading);
+  if (!comment.starts_with(start)) return {};
+  std::istringstream words(std::string(comment.substr(start.size())));
+  Names slots;
+  for (std::string word; words >> word;) {
+    if (word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos) slots.push_back(word);
+  }
+  return slots;
+}
+
+void check_may_read(const Connection& connection, const CaptureOptions& options, const PublishedTable& table) {
   if (!options.reads_tables) return;
-  Names columns = read_membership(connection, table, options.publication).columns;
+  Names columns = table.membership.columns;
   std::erase_if(columns, [&](const std::string& column) { return !options.reads_column(table, column); });
   check_readable(connection, table, columns);
 }
 
-void check_publishable(Connection& connection, const CaptureOptions& options, const std::vector<CatalogTable>& tables) {
+void check_published(const std::string& publication, const PublishedTable& table) {
+  const Membership& membership = table.membership;
+  if (!membership.is_published) {
+    throw Error(ErrorKind::usage,
+                fmt::format("the publication {} carries {} only as a part of its root", publication, table.label()),
+                "Give --table either the root or its partitions");
+  }
+  for (const std::string& column : table.row_key()) {
+    if (std::ranges::count(membership.columns, column) > 0) continue;
+    throw Error(ErrorKind::usage,
+                fmt::format("the publication {} leaves out {}, a key column of {}", publication, column, table.label()),
+                table.column(column)->is_generated ? "It is a generated column. Give the table a key without one"
+                                                   : "Add it to the publication's column list");
+  }
+}
+
+void check_publishable(Connection& connection, const CaptureOptions& options, std::span<const PublishedTable> tables) {
   const std::string& name = options.publication;
   check_operations(name, read_publication(connection, name));
-  std::vector<const CatalogTable*> missing;
-  for (const CatalogTable& table : tables) {
-    read_membership(connection, table, name).is_published ? check_published(connection, name, table)
-                                                          : missing.push_back(&table);
-  }
+  TablePointers missing;
+  for (const PublishedTable& table : tables)
+    table.membership.is_published ? check_published(name, table) : missing.push_back(&table);
   if (!missing.empty()) publishing_sql(connection, options, missing);
 }
 
-bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
-                           std::string_view name) {
-  const std::optional<Oid> oid = find_relation(connection, schema, name);
-  const std::optional<CatalogTable> table = oid ? read_table(connection, *oid) : std::nullopt;
-  if (table && read_membership(connection, *table, publication).is_published) {
-    warn_if_writes_fail(connection, *table, publication);
-    return false;
-  }
-  log::warn_once(
-      fmt::format("{}.{} was dropped, replaced or taken out of the publication {}. Its changes are lost until "
+void report_unpublished(const std::string& publication, const std::string& table_label) {
+  problems::report(
+      codes::not_published, table_label,
+      fmt::format("{} was dropped, replaced or taken out of the publication {}. Its changes are lost until "
                   "it is published again, which a start of capture sees to",
-                  schema, name, publication));
-  return true;
+                  table_label, publication));
 }
 
-void warn_of_failing_writes(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables) {
-  std::set<Oid> captured;
-  for (const CatalogTable& table : tables) {
-    captured.insert(table.oid);
-    warn_if_writes_fail(connection, table, name);
+void watch_publication(Connection& connection, const std::string& publication, std::span<const QualifiedName> tables) {
+  std::set<std::string> carried;
+  for (const PublishedTable& table :
+       read_published_tables(connection, find_relations(connection, tables), publication)) {
+    if (table.membership.is_published) carried.insert(table.label());
+    warn_if_writes_fail(table, publication);
   }
+  for (const auto& [schema, name] : tables) {
+    if (const std::string label = fmt::format("{}.{}", schema, name); !carried.contains(label))
+      report_unpublished(publication, label);
+  }
+}
+
+void warn_of_failing_writes(Connection& connection, const std::string& name, std::span<const PublishedTable> tables) {
+  for (const PublishedTable& table : tables) warn_if_writes_fail(table, name);
   if (!is_our_publication(connection, name)) return;
-  const Result listed = connection.query(
-      "SELECT prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1", {name});
-  for (int i = 0; i < listed.rows(); ++i) {
-    if (captured.contains(listed.oid(i, 0))) continue;
-    if (const std::optional<CatalogTable> table = read_table(connection, listed.oid(i, 0)))
-      warn_if_writes_fail(connection, *table, name);
-  }
+  const Result rows = connection.query(R"(
+      SELECT prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1
+      EXCEPT SELECT unnest($2::oid[]))",
+                                       {name, oid_list(oids_of(tables))});
+  std::vector<Oid> others(static_cast<std::size_t>(rows.rows()));
+  for (int i = 0; i < rows.rows(); ++i) others[static_cast<std::size_t>(i)] = rows.oid(i, 0);
+  for (const PublishedTable& table : read_published_tables(connection, others, name)) warn_if_writes_fail(table, name);
 }
 
-Oid prepare_publication(Connection& connection, const CaptureOptions& options,
-                        const std::vector<CatalogTable>& tables) {
+Oid prepare_publication(Connection& connection, const CaptureOptions& options, std::span<PublishedTable> tables) {
   const std::string& name = options.publication;
   bool exists = false;
-  std::vector<const CatalogTable*> missing;
+  TablePointers missing;
   for (;; missing.clear()) {
     // The caller drops the connection after an error, which rolls this back.
-    connection.query("BEGIN READ WRITE");
+    connection.query("BEGIN");
     const Result found = read_publication(connection, name);
     exists = found.rows() > 0;
     check_operations(name, found);
-    for (const CatalogTable& table : tables) {
-      if (!exists || !read_membership(connection, table, name).is_published) missing.push_back(&table);
+    for (const PublishedTable& table : tables) {
+      if (!exists || !table.membership.is_published) missing.push_back(&table);
     }
     if (missing.empty() || try_to_publish(connection, publishing_sql(connection, options, missing))) break;
     connection.query("ROLLBACK");
     wait_for_each(connection, missing);
+    read_memberships(connection, tables, name);
   }
-  if (!exists)
-    connection.query(fmt::format("COMMENT ON PUBLICATION {} IS '{}'", quote_name(name), our_publication_comment));
-  for (const CatalogTable& table : tables) {
-    check_published(connection, name, table);
+  if (!connection.is_standby()) note_slot(connection, options, !exists);
+  if (!missing.empty()) read_memberships(connection, tables, name);
+  for (const PublishedTable& table : tables) {
+    check_published(name, table);
     check_may_read(connection, options, table);
   }
   const Oid oid = read_publication(connection, name).oid(0, 0);
   connection.query("COMMIT");
   if (!exists) log::info(fmt::format("created the publication {}", name));
-  for (const CatalogTable* table : missing) warn_of_later_partitions(*table);
+  for (const PublishedTable* table : missing) warn_of_later_partitions(*table);
   return oid;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "connectors/postgres/capture/options.h"
+#include "processor/model/table_pattern.h"
 
 namespace detoast::postgres {
 
@@ -11,24 +12,28 @@ inline constexpr std::string_view our_publication_comment = "Created by detoast"
 
 /// Makes sure that a publication carries every change of the tables. It creates a missing one, and adds tables to one
 /// that it created or that a connector would add them to; any other is only checked. On an error nothing has changed.
-/// Returns the publication's OID.
-Oid prepare_publication(Connection& connection, const CaptureOptions& options, const std::vector<CatalogTable>& tables);
+/// Brings the tables' memberships up to date, and returns the publication's OID.
+Oid prepare_publication(Connection& connection, const CaptureOptions& options, std::span<PublishedTable> tables);
 /// If tables are read at all, the role can select what goes out of this one.
-void check_may_read(Connection& connection, const CaptureOptions& options, const CatalogTable& table);
+void check_may_read(const Connection& connection, const CaptureOptions& options, const PublishedTable& table);
 
 /// Throws what prepare_publication() would for these tables, but changes nothing.
-void check_publishable(Connection& connection, const CaptureOptions& options, const std::vector<CatalogTable>& tables);
+void check_publishable(Connection& connection, const CaptureOptions& options, std::span<const PublishedTable> tables);
+/// The same for one that the publication carries, without asking the server.
+void check_published(const std::string& publication, const PublishedTable& table);
 bool publication_exists(Connection& connection, const std::string& name);
 /// It exists, and a capture made it.
 bool is_our_publication(Connection& connection, const std::string& name);
+/// The slots that captures have read with a publication of ours, as its comment lists them.
+Names slots_in_comment(std::string_view comment);
 
 /// Warns of each table whose updates Postgres refuses because the publication has it: of those given, and of all that a
 /// publication of ours still lists.
-void warn_of_failing_writes(Connection& connection, const std::string& name, const std::vector<CatalogTable>& tables);
+void warn_of_failing_writes(Connection& connection, const std::string& name, std::span<const PublishedTable> tables);
 
-/// For a table that has been captured: Postgres says nothing when it stops sending its changes. Returns true if it
-/// warns of that. It also warns if the table has changed so that its updates are refused.
-bool warn_unless_published(Connection& connection, const std::string& publication, std::string_view schema,
-                           std::string_view name);
+/// For a table that has been captured: Postgres says nothing when it stops sending its changes.
+void report_unpublished(const std::string& publication, const std::string& table_label);
+/// Reports those of the tables that it does not carry, and warns of those whose updates Postgres refuses.
+void watch_publication(Connection& connection, const std::string& publication, std::span<const QualifiedName> tables);
 
 }  // namespace detoast::postgres

@@ -13,14 +13,18 @@ std::optional<ReplicationStream::Frame> ReadAhead::next(Arena& arena, std::chron
     return stream_.next(arena, wait);
   }
   ReplicationStream::Frame frame = held_.front().frame;
-  frame.message = arena.copy(held_.front().message);
+  if (std::string& message = held_.front().message; message.size() >= large_value_bytes) {
+    const auto kept = std::make_shared<std::string>(std::move(message));
+    arena.keep(kept, (frame.message = *kept).size());
+  } else {
+    frame.message = arena.copy(message);
+  }
   held_bytes_ -= sizeof(HeldFrame) + frame.message.size();
   held_.pop_front();
   return frame;
 }
 
 bool ReadAhead::hold_next(std::chrono::milliseconds wait) {
-  scratch_.clear();
   try {
     std::optional<ReplicationStream::Frame> frame = stream_.next(scratch_, wait);
     if (!frame) return false;
@@ -33,6 +37,7 @@ bool ReadAhead::hold_next(std::chrono::milliseconds wait) {
   } catch (const Error&) {
     failure_ = std::current_exception();
   }
+  scratch_.clear();
   return true;
 }
 

@@ -61,9 +61,11 @@ bool Relations::withholds_changeable_type(const Entry& entry, std::string_view n
 }
 
 Relations::Resolved Relations::find_table(const pgoutput::Relation& message, Batch& batch) {
-  for (CapturedTable& table : tables_) {
-    if (table.identity.schema == message.schema && table.identity.name == message.name) return {&table};
+  if (by_id_.empty()) {
+    for (CapturedTable& table : tables_) by_id_[table.identity.id] = &table;
   }
+  if (const auto named = by_id_.find(table_id(message.schema, message.name)); named != by_id_.end())
+    return {named->second};
   for (CapturedTable& table : tables_) {
     if (table.note.oid != message.oid) continue;
     // A renamed table goes on under its old name, unless another has taken that.
@@ -89,8 +91,8 @@ Relations::Resolved Relations::find_table(const pgoutput::Relation& message, Bat
 bool Relations::begin_seeing(std::uint32_t xid, Lsn& lsn) {
   const auto deadline = std::chrono::steady_clock::now() + visibility_patience;
   for (std::chrono::milliseconds pause{1};; pause *= 2) {
-    const Result row = catalog_.query(
-        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot(), pg_current_wal_insert_lsn()");
+    const Result row = catalog_.query(fmt::format(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot(), {}", catalog_.log_end_sql()));
     lsn = parse_lsn(row.text(0, 1));
     if (is_visible(xid, row.text(0, 0))) return true;
     if (std::chrono::steady_clock::now() + pause > deadline) return false;
@@ -140,6 +142,7 @@ void Relations::check(Entry& entry, const pgoutput::Begin& transaction, Batch& b
 TableLayout Relations::make_layout(const pgoutput::Relation& message, const std::optional<CatalogTable>& table,
                                    bool is_leaf) {
   TableLayout layout;
+  layout.may_have_bad_bytes = catalog_.has_any_bytes();
   Names flagged;
   for (const pgoutput::Relation::Column& column : message.columns) {
     layout.add_column(column.name, column.type, types_.describe(catalog_, column.type, column.modifier),

@@ -68,6 +68,7 @@ class Relations {
   CopyWatch& copies_;
   const StopFlag& stop_;
   Types types_;
+  std::map<std::string_view, CapturedTable*> by_id_;
   std::map<Oid, Entry> entries_;
   /// The entry of the last message, unless a change has come since.
   Entry* announced_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -43,8 +44,9 @@ MissingPublication::MissingPublication(const std::string& slot, const std::strin
 ReplicationStream::ReplicationStream(Connection connection, const std::string& slot, const std::string& publication,
                                      Lsn from, bool with_messages)
     : slot_(slot), publication_(publication), connection_(std::move(connection)) {
-  connection_.on_warning([this](const ServerError& warning) {
-    if (warning.is(not_in_prerequisite_state)) skip_warning_ = warning;
+  connection_.on_warning([this](const ServerError& warning, std::string_view origin) {
+    // A standby that the stream has to wait for is warned of with the same code.
+    if (warning.is(not_in_prerequisite_state) && origin != "slot.c" && origin != "walsender.c") skip_warning_ = warning;
   });
   const milliseconds timeout(
       connection_.query("SELECT setting FROM pg_settings WHERE name = 'wal_sender_timeout'").integer(0, 0));
@@ -53,6 +55,7 @@ ReplicationStream::ReplicationStream(Connection connection, const std::string& s
   for (const char c : quote_name(publication)) names.append(c == '\'' ? 2 : 1, c);
   connection_.query(fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}'{})",
                                 quote_name(slot), to_string(from), names, with_messages ? ", messages 'true'" : ""));
+  connection_.watch().become_stream();
   const milliseconds longest(1000);
   const milliseconds interval = timeout.count() > 0 ? std::clamp(timeout / 5, milliseconds(10), longest) : longest;
   heartbeat_ = std::jthread([this, interval](const std::stop_token& stop) { beat(stop, interval); });
@@ -60,6 +63,7 @@ ReplicationStream::ReplicationStream(Connection connection, const std::string& s
 
 ReplicationStream::~ReplicationStream() {
   heartbeat_ = {};
+  connection_.watch().heard();
   PGconn* connection = connection_.get();
   if (!is_open_ || PQputCopyEnd(connection, nullptr) != 1 || PQflush(connection) != 0) return;
   // In the middle of a large transaction the server sends the rest of it first, which is not worth waiting for.
@@ -71,7 +75,8 @@ ReplicationStream::~ReplicationStream() {
     if (size > 0) continue;
     copying = copying && size == 0;
     if (!copying && PQisBusy(connection) == 0) return;
-    connection_.wait_for_input(milliseconds(20));
+    pollfd input{PQsocket(connection), POLLIN, 0};
+    poll(&input, 1, 20);
     if (PQconsumeInput(connection) == 0) return;
   }
 }
@@ -113,7 +118,7 @@ std::optional<ReplicationStream::Frame> ReplicationStream::next(Arena& arena, mi
   int size = 0;
   while ((size = take_copy_data(connection_.get(), data)) == 0 && !skip_warning_) {
     lock.unlock();
-    const bool readable = connection_.wait_for_input(wait);
+    const bool readable = connection_.wait_for_input(wait, "the replication stream");
     lock.lock();
     if (!readable) return std::nullopt;
     if (PQconsumeInput(connection_.get()) == 0) break;
@@ -123,7 +128,9 @@ std::optional<ReplicationStream::Frame> ReplicationStream::next(Arena& arena, mi
   if (skip_warning_) throw MissingPublication(slot_, publication_, *skip_warning_);
   if (size <= 0) {
     is_open_ = false;
+    connection_.watch().expect("the end of the replication stream");
     const ServerError error = connection_.error_of(size == -1 ? Result(PQgetResult(connection_.get())).get() : nullptr);
+    connection_.watch().heard();
     if (error.is(undefined_object)) throw MissingPublication(slot_, publication_, error);
     throw ServerError(error);
   }
@@ -135,6 +142,11 @@ std::optional<ReplicationStream::Frame> ReplicationStream::next(Arena& arena, mi
   frame.sent_at_us = static_cast<std::int64_t>(reader.u64() + pgoutput::epoch_us);
   if (is_keepalive) {
     frame.is_urgent = reader.u8() != 0;
+  } else if (const CodePage* const page = connection_.code_page()) {
+    frame.message = arena.copy(pgoutput::converted(reader.rest(), *page));
+  } else if (reader.rest().size() >= large_value_bytes) {
+    frame.message = reader.rest();
+    arena.keep(std::move(data), frame.message.size());
   } else {
     frame.message = arena.copy(reader.rest());
   }

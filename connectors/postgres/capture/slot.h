@@ -17,6 +17,15 @@ struct Slot {
   /// The WAL after `confirmed`, and all that the server keeps for the slot.
   std::uint64_t unconfirmed_bytes = 0;
   std::uint64_t retained_bytes = 0;
+  /// Why it is lost, as Postgres 17 and later name it.
+  std::string invalidation;
+  /// Standbys keep a copy of it, or it is such a copy.
+  bool is_for_failover = false;
+  /// Its WAL sender holds changes back until a standby has them.
+  bool awaits_standby = false;
+
+  /// For one that is lost.
+  std::string why_lost(const std::string& name) const;
 };
 
 /// Nothing if there is no such slot. Throws if there is one that is not for pgoutput in this database.
@@ -26,6 +35,8 @@ std::optional<Slot> read_slot(Connection& connection, const std::string& name);
 /// `replication` connection lasts. Unless it is `patient`, it waits only as long as a killed run's server process may
 /// linger, and then throws.
 void claim_slot(Connection& replication, const std::string& name, bool patient, const StopFlag& stop);
+/// Ends the server process of a claim that this run has given up, which may never learn of that by itself.
+void end_own_claim(Connection& connection, const std::string& name, std::int64_t process);
 /// True if this connection is to the database in which that server process has claimed the slot.
 bool sees_claim(Connection& connection, const std::string& name, std::int64_t process);
 
@@ -39,6 +50,10 @@ struct NewSlot {
 /// Throws what create_slot() would if the server has no free slot.
 void check_room_for_slot(Connection& connection, const std::string& name);
 /// A temporary slot goes with its connection.
-NewSlot create_slot(Connection& replication, const std::string& name, bool temporary);
+enum class SlotKind : std::uint8_t { plain, failover, temporary };
+NewSlot create_slot(Connection& replication, const std::string& name, SlotKind kind);
+/// From Postgres 17 on, on a primary.
+bool can_fail_over(const Connection& connection);
+void make_failover_slot(Connection& replication, const std::string& name);
 
 }  // namespace detoast::postgres

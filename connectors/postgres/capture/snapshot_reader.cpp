@@ -6,13 +6,19 @@
 #include <utility>
 
 #include "connectors/postgres/capture/further_readers.h"
+#include "processor/base/codes.h"
+#include "processor/base/joined.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 namespace {
 
 // A table's first row may have to wait for a sort, and the loop must be able to commit meanwhile.
 constexpr std::chrono::milliseconds first_row_wait{100};
+
+// So many are locked by one statement. After so many a reader gives up its locks on their indexes and TOAST relations.
+constexpr std::size_t tables_at_once = 100;
 
 constexpr const char* own_search_path = "SET LOCAL search_path = ''";
 
@@ -23,8 +29,12 @@ std::string import_snapshot_sql(std::string_view name) {
 }  // namespace
 
 SnapshotReader::SnapshotReader(const CaptureOptions& options, const NewSlot& slot, Lsn stream_start,
-                               const StopFlag& stop)
-    : options_(options), stop_(stop), lsn_(slot.start), exact_from_{stream_start < slot.start ? slot.start : Lsn{}} {
+                               std::vector<Oid> tables, const StopFlag& stop)
+    : options_(options),
+      stop_(stop),
+      oids_(std::move(tables)),
+      lsn_(slot.start),
+      exact_from_{stream_start < slot.start ? slot.start : Lsn{}} {
   readers_.push_back({options.connect(Connection::Mode::sql, stop)});
   const Result row = first_connection().query(
       import_snapshot_sql(slot.snapshot) +
@@ -33,15 +43,18 @@ SnapshotReader::SnapshotReader(const CaptureOptions& options, const NewSlot& slo
   xid_ = static_cast<std::uint32_t>(row.integer(0, 1));
 }
 
-CatalogTable SnapshotReader::table_as_of_snapshot(Oid oid) {
-  std::optional<CatalogTable> table = read_table(first_connection(), oid);
-  if (!table) throw Error(ErrorKind::transient, "a table was dropped while capture was starting");
-  return std::move(*table);
+const PublishedTable& SnapshotReader::table_as_of_snapshot(Oid oid) {
+  for (PublishedTable& table :
+       read_published_tables(first_connection(), std::exchange(oids_, {}), options_.publication))
+    catalog_.try_emplace(table.oid, std::move(table));
+  const auto found = catalog_.find(oid);
+  if (found == catalog_.end()) throw Error(ErrorKind::transient, "a table was dropped while capture was starting");
+  return found->second;
 }
 
 Fingerprint SnapshotReader::fingerprint(Oid table) {
-  const CatalogTable found = table_as_of_snapshot(table);
-  return Fingerprint::of(found, read_membership(first_connection(), found, options_.publication));
+  const PublishedTable& found = table_as_of_snapshot(table);
+  return Fingerprint::of(found, found.membership);
 }
 
 void SnapshotReader::add(CapturedTable& table) {
@@ -62,15 +75,27 @@ std::string SnapshotReader::prepare_query(Connection& connection, const Part& pa
   return part.scan.select_from(connection, part.query);
 }
 
+void SnapshotReader::lock_some(std::size_t first, std::size_t count) {
+  std::vector<TableScan*> scans;
+  for (std::size_t i = first; i < first + count; ++i) scans.push_back(&parts_[i].scan);
+  if (!lock_all(first_connection(), scans))
+    throw Error(ErrorKind::transient, "a table was altered while its snapshot was starting");
+  const auto has_rows = [](const TableScan* scan) { return fmt::format("EXISTS ({})", scan->select()); };
+  const Result row = first_connection().query("SAVEPOINT looking; SELECT " + joined(scans, ", ", has_rows));
+  first_connection().query("ROLLBACK TO looking; RELEASE looking");
+  for (std::size_t i = 0; i < count; ++i) parts_[first + i].has_rows = row.flag(0, static_cast<int>(i));
+}
+
 void SnapshotReader::lock_tables() {
+  catalog_.clear();
+  for (std::size_t first = 0; first < parts_.size(); first += tables_at_once)
+    lock_some(first, std::min(tables_at_once, parts_.size() - first));
   for (Part& part : parts_) {
-    if (!part.scan.lock(first_connection()))
-      throw Error(ErrorKind::transient, "a table was altered while its snapshot was starting");
-  }
-  for (Part& part : parts_) {
-    const std::string query = part.query.empty() ? part.scan.select() : prepare_query(first_connection(), part);
-    part.has_rows = first_connection().query(fmt::format("SELECT EXISTS ({})", query)).flag(0, 0);
-    if (!part.query.empty()) first_connection().query(own_search_path);
+    if (!part.query.empty()) {
+      const std::string query = prepare_query(first_connection(), part);
+      part.has_rows = first_connection().query(fmt::format("SELECT EXISTS ({})", query)).flag(0, 0);
+      first_connection().query(own_search_path);
+    }
     unfinished_parts_with_rows_ += part.has_rows ? 1 : 0;
   }
   is_locked_ = true;
@@ -96,6 +121,8 @@ void SnapshotReader::hand_out_tables() {
     }
     const TableScan& scan = parts_[next_part_].scan;
     const std::string query = scan.select() + (scan.layout.key.empty() ? "" : " ORDER BY " + scan.key_list());
+    if (reader->tables_begun++ % tables_at_once == 0)
+      reader->connection.query(reader->tables_begun == 1 ? "SAVEPOINT reading" : "ROLLBACK TO reading");
     try {
       if (reader != readers_.begin()) reader->connection.query(query + " LIMIT 0");
     } catch (const ServerError& error) {
@@ -154,8 +181,7 @@ void SnapshotReader::add_rows(Reader& reader, Batch& batch) {
     event.capture = {.lsn = lsn_, .snapshot = SnapshotPlace::first_of_table};
   }
   for (; reader.next_row && !batch.is_full(); ++part.rows, has_rows_ = true) {
-    values_.clear();
-    copy_row(*reader.next_row, batch.arena(), values_);
+    take_row(std::move(*reader.next_row), batch.arena(), values_);
     reader.next_row.reset();
     reader.next_row = reader.connection.next_row();
     Event& event =
@@ -169,7 +195,8 @@ void SnapshotReader::add_rows(Reader& reader, Batch& batch) {
   CapturedTable& table = *part.captured;
   table.backfill.rows_read = part.rows;
   if (!reader.next_row) {
-    log::info(fmt::format("read the {} rows of {}", part.rows, scan.table.label()));
+    problems::resolve(codes::values_may_differ, table.identity.label);
+    log::info_about(table.identity.label, fmt::format("read the {} rows of {}", part.rows, scan.table.label()));
     table.note.snapshot_is_done = true;
     table.add_note(batch, {}, false);
     table.backfill.cancel();

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <list>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -21,7 +22,9 @@ class SnapshotReader {
  public:
   /// Imports the snapshot, which the slot's connection need not keep afterwards. If the stream starts before it, its
   /// values are exact only for the transactions that follow it.
-  SnapshotReader(const CaptureOptions& options, const NewSlot& slot, Lsn stream_start, const StopFlag& stop);
+  /// `tables` are all that it may be asked about.
+  SnapshotReader(const CaptureOptions& options, const NewSlot& slot, Lsn stream_start, std::vector<Oid> tables,
+                 const StopFlag& stop);
 
   /// The table's fingerprint as of the snapshot.
   Fingerprint fingerprint(Oid table);
@@ -47,11 +50,13 @@ class SnapshotReader {
     Part* part = nullptr;
     /// Read ahead, to tell a table's last row.
     std::optional<Result> next_row;
+    std::size_t tables_begun = 0;
   };
 
   Connection& first_connection() { return readers_.front().connection; }
-  CatalogTable table_as_of_snapshot(Oid oid);
+  const PublishedTable& table_as_of_snapshot(Oid oid);
   void lock_tables();
+  void lock_some(std::size_t first, std::size_t count);
   void add_readers();
   static std::string prepare_query(Connection& connection, const Part& part);
   void hand_out_tables();
@@ -63,6 +68,9 @@ class SnapshotReader {
   const StopFlag& stop_;
   /// The first holds the snapshot and the locks.
   std::list<Reader> readers_;
+  std::vector<Oid> oids_;
+  /// Read when it is first needed, and dropped once the tables are locked.
+  std::map<Oid, PublishedTable> catalog_;
   Types types_;
   Lsn lsn_;
   ReadPoint exact_from_;

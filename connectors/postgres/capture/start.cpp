@@ -4,10 +4,12 @@
 
 #include <set>
 
-#include "connectors/postgres/capture/copy_watch.h"
 #include "connectors/postgres/capture/ledger_entry.h"
+#include "connectors/postgres/capture/parked_changes.h"
 #include "connectors/postgres/capture/publication.h"
+#include "connectors/postgres/capture/reading_plan.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 namespace {
@@ -26,7 +28,7 @@ class Starter : StartParts {
     start_.origin = past_.origin;
     start_.position = past_.position.value_or(Position{});
     start_.forgets_values = past_.has_gap || past_.takes_over;
-    start_.honours_sink_position = past_.honours_sink_position;
+    start_.sink_position = past_.sink_position;
     start_.server_start = sql.query("SELECT pg_postmaster_start_time()").text(0, 0);
     start_.has_restarted =
         find_note(resume.notes, server_start_note, {}).value_or(start_.server_start) != start_.server_start;
@@ -34,17 +36,24 @@ class Starter : StartParts {
       log::info(fmt::format("taking over at the sink's position {}, with no stored values",
                             to_string(Lsn{start_.position.major})));
     }
+    if (past_.lost_until != Lsn{} && !past_.has_gap) {
+      log::info(
+          fmt::format("the source has failed over and lacks its log up to {}, which had no change of a captured table",
+                      to_string(past_.lost_until)));
+    }
   }
 
-  void publish(const std::vector<CatalogTable>& found) {
-    for (const CatalogTable& table : found) {
+  void publish(std::vector<PublishedTable>& found) {
+    oids_ = oids_of(found);
+    // The sink may have taken long since they were read.
+    read_memberships(sql, found, options.publication);
+    for (const PublishedTable& table : found) {
       const std::string id = identity_of(table).id;
       const bool was_captured =
           find_note(resume.notes, table_note_prefix, id) || find_note(resume.sink.notes, read_note_prefix, id);
-      if (was_captured && past_.position && !past_.has_gap &&
-          warn_unless_published(sql, options.publication, table.schema, table.name)) {
-        republished_.insert(id);
-      }
+      if (!was_captured || !past_.position || past_.has_gap || table.membership.is_published) continue;
+      report_unpublished(options.publication, table.label());
+      republished_.insert(id);
     }
     if (takes_over_from_connector()) find_sent_tables(found);
     // A start that is refused must not leave a publication behind.
@@ -53,31 +62,35 @@ class Starter : StartParts {
     if (!publication_exists(sql, options.publication))
       options.record_creation(ledger_entry("publication", start_.origin.system_id, sql, options.publication));
     start_.origin.publication = prepare_publication(sql, options, found);
+    for (const PublishedTable& table : found) problems::resolve(codes::not_published, table.label());
   }
 
   void prepare_slot() {
     if (past_.slot && past_.slot->is_lost) sql.query("SELECT pg_drop_replication_slot($1)", {options.slot});
     if (!past_.slot || past_.slot->is_lost) {
-      log::info(fmt::format("creating the slot {}, which waits for open transactions", options.slot));
+      log::info(fmt::format(
+          "creating the slot {}, which waits for open transactions{}", options.slot,
+          sql.is_standby() ? ", and for the primary to log them. SELECT pg_log_standby_snapshot() there hastens that"
+                           : ""));
       options.record_creation(ledger_entry("slot", start_.origin.system_id, sql, options.slot));
-      const NewSlot slot = create_slot(replication, options.slot, false);
+      const bool fails_over = can_fail_over(sql) && options.failover_slot != CaptureOptions::FailoverSlot::never;
+      const NewSlot slot = create_slot(replication, options.slot, fails_over ? SlotKind::failover : SlotKind::plain);
       start_.position = {number(slot.start), 0};
-      open_view(slot);
-    } else if (past_.skips_backlog) {
+      return open_view(slot);
+    }
+    if (!past_.slot->is_for_failover) offer_failover();
+    if (past_.skips_backlog) {
       start_.position = {number(open_temporary_view()), 0};
     } else if (!past_.position || past_.has_gap) {
       start_.position = {number(past_.slot->confirmed), 0};
     }
   }
 
-  void read_all_digests(const std::vector<CatalogTable>& found) {
-    std::vector<Oid> oids;
-    oids.reserve(found.size());
-    for (const CatalogTable& table : found) oids.push_back(table.oid);
-    if (options.keeps_copy) digests_ = read_digests(sql, oids, options.publication);
+  void read_all_digests() {
+    if (options.keeps_copy) digests_ = read_digests(sql, oids_, options.publication);
   }
 
-  void add_table(const CatalogTable& found, CapturedTables& tables) {
+  void add_table(const PublishedTable& found, CapturedTables& tables) {
     CapturedTable& table = tables.emplace_back(identity_of(found));
     const std::string& id = table.identity.id;
     TableNote& note = table.note;
@@ -90,9 +103,25 @@ class Starter : StartParts {
     const bool was_read = note.snapshot_is_done && options.sends_snapshot();
     table.planned_oid = found.oid;
     table.can_scan = options.can_scan(found);
-    const std::string drift = options.keeps_copy ? open_copy(found, table, stored.has_value()) : "";
-    plan_reading(table, drift);
-    if (was_read && options.keeps_copy && table.told_to_sink.empty() && !table.backfill.scan && note.snapshot_is_done) {
+    table.removals = removals_in(resume.notes, id);
+    table.removal_count = table.removals.size();
+    table.is_parked = options.is_parked(table.identity.label);
+    if (table.is_parked) {
+      note.snapshot_is_done = true;
+      table.backfill = {};
+      table.removals.clear();
+    } else {
+      const std::string drift = options.keeps_copy ? open_copy(found, table, stored.has_value()) : "";
+      plan_reading(table, options, past_,
+                   {.drift = drift,
+                    .was_sent_by_connector = sent_by_connector_.contains(id),
+                    .was_republished = republished_.contains(id),
+                    .has_exact_view = start_.snapshot && number(view_lsn_) == start_.position.major});
+      if (find_note(resume.notes, parked_note_prefix, id) || find_note(resume.sink.notes, parked_note_prefix, id))
+        catch_up(table);
+    }
+    if (was_read && !table.is_parked && options.keeps_copy && table.told_to_sink.empty() && !table.backfill.scan &&
+        note.snapshot_is_done) {
       log::warn_once(
           fmt::format("the rows of {} were read before this sink was in use; to copy them to it, run detoast backfill",
                       table.identity.label));
@@ -115,7 +144,9 @@ class Starter : StartParts {
     };
     for (const auto& [name, bytes] : resume.notes) {
       const std::optional<std::string_view> backfilled = Backfill::table_of(name);
-      if (backfilled ? !ids.contains(*backfilled) : is_stale(name, table_note_prefix))
+      if (backfilled
+              ? !ids.contains(*backfilled)
+              : is_stale(name, table_note_prefix) || is_stale(name.substr(0, name.find('\0')), parked_note_prefix))
         start_.stale_notes.push_back(name);
       if (!is_stale(name, table_note_prefix)) continue;
       log::warn_once(fmt::format("{} is no longer captured. The sink gets none of its changes from now on{}",
@@ -123,7 +154,8 @@ class Starter : StartParts {
                                  options.keeps_copy ? "" : ", even if it is captured again later"));
     }
     for (const auto& [name, bytes] : resume.sink.notes) {
-      if (is_stale(name, read_note_prefix) || is_stale(name, CopyNote::prefix)) start_.stale_sink_notes.push_back(name);
+      if (is_stale(name, read_note_prefix) || is_stale(name, CopyNote::prefix) || is_stale(name, parked_note_prefix))
+        start_.stale_sink_notes.push_back(name);
     }
     if (past_.has_gap) start_.stale_notes.emplace_back(Gap::note_name);
     if (past_.has_gap && !past_.sink_has_all) start_.stale_sink_notes.emplace_back(Landmark::note_name);
@@ -140,44 +172,62 @@ class Starter : StartParts {
     return identify_table(start_.origin.database, table.schema, table.name);
   }
 
+  void offer_failover() {
+    using FailoverSlot = CaptureOptions::FailoverSlot;
+    if (!can_fail_over(sql)) {
+      if (options.failover_slot == FailoverSlot::convert)
+        log::warn_once("--failover-slot convert has no effect, since it needs a primary of Postgres 17 or later");
+    } else if (options.failover_slot == FailoverSlot::convert) {
+      make_failover_slot(replication, options.slot);
+      log::info(fmt::format("made {} a failover slot", options.slot));
+    } else if (options.failover_slot == FailoverSlot::if_new && !options.has_run) {
+      log::info(
+          fmt::format("the slot {} would be lost in a failover. To have standbys keep a copy of it, start once with "
+                      "--failover-slot convert",
+                      options.slot));
+    }
+  }
+
+  void catch_up(CapturedTable& table) const {
+    const std::string& label = table.identity.label;
+    table.was_parked = true;
+    problems::resolve(codes::table_parked, label);
+    log::info_about(label, fmt::format("catching up {}, which was parked", label));
+    if (table.copy) return table.read_again(new_reading_order(true));
+    table.backfill.start_scan(false);
+    table.note.snapshot_is_done = true;
+    if (!past_.takes_over) return;
+    log::warn(
+        fmt::format("{} was parked by another process, so the sink may keep rows that were deleted meanwhile", label),
+        {codes::values_may_differ, label});
+  }
+
   bool takes_over_from_connector() const {
     return options.settings->snapshot.is_silent_on_takeover && past_.slot && !past_.position && !past_.skips_backlog &&
            !options.has_made(ledger_entry("slot", start_.origin.system_id, sql, options.slot));
   }
 
   // The ledger tells the tables that a first try has published from the connector's.
-  void find_sent_tables(const std::vector<CatalogTable>& found) {
+  void find_sent_tables(const std::vector<PublishedTable>& found) {
     log::info(fmt::format("taking over the slot {} at {}", options.slot, to_string(past_.slot->confirmed)));
-    for (const CatalogTable& table : found) {
+    for (const PublishedTable& table : found) {
       const std::string id = identity_of(table).id;
       const std::string entry = ledger_entry("table", start_.origin.system_id, sql, id);
-      if (!read_membership(sql, table, options.publication).is_published) options.record_creation(entry);
+      if (!table.membership.is_published) options.record_creation(entry);
       if (!options.has_made(entry)) sent_by_connector_.insert(id);
     }
   }
 
-  SnapshotSettings::Mode mode_of(const CapturedTable& table) const {
-    using Mode = SnapshotSettings::Mode;
-    const SnapshotSettings& snapshot = options.settings->snapshot;
-    if (sent_by_connector_.contains(table.identity.id) && table.told_to_sink != rows_are_due) return Mode::silent;
-    return snapshot.tables.empty() || snapshot.tables.matches(table.identity.label) ? snapshot.mode : Mode::never;
-  }
-
-  bool sends_again() const {
-    using Again = SnapshotSettings::Again;
-    const Again again = options.settings->snapshot.again;
-    return again == Again::at_each_start ? !options.has_run : again == Again::after_gap && past_.has_gap;
-  }
-
   /// Returns why a table sink may have other rows than the source; empty if there is no reason.
-  std::string open_copy(const CatalogTable& found, CapturedTable& table, bool is_in_state) {
+  std::string open_copy(const PublishedTable& found, CapturedTable& table, bool is_in_state) {
     const std::optional<std::string> stored = find_note(resume.sink.notes, CopyNote::prefix, table.identity.id);
     const TableDigest& digest = digests_[found.oid];
     const bool is_new = table.told_to_sink.empty();
     CopyNote& copy =
         table.copy.emplace(stored ? CopyNote::parse(*stored) : CopyNote{.announced_hash = is_new ? digest.hash : ""});
-    const DriftEvidence before = std::exchange(
-        copy.evidence, DriftEvidence::of(found, read_membership(sql, found, options.publication), digest));
+    const DriftEvidence before = std::exchange(copy.evidence, DriftEvidence::of(found, found.membership, digest));
+    if (copy.skips_before <= past_.lost_until)
+      copy.skips_before = std::min(copy.skips_before, Lsn{start_.position.major});
     if (is_new) return {};
     if (past_.has_gap && !past_.sink_has_all) return "has lost changes";
     if (!is_in_state && !past_.slot && table.told_to_sink != rows_are_due) return "was copied through an earlier slot";
@@ -185,81 +235,30 @@ class Starter : StartParts {
     return stored ? find_drift(before, copy.evidence) : "";
   }
 
-  void plan_copy(CapturedTable& table, const std::string& drift) const {
-    const std::string& told = table.told_to_sink;
-    const bool is_new_order = orders_reading(told) && !(table.backfill.scan && table.backfill.scan->order == told);
-    if (!table.can_scan) table.backfill.cancel();
-    if (is_new_order || (!table.can_scan && told == rows_are_due)) table.read_again(told);
-    if (!drift.empty()) start_reading_again(table, drift, options);
-  }
-
-  /// Leaves `snapshot_is_done` unset if the rows are to come from a snapshot, and not from a backfill or not at all.
-  void plan_reading(CapturedTable& table, const std::string& drift) const {
-    const bool has_key = table.can_scan;
-    using Mode = SnapshotSettings::Mode;
-    const SnapshotSettings& snapshot = options.settings->snapshot;
-    const Mode mode = mode_of(table);
-    // Only a snapshot can send the rows of the user's query.
-    const bool can_scan = has_key && !snapshot.queries.contains(table.identity.label);
-    Backfill& backfill = table.backfill;
-    bool& is_done = table.note.snapshot_is_done;
-    if (past_.takes_over) {
-      backfill.cancel();
-      if (table.told_to_sink == rows_are_due && can_scan) backfill.start_scan(false);
-      is_done = table.told_to_sink == rows_are_read || backfill.scan;
-      if (table.told_to_sink == rows_are_read && has_key && (mode != Mode::never || snapshot.is_silent_on_takeover))
-        backfill.start_scan(false, true);
-    }
-    const bool is_unfinished = backfill.scan && backfill.scan->is_initial;
-    if (is_unfinished && mode != Mode::initial) backfill.cancel();
-    if ((is_unfinished || !is_done) && mode == Mode::silent && has_key) backfill.start_scan(false, true);
-    // Rows may have moved unseen.
-    if (backfill.is_pending() && past_.has_gap) backfill.start_scan(false, backfill.is_silent());
-    if (mode == Mode::initial && (republished_.contains(table.identity.id) || (is_done && sends_again()))) {
-      if (can_scan) backfill.start_scan(false);
-      is_done &= can_scan || !sends_again();
-    }
-    is_done |= mode != Mode::initial;
-    if (table.copy) plan_copy(table, drift);
-
-    // A snapshot of a table that appears during a run would hold up the others.
-    const bool has_exact_view = start_.snapshot && number(view_lsn_) == start_.position.major;
-    if (!is_done && can_scan && !has_exact_view &&
-        (backfill.scan || options.keeps_copy || past_.takes_over || options.has_run)) {
-      if (!backfill.scan || backfill.scan->is_silent) backfill.start_scan(true);
-      is_done = true;
-    }
-    if (is_done && backfill.scan) {
-      log::info(fmt::format("backfilling {}{}{}", table.identity.label,
-                            backfill.scan->is_silent ? " into the state only" : "",
-                            backfill.scan->has_begun() ? " from where it stopped" : ""));
-    }
-  }
-
   void open_view(const NewSlot& slot) {
     view_lsn_ = slot.start;
-    start_.snapshot = std::make_unique<SnapshotReader>(options, slot, Lsn{start_.position.major}, stop);
+    settled_.reset();
+    start_.snapshot = std::make_unique<SnapshotReader>(options, slot, Lsn{start_.position.major}, oids_, stop);
   }
 
   Lsn open_temporary_view() {
     const std::string name = fmt::format("detoast_snapshot_{}", replication.process());
-    open_view(create_slot(replication, name, true));
+    open_view(create_slot(replication, name, SlotKind::temporary));
     replication.query("DROP_REPLICATION_SLOT " + name);
     return view_lsn_;
   }
 
   // A fingerprint from after the stream's start may hide changes that the stream has yet to pass.
-  void take_first_fingerprint(const CatalogTable& found, TableNote& note) {
-    Lsn read_at = view_lsn_;
-    if (start_.snapshot) {
-      note.fingerprint = start_.snapshot->fingerprint(found.oid);
-    } else {
-      note.fingerprint = Fingerprint::of(found, read_membership(sql, found, options.publication));
-      read_at = parse_lsn(sql.query("SELECT pg_current_wal_insert_lsn()").text(0, 0));
-    }
-    note.suspect = {.all = number(read_at) > start_.position.major &&
-                           !is_settled_before_slot(sql, found, options.publication, options.slot)};
-    note.suspect_until = read_at;
+  void take_first_fingerprint(const PublishedTable& found, TableNote& note) {
+    note.fingerprint =
+        start_.snapshot ? start_.snapshot->fingerprint(found.oid) : Fingerprint::of(found, found.membership);
+    if (!start_.snapshot && log_end_ == Lsn{})
+      log_end_ = parse_lsn(sql.query(fmt::format("SELECT {}", sql.log_end_sql())).text(0, 0));
+    note.suspect_until = start_.snapshot ? view_lsn_ : log_end_;
+    note.suspect = {};
+    if (number(note.suspect_until) <= start_.position.major) return;
+    if (!settled_) settled_ = find_settled_before_slot(sql, oids_, options.publication, options.slot);
+    note.suspect.all = !settled_->contains(found.oid);
   }
 
   const Continuity& past_;
@@ -267,7 +266,11 @@ class Starter : StartParts {
   std::set<std::string> republished_;
   /// Those of the tables whose rows a connector has sent.
   std::set<std::string> sent_by_connector_;
+  std::vector<Oid> oids_;
   std::map<Oid, TableDigest> digests_;
+  /// These two are read when they are first needed.
+  Lsn log_end_{};
+  std::optional<std::set<Oid>> settled_;
   Lsn view_lsn_{};
   CaptureStart start_;
 };
@@ -278,8 +281,8 @@ class Starter : StartParts {
 void CaptureStart::add_opening(CapturedTables& tables, Batch& batch) const {
   Arena& arena = batch.arena();
   for (CapturedTable& table : tables) {
-    table.add_note(batch, {{.all = forgets_values}}, false);
-    table.add_copy_notes(batch, false);
+    table.add_note(batch, {{.all = forgets_values || table.was_parked}}, false);
+    table.is_parked ? add_parked_notes(table, true, batch) : table.add_copy_notes(batch, false);
     if (!has_restarted || forgets_values) continue;
     // A restore or a failover may have undone what a lookup or a snapshot read beyond the position.
     batch.add(Control{.kind = Control::Kind::invalidate,
@@ -299,13 +302,13 @@ void CaptureStart::add_opening(CapturedTables& tables, Batch& batch) const {
   batch.add({Origin::note_name, bytes}, false).position = position;
 }
 
-CaptureStart start_capture(const StartParts& parts, const Continuity& continuity,
-                           const std::vector<CatalogTable>& found, CapturedTables& tables) {
+CaptureStart start_capture(const StartParts& parts, const Continuity& continuity, std::vector<PublishedTable>& found,
+                           CapturedTables& tables) {
   Starter starter(parts, continuity);
   starter.publish(found);
-  starter.read_all_digests(found);
+  starter.read_all_digests();
   starter.prepare_slot();
-  for (const CatalogTable& table : found) starter.add_table(table, tables);
+  for (const PublishedTable& table : found) starter.add_table(table, tables);
   return starter.finish(tables);
 }
 

@@ -20,7 +20,8 @@ struct CaptureStart {
   Landmark landmark;
   /// The state has missed changes, so no stored value can be trusted.
   bool forgets_values = false;
-  bool honours_sink_position = true;
+  /// As Continuity's.
+  Checkpoint sink_position;
   /// When the server started, and whether the state was last used with an earlier run of it.
   std::string server_start;
   bool has_restarted = false;
@@ -41,7 +42,7 @@ struct StartParts {
 };
 
 /// Creates the publication and the slot if need be, and fills `tables` with what is known of those that were `found`.
-CaptureStart start_capture(const StartParts& parts, const Continuity& continuity,
-                           const std::vector<CatalogTable>& found, CapturedTables& tables);
+CaptureStart start_capture(const StartParts& parts, const Continuity& continuity, std::vector<PublishedTable>& found,
+                           CapturedTables& tables);
 
 }  // namespace detoast::postgres

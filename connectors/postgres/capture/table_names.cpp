@@ -9,21 +9,24 @@
 #include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/write_safety.h"
 #include "connectors/postgres/client/table_search.h"
+#include "processor/base/codes.h"
 #include "processor/base/log.h"
+#include "processor/base/problems.h"
 
 namespace detoast::postgres {
 namespace {
 
-bool is_fit_or_warn(Connection& connection, const CatalogTable& table, const CaptureOptions& options,
+bool is_fit_or_warn(Connection& connection, const PublishedTable& table, const CaptureOptions& options,
                     std::optional<Error>& why_not) {
   try {
     check_matched_table(connection, table, options);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
     why_not = error;
-    log::warn_once(fmt::format("{} is left out: {}", table.label(), error.what()));
+    report_left_out(table.label(), error);
     return false;
   }
+  problems::resolve(codes::table_left_out, table.label());
   return true;
 }
 
@@ -51,7 +54,9 @@ void check_rules_reach(Connection& connection, const CatalogTable& table, const 
 }  // namespace
 
 Matches match_tables(Connection& connection, const UserTables& tables, const std::string& text) {
-  const std::optional<Oid> named = find_named(connection, TablePattern(text));
+  const TablePattern pattern(text);
+  std::optional<Oid> named = tables.find_named(pattern);
+  if (!named) named = find_named(connection, pattern);
   const std::vector<Oid> oids = named ? std::vector{*named} : tables.select(text);
   if (oids.empty()) {
     const bool is_pattern = text.find('*') != std::string::npos;
@@ -61,14 +66,14 @@ Matches match_tables(Connection& connection, const UserTables& tables, const std
                 "Check --table, which takes SCHEMA.TABLE, and the database in --source");
   }
   Matches matches{.is_named = named.has_value()};
-  std::vector<Oid> chosen;
-  for (const UserTable* table : tables.choose(oids, matches.used_exclusions)) chosen.push_back(table->oid);
+  for (const UserTable* table : tables.choose(oids, matches.used_exclusions)) matches.tables.push_back(table->oid);
   // The caller says what is wrong with a view or the like.
-  if (named && std::ranges::count(tables.all(), *named, &UserTable::oid) == 0) chosen = oids;
-  for (const Oid oid : chosen) {
-    if (std::optional<CatalogTable> table = read_table(connection, oid)) matches.tables.push_back(std::move(*table));
-  }
+  if (named && tables.find(*named) == nullptr) matches.tables = oids;
   return matches;
+}
+
+void report_left_out(const std::string& table_label, const Error& why) {
+  problems::report(codes::table_left_out, table_label, fmt::format("{} is left out: {}", table_label, why.what()));
 }
 
 Names unused_exclusions(const Names& excluded, const std::set<std::string>& used) {
@@ -81,40 +86,43 @@ Names unused_exclusions(const Names& excluded, const std::set<std::string>& used
 
 // A table that is published already comes to no further harm. One that appears during a run must not end it, and
 // neither must one that a connector has always gone without.
-void check_matched_table(Connection& connection, const CatalogTable& table, const CaptureOptions& options) {
+void check_matched_table(Connection& connection, const PublishedTable& table, const CaptureOptions& options) {
   check_table(table);
   try {
     check_writes_survive(connection, table, options.publication);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage || options.keeps_copy || table.leaves.empty() ||
-        !read_membership(connection, table, options.publication).is_published) {
+        !table.membership.is_published) {
       throw;
     }
   }
-  if (!options.has_run && !(options.follows_connector() && publication_exists(connection, options.publication))) return;
-  check_publishable(connection, options, {table});
+  const bool has_publication = !table.membership.evidence.empty();
+  if (!options.has_run && !((options.follows_connector() || connection.is_standby()) && has_publication)) return;
+  table.membership.is_published ? check_published(options.publication, table)
+                                : check_publishable(connection, options, {&table, 1});
   if (options.has_run) check_may_read(connection, options, table);
 }
 
-std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
-  std::vector<CatalogTable> found;
-  std::set<Oid> seen;
-  std::optional<Error> why_not;
+std::vector<PublishedTable> resolve_tables(Connection& connection, const CaptureOptions& options) {
+  std::vector<Oid> matched;
+  std::set<Oid> named;
   std::set<std::string> used_exclusions;
   const UserTables tables(connection, options);
-  for (const std::string& text : options.tables) {
+  for (const std::string& text : options.choice.tables) {
     Matches matches = match_tables(connection, tables, text);
     used_exclusions.merge(matches.used_exclusions);
-    for (CatalogTable& table : matches.tables) {
-      if (matches.is_named) check_table(table);
-      check_rules_reach(connection, table, options);
-      if (!seen.contains(table.oid) && (matches.is_named || is_fit_or_warn(connection, table, options, why_not))) {
-        seen.insert(table.oid);
-        found.push_back(std::move(table));
-      }
-    }
+    matched.insert(matched.end(), matches.tables.begin(), matches.tables.end());
+    if (matches.is_named) named.insert(matches.tables.begin(), matches.tables.end());
   }
-  for (const std::string& message : unused_exclusions(options.excluded_tables, used_exclusions))
+  std::vector<PublishedTable> found;
+  std::optional<Error> why_not;
+  for (PublishedTable& table : read_published_tables(connection, matched, options.publication)) {
+    if (named.contains(table.oid)) check_table(table);
+    check_rules_reach(connection, table, options);
+    if (named.contains(table.oid) || is_fit_or_warn(connection, table, options, why_not))
+      found.push_back(std::move(table));
+  }
+  for (const std::string& message : unused_exclusions(options.choice.excluded, used_exclusions))
     log::warn_once(message);
   if (found.empty() && why_not)
     throw Error(ErrorKind::usage, "every table is left out: " + why_not->cause(), why_not->fix());

@@ -12,7 +12,7 @@
 namespace detoast::postgres {
 
 struct Matches {
-  std::vector<CatalogTable> tables;
+  std::vector<Oid> tables;
   /// It was one relation's name, and no pattern.
   bool is_named = false;
   /// Those of the exclusions that match one of its tables.
@@ -26,10 +26,12 @@ Matches match_tables(Connection& connection, const UserTables& tables, const std
 Names unused_exclusions(const Names& excluded, const std::set<std::string>& used);
 
 /// Throws ErrorKind::usage if a table that only matches a pattern is to be left out.
-void check_matched_table(Connection& connection, const CatalogTable& table, const CaptureOptions& options);
+void check_matched_table(Connection& connection, const PublishedTable& table, const CaptureOptions& options);
+
+void report_left_out(const std::string& table_label, const Error& why);
 
 /// The tables to capture. One that was named must be fit for it; one that only matches a pattern is left out with a
 /// warning if it is not.
-std::vector<CatalogTable> resolve_tables(Connection& connection, const CaptureOptions& options);
+std::vector<PublishedTable> resolve_tables(Connection& connection, const CaptureOptions& options);
 
 }  // namespace detoast::postgres

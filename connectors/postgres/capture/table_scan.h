@@ -13,9 +13,10 @@ namespace detoast::postgres {
 struct TableScan {
   TableScan(Connection& connection, Types& types, CatalogTable found, const TableIdentity& identity,
             const CaptureOptions& options);
+  TableScan(Connection& connection, Types& types, PublishedTable found, const TableIdentity& identity,
+            const CaptureOptions& options);
 
-  /// Keeps the table from being altered. Returns false if that has happened since the transaction's snapshot, which
-  /// may also have spoilt the transaction.
+  /// As lock_all().
   bool lock(Connection& connection);
 
   /// A query of all columns, with NULL for those that are not to be read, to which more conditions can be added with
@@ -39,12 +40,19 @@ struct TableScan {
   Names read_columns;
   /// Known once it is locked.
   bool has_nothing_out_of_line = false;
+
+ private:
+  void lay_out(Connection& connection, Types& types, const TableIdentity& identity, const CaptureOptions& options);
 };
+
+/// Keeps the tables from being altered. Returns false if that has happened to one since the transaction's snapshot,
+/// which may also have spoilt the transaction.
+bool lock_all(Connection& connection, std::span<TableScan* const> scans);
 
 /// Changes when a key's text may come to mean another row, or another place in the key's order.
 std::string key_signature(const CatalogTable& table);
 
-/// Appends the values of a result's one row, with their bytes in `arena`.
-void copy_row(const Result& row, Arena& arena, std::vector<pgoutput::TupleValue>& values);
+/// Replaces `values` with those of a result's one row, whose bytes then live as long as `arena`'s.
+void take_row(Result row, Arena& arena, std::vector<pgoutput::TupleValue>& values);
 
 }  // namespace detoast::postgres

@@ -9,7 +9,7 @@
 #include <set>
 #include <string>
 
-#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/membership.h"
 #include "processor/model/column_set.h"
 #include "processor/model/position.h"
 

@@ -12,8 +12,8 @@ namespace {
 bool goes_by_partition(Connection& connection, const CaptureOptions& options) {
   if (!options.follows_connector()) return !options.settings->via_partition_root;
   const Result row = connection.query(
-      "SELECT pubviaroot FROM pg_publication WHERE pubname = $1 AND obj_description(oid, 'pg_publication') IS DISTINCT "
-      "FROM $2",
+      "SELECT pubviaroot FROM pg_publication WHERE pubname = $1 AND "
+      "starts_with(obj_description(oid, 'pg_publication'), $2) IS NOT TRUE",
       {options.publication, std::string(our_publication_comment)});
   return !(row.rows() > 0 ? row.flag(0, 0) : options.settings->via_partition_root);
 }
@@ -40,9 +40,30 @@ UserTables::UserTables(Connection& connection, const CaptureOptions& options)
                     rows.string(i, 5),
                     rows.flag(i, 6),
                     rows.flag(i, 7)});
-    if (!rows.is_null(i, 3)) parents_[rows.oid(i, 0)] = rows.oid(i, 3);
+    const UserTable& table = all_.back();
+    by_oid_[table.oid] = by_name_[{table.name.schema, table.name.name}] = all_.size() - 1;
+    if (rows.is_null(i, 3)) continue;
+    parents_[table.oid] = table.parent;
+    partitions_.emplace(table.parent, table.oid);
   }
   if (options.keeps_copy) find_split_roots();
+  for (const std::string& pattern : options.choice.excluded) {
+    const std::vector<Oid> selected = select(pattern);
+    exclusions_.emplace_back(selected.begin(), selected.end());
+  }
+}
+
+const UserTable* UserTables::find(Oid oid) const { return by_oid_.contains(oid) ? &all_[by_oid_.at(oid)] : nullptr; }
+
+const UserTable* UserTables::find(const QualifiedName& name) const {
+  const auto found = by_name_.find({name.schema, name.name});
+  return found == by_name_.end() ? nullptr : &all_[found->second];
+}
+
+std::optional<Oid> UserTables::find_named(const TablePattern& pattern) const {
+  const std::vector<QualifiedName> readings = pattern.readings(home_schema);
+  const UserTable* const table = readings.empty() ? nullptr : find(readings.front());
+  return table != nullptr ? std::optional(table->oid) : std::nullopt;
 }
 
 Oid UserTables::root_of(Oid oid) const {
@@ -86,24 +107,29 @@ bool UserTables::is_within(const UserTable& table, const std::set<Oid>& oids) co
 }
 
 std::vector<const UserTable*> UserTables::choose(const std::vector<Oid>& matched, std::set<std::string>& used) const {
-  const std::set<Oid> oids(matched.begin(), matched.end());
-  const CaptureSettings& settings = *options_.settings;
-  std::vector<const UserTable*> chosen;
-  for (const UserTable& table : all_) {
-    const auto& [schema, name] = table.name;
-    if ((table.holds_rows || !is_by_partition(table)) && is_within(table, oids) && settings.schemas.passes(schema) &&
-        settings.tables.passes(schema + '.' + name)) {
-      chosen.push_back(&table);
-    }
+  std::set<std::size_t> places;
+  for (std::vector<Oid> left = matched; !left.empty();) {
+    const Oid oid = left.back();
+    left.pop_back();
+    if (find(oid) == nullptr || !places.insert(by_oid_.at(oid)).second || !is_by_partition(*find(oid))) continue;
+    for (auto [at, end] = partitions_.equal_range(oid); at != end; ++at) left.push_back(at->second);
   }
-  const std::vector<const UserTable*> before_exclusions = chosen;
-  for (const std::string& pattern : options_.excluded_tables) {
-    const std::vector<Oid> selected = select(pattern);
-    const auto is_excluded = [&, left_out = std::set<Oid>(selected.begin(), selected.end())](const UserTable* table) {
-      return is_within(*table, left_out);
-    };
-    if (std::ranges::any_of(before_exclusions, is_excluded)) used.insert(pattern);
-    std::erase_if(chosen, is_excluded);
+  const TableChoice& choice = options_.choice;
+  std::vector<const UserTable*> chosen;
+  for (const std::size_t place : places) {
+    const UserTable& table = all_[place];
+    const auto& [schema, name] = table.name;
+    if ((!table.holds_rows && is_by_partition(table)) || !choice.schema_filter.passes(schema) ||
+        !choice.table_filter.passes(schema + '.' + name)) {
+      continue;
+    }
+    bool is_excluded = false;
+    for (std::size_t i = 0; i < exclusions_.size(); ++i) {
+      if (!is_within(table, exclusions_[i])) continue;
+      is_excluded = true;
+      used.insert(choice.excluded[i]);
+    }
+    if (!is_excluded) chosen.push_back(&table);
   }
   return chosen;
 }

@@ -29,6 +29,12 @@ class UserTables {
 
   const std::vector<UserTable>& all() const { return all_; }
 
+  /// Null if it is none of them.
+  const UserTable* find(Oid oid) const;
+  const UserTable* find(const QualifiedName& name) const;
+  /// The one that has the first of the pattern's readings as its name.
+  std::optional<Oid> find_named(const TablePattern& pattern) const;
+
   /// Those that a pattern matches. Partitions are among them only if they go out by themselves.
   std::vector<Oid> select(const std::string& pattern) const;
   /// The tables that go out for these: partitions in place of their root if that is so, less those that are excluded.
@@ -43,7 +49,13 @@ class UserTables {
 
   const CaptureOptions& options_;
   std::vector<UserTable> all_;
+  /// Indexes into that.
+  std::map<Oid, std::size_t> by_oid_;
+  std::map<std::pair<std::string, std::string>, std::size_t> by_name_;
+  /// For each pattern of the exclusions, the tables that it matches.
+  std::vector<std::set<Oid>> exclusions_;
   std::map<Oid, Oid> parents_;
+  std::multimap<Oid, Oid> partitions_;
   /// Partitions go out under their own names, and not with their root.
   bool is_by_partition_;
   /// The roots for which that is so anyway.

@@ -90,22 +90,22 @@ void check_identity(const CatalogTable& table) {
     refuse_table({table.label() + " has no replica identity", "Give it a primary key that is not deferrable"});
 }
 
-void check_writes_survive(Connection& connection, const CatalogTable& table, const std::string& publication) {
+void check_writes_survive(Connection& connection, const PublishedTable& table, const std::string& publication) {
   check_identity(table);
   if (!find_generated_once_published(table, false)) return;
   // A table with no partition counts as published in any publication.
-  if (!table.leaves.empty() && read_membership(connection, table, publication).is_published) return;
+  if (!table.leaves.empty() && table.membership.is_published) return;
   if (const auto fault = find_generated_once_published(table, publishes_stored_columns(connection, publication)))
     refuse_table(*fault);
 }
 
-void check_writes_work(Connection& connection, const CatalogTable& table, const std::string& publication) {
+void check_writes_work(const PublishedTable& table, const std::string& publication) {
   std::optional<Fault> fault = find_missing_identity(table);
   if (!fault && !find_generated(table, false)) return;
-  const Membership membership = read_membership(connection, table, publication);
+  const Membership& membership = table.membership;
   if (!membership.is_published) return;
   // A column list publishes the generated columns that it names.
-  CatalogTable unpublished = table;
+  PublishedTable unpublished = table;
   std::erase_if(unpublished.columns,
                 [&](const CatalogColumn& column) { return std::ranges::count(membership.columns, column.name) > 0; });
   if (!fault) fault = find_generated(unpublished, false);
@@ -117,14 +117,11 @@ void check_writes_work(Connection& connection, const CatalogTable& table, const 
               fmt::format("{}. Or stop capturing {}, and take it out of the publication", fault->fix, table.label()));
 }
 
-void warn_if_writes_fail(Connection& connection, const CatalogTable& table, const std::string& publication) {
+void warn_if_writes_fail(const PublishedTable& table, const std::string& publication) {
   try {
-    check_writes_work(connection, table, publication);
-  } catch (const ServerError&) {
-    throw;
+    check_writes_work(table, publication);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::usage) throw;
-    log::warn_once(error.what());
+    log::warn_once(error.what(), {error.code(), table.label()});
   }
 }
 

@@ -8,7 +8,7 @@
 namespace detoast::postgres {
 namespace {
 
-void check_rules(const DecoderOptions& options, const std::vector<CatalogTable>& found, Findings& findings) {
+void check_rules(const DecoderOptions& options, const std::vector<PublishedTable>& found, Findings& findings) {
   const DebeziumConfig* const connector = options.connector.get();
   std::vector<KnownTable> tables;
   tables.reserve(found.size());
@@ -31,7 +31,7 @@ void fail_unreliable_key(const std::string& subject, const CatalogTable& table, 
 
 }  // namespace
 
-void CheckedTables::add(CatalogTable table, PlannedTable planned) {
+void CheckedTables::add(PublishedTable table, PlannedTable planned) {
   tables_.push_back(std::move(table));
   plan_.tables.push_back(std::move(planned));
 }

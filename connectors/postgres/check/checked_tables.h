@@ -1,7 +1,7 @@
 #pragma once
 
 #include "connectors/kit/source_type.h"
-#include "connectors/postgres/client/catalog.h"
+#include "connectors/postgres/client/membership.h"
 
 namespace detoast::postgres {
 
@@ -11,9 +11,10 @@ class CheckedTables final : public CheckedSource {
   /// The options must outlive this.
   explicit CheckedTables(const DecoderOptions& options) : options_(options) {}
 
-  void add(CatalogTable table, PlannedTable planned);
+  void add(PublishedTable table, PlannedTable planned);
+  void name_pipeline(std::string pipeline) { plan_.pipeline = std::move(pipeline); }
   void give_definitions(std::shared_ptr<SourceDefinitions> definitions) { plan_.definitions = std::move(definitions); }
-  const std::vector<CatalogTable>& tables() const { return tables_; }
+  const std::vector<PublishedTable>& tables() const { return tables_; }
   /// Compares them with the connector's keys, and with the options that name columns.
   void compare_with_options(Findings& findings) const;
 
@@ -23,7 +24,7 @@ class CheckedTables final : public CheckedSource {
 
  private:
   const DecoderOptions& options_;
-  std::vector<CatalogTable> tables_;
+  std::vector<PublishedTable> tables_;
   CapturePlan plan_;
 };
 

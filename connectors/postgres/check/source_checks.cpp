@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "connectors/postgres/capture/origin.h"
 #include "connectors/postgres/capture/plan.h"
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/publication.h"
@@ -13,6 +14,7 @@
 #include "connectors/postgres/capture/write_safety.h"
 #include "connectors/postgres/check/checked_tables.h"
 #include "connectors/postgres/check/exposure.h"
+#include "connectors/postgres/client/lazy_connection.h"
 #include "processor/base/joined.h"
 #include "processor/base/report.h"
 
@@ -20,6 +22,29 @@ namespace detoast::postgres {
 namespace {
 
 using Level = Finding::Level;
+
+// WAL senders that have no database serve standbys.
+void check_failover(Connection& sql, const CaptureOptions& capture, const std::optional<Slot>& slot,
+                    Findings& findings) {
+  using FailoverSlot = CaptureOptions::FailoverSlot;
+  const Result row = sql.query(R"(
+      SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical')
+             OR EXISTS (SELECT FROM pg_stat_replication JOIN pg_stat_activity USING (pid) WHERE datname IS NULL),
+             current_setting('synchronized_standby_slots', true))");
+  if (!row.flag(0, 0) || capture.failover_slot == FailoverSlot::never) return;
+  if (!can_fail_over(sql)) {
+    findings.warn("source", "it has a standby, and before Postgres 17 a failover loses the slot",
+                  "After one, start capture with --accept-gap. Or upgrade Postgres");
+  } else if (slot && !slot->is_for_failover && capture.failover_slot != FailoverSlot::convert) {
+    findings.warn("source", fmt::format("it has a standby, and a failover would lose the slot {}", capture.slot),
+                  "Start capture once with --failover-slot convert");
+  } else if (row.text(0, 1).empty()) {
+    findings.warn("source", "capture can get ahead of the standby, and a failover is then a gap",
+                  "Name the standby's slot in synchronized_standby_slots");
+  } else {
+    findings.pass("source", "the slot can follow a failover, if the standby has sync_replication_slots on");
+  }
+}
 
 void check_slots(Connection& sql, const CaptureOptions& capture, Level level, Findings& findings) {
   const std::string& name = capture.slot;
@@ -29,7 +54,7 @@ void check_slots(Connection& sql, const CaptureOptions& capture, Level level, Fi
              current_setting('max_slot_wal_keep_size'))");
   const std::optional<Slot> slot = read_slot(sql, name);
   if (slot && slot->is_lost) {
-    findings.fail("source", fmt::format("the slot {} has lost its WAL", name),
+    findings.fail("source", slot->why_lost(name),
                   "Start capture once with --accept-gap. Then run detoast backfill, unless the sink is a database");
   } else if (slot && capture.follows_connector()) {
     findings.pass("source", fmt::format("capture goes on from the connector's slot {}, which holds {} of WAL{}", name,
@@ -45,6 +70,12 @@ void check_slots(Connection& sql, const CaptureOptions& capture, Level level, Fi
     findings.pass("source",
                   fmt::format("the slot {} is being read, and holds {} of WAL", name, size_text(slot->retained_bytes)));
   }
+  if (slot && slot->is_for_failover && sql.is_standby()) {
+    findings.fail("source",
+                  fmt::format("the slot {} is a copy of the primary's, which can be read only after a promotion", name),
+                  "Point --source at the primary");
+  }
+  if (!sql.is_standby()) check_failover(sql, capture, slot, findings);
   const auto need = [&](std::int64_t free, bool has_one, const char* what, const char* setting) {
     if (free > 0 || has_one) return findings.pass("source", fmt::format("{} free {}", free, what));
     findings.all.push_back({level, "source", fmt::format("no {} are free", what),
@@ -88,15 +119,15 @@ bool is_captured(const CatalogTable& table, const DebeziumConfig* connector) {
 
 /// Returns false if it cannot be captured. Only a table that was named, or whose updates are refused already, makes
 /// that a failure.
-bool check_table(Connection& sql, const CatalogTable& table, Level level, const Arguments& arguments,
+bool check_table(Connection& sql, const PublishedTable& table, Level level, const Arguments& arguments,
                  const CaptureOptions& capture, const DecoderOptions& options, Findings& findings) {
   const std::string subject = table.label();
   const std::string& publication = capture.publication;
   // Its inserts go on as they do for the connector.
   if (capture.follows_connector() &&
-      !findings.attempt(subject, {}, [&] { check_writes_work(sql, table, publication); }, Level::warn))
+      !findings.attempt(subject, {}, [&] { check_writes_work(table, publication); }, Level::warn))
     return true;
-  const bool is_fit = findings.attempt(subject, {}, [&] { check_writes_work(sql, table, publication); }) &&
+  const bool is_fit = findings.attempt(subject, {}, [&] { check_writes_work(table, publication); }) &&
                       findings.attempt(
                           subject, {},
                           [&] {
@@ -128,40 +159,47 @@ bool check_table(Connection& sql, const CatalogTable& table, Level level, const 
 
 std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const DecoderOptions& options,
                                             const CaptureSettings& settings, const StopFlag& stop, Findings& findings) {
-  const CaptureOptions capture = CaptureOptions::from(arguments, settings);
+  CaptureOptions capture = CaptureOptions::from(arguments, settings);
   std::optional<Connection> sql;
   const bool is_reached = findings.attempt("source", {}, [&] {
     sql.emplace(arguments.text("source"), Connection::Mode::sql, stop)
         .query("SET default_transaction_read_only = on; SET lock_timeout = '2s'; SET statement_timeout = '30s'");
     check_version(*sql);
-    check_primary(*sql);
-    findings.pass("source",
-                  fmt::format("Postgres {} is a primary, and lets {} in", sql->version() / 10000, sql->user()));
+    const bool needs_primary = sql->version() < 160000 || (is_for_relay(arguments) && !capture.follows_connector());
+    if (sql->is_standby() && needs_primary)
+      throw standby_error("which only capture can read, and that from Postgres 16 on");
+    findings.pass("source", fmt::format("Postgres {} is a {}, and lets {} in", sql->version() / 10000,
+                                        sql->is_standby() ? "standby" : "primary", sql->user()));
   });
   if (!is_reached) return nullptr;
   findings.attempt("source", "wal_level is logical", [&] { check_wal_level(*sql); });
   const Level for_capture = is_for_relay(arguments) ? Level::warn : Level::fail;
-  findings.attempt("source", "the role may replicate", [&] { check_replication_right(*sql); }, for_capture);
-  findings.attempt("source", {}, [&] { check_not_synchronous(*sql); }, Level::warn);
+  auto checked = std::make_unique<CheckedTables>(options);
+  const auto replicate = [&] {
+    Connection replication = connect_for_replication(*sql, capture, stop);
+    checked->name_pipeline(Origin::identify(replication).system_id + '.' + capture.slot);
+  };
+  findings.attempt("source", "the role may replicate", replicate, for_capture);
+  findings.attempt(
+      "source", {}, [&] { sql->is_standby() ? check_feedback(*sql) : check_not_synchronous(*sql); }, Level::warn);
   findings.attempt("source", {}, [&] { check_slots(*sql, capture, for_capture, findings); });
 
-  auto checked = std::make_unique<CheckedTables>(options);
   Types types;
   std::set<Oid> seen;
   std::set<std::string> used_exclusions;
   const UserTables tables(*sql, capture);
-  for (const std::string& name : capture.tables) {
+  for (const std::string& name : capture.choice.tables) {
     Matches matches;
     findings.attempt(
         "source", {}, [&] { matches = match_tables(*sql, tables, name); },
         arguments.has("table") ? Level::fail : Level::warn);
     used_exclusions.merge(matches.used_exclusions);
-    for (const CatalogTable& table : matches.tables) {
+    for (const PublishedTable& table : read_published_tables(*sql, matches.tables, capture.publication)) {
       if (!seen.insert(table.oid).second || (!matches.is_named && !is_captured(table, options.connector.get())) ||
           !check_table(*sql, table, matches.is_named ? Level::fail : Level::warn, arguments, capture, options,
                        findings))
         continue;
-      checked->add(table, plan_table(*sql, types, table, arguments.text("publication")));
+      checked->add(table, plan_table(*sql, types, table));
     }
   }
   for (std::string& message : unused_exclusions(arguments.texts("exclude-table"), used_exclusions))
@@ -172,6 +210,7 @@ std::unique_ptr<CheckedSource> check_source(const Arguments& arguments, const De
       arguments.has("table") || capture.follows_connector() ? for_capture : Level::warn);
   checked->compare_with_options(findings);
   if (!capture.keeps_copy) return checked;
+  capture.reads_standby = sql->is_standby();
   checked->give_definitions(capture.open_definitions(stop));
   for (const Caveat& caveat : copy_caveats(checked->plan())) findings.warn("sink", caveat.problem, caveat.fix);
   return checked;

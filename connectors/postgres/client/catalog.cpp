@@ -1,11 +1,9 @@
 #include "connectors/postgres/client/catalog.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
-#include "connectors/postgres/client/text_cursor.h"
+#include "processor/base/joined.h"
 
 namespace detoast::postgres {
 namespace {
@@ -14,88 +12,112 @@ bool covers(const Names& names, const Names& part) {
   return std::ranges::all_of(part, [&](const std::string& name) { return std::ranges::count(names, name) > 0; });
 }
 
-// The table comes first. pg_partition_tree() would not obey the transaction's snapshot.
-std::vector<CatalogRelation> read_tree(Connection& connection, Oid oid) {
+/// A table, and then its partitions at every depth.
+using Tree = std::vector<CatalogRelation>;
+using TablesByOid = std::map<Oid, CatalogTable>;
+
+// pg_partition_tree() would not obey the transaction's snapshot.
+std::map<Oid, Tree> read_trees(Connection& connection, const std::string& roots) {
   const Result rows = connection.query(R"(
-      WITH RECURSIVE tree(oid, depth) AS (
-        SELECT $1::oid, 0
+      WITH RECURSIVE tree(root, oid, depth, is_parent) AS (
+        SELECT oid, oid, 0, relkind = 'p' FROM pg_class WHERE oid = ANY ($1::oid[])
         UNION ALL
-        SELECT i.inhrelid, depth + 1
-          FROM tree JOIN pg_class p ON p.oid = tree.oid AND p.relkind = 'p' JOIN pg_inherits i ON i.inhparent = p.oid)
-      SELECT c.oid, n.nspname, c.relname, c.relkind, c.relreplident, c.relpersistence = 'p', c.reltoastrelid,
-             c.relfilenode, i.xmin, i.xmin = t.xmin AND depth = 1,
-             greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid))
-        FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
-             LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition LEFT JOIN pg_type t ON t.oid = c.reltype
-       ORDER BY depth, c.oid)",
-                                       {to_string(oid)});
-  std::vector<CatalogRelation> tree;
-  tree.reserve(static_cast<std::size_t>(rows.rows()));
+        SELECT root, inhrelid, depth + 1, (SELECT relkind = 'p' FROM pg_class WHERE oid = inhrelid)
+          FROM tree, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = tree.oid AND is_parent OFFSET 0) i)
+      SELECT oid, c.*, root FROM tree, LATERAL (
+               SELECT n.nspname, c.relname, c.relkind, c.relreplident, c.relpersistence = 'p', c.reltoastrelid,
+                      c.relfilenode, i.xmin, i.xmin = t.xmin AND depth = 1,
+                      greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)),
+                      has_schema_privilege(n.oid, 'USAGE'), row_security_active(c.oid)
+                 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                      LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition
+                      LEFT JOIN pg_type t ON t.oid = c.reltype
+                WHERE c.oid = tree.oid OFFSET 0) c
+       ORDER BY depth, oid)",
+                                       {roots});
+  std::map<Oid, Tree> trees;
   for (int i = 0; i < rows.rows(); ++i) {
-    tree.push_back({rows.oid(i, 0), rows.string(i, 1), rows.string(i, 2), rows.text(i, 3)[0], rows.text(i, 4)[0],
-                    rows.flag(i, 5), rows.oid(i, 6), rows.oid(i, 7), rows.string(i, 8), rows.flag(i, 9),
-                    static_cast<std::uint64_t>(rows.integer(i, 10))});
+    trees[rows.oid(i, 13)].push_back(
+        {rows.oid(i, 0), rows.string(i, 1), rows.string(i, 2), rows.text(i, 3)[0], rows.text(i, 4)[0], rows.flag(i, 5),
+         rows.oid(i, 6), rows.oid(i, 7), rows.string(i, 8), rows.flag(i, 9),
+         static_cast<std::uint64_t>(rows.integer(i, 10)), rows.flag(i, 11), rows.flag(i, 12)});
   }
-  return tree;
+  return trees;
 }
 
-void read_keys(Connection& connection, std::vector<CatalogRelation>& tree) {
+void read_keys(Connection& connection, std::map<Oid, Tree>& trees) {
+  std::multimap<Oid, CatalogRelation*> by_oid;
+  std::vector<Oid> oids;
+  for (auto& [root, tree] : trees) {
+    for (CatalogRelation& relation : tree) by_oid.emplace(oids.emplace_back(relation.oid), &relation);
+  }
   const Result rows = connection.query(R"(
-      SELECT i.indrelid, a.attname, i.indisprimary, i.indimmediate, i.indisreplident
-        FROM pg_index i CROSS JOIN unnest(i.indkey::int2[]) WITH ORDINALITY k(attnum, n)
-             JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
-       WHERE i.indrelid = ANY ($1::oid[]) AND (i.indisprimary OR i.indisreplident) AND i.indisvalid
-             AND k.n <= i.indnkeyatts
-       ORDER BY i.indexrelid, k.n)",
-                                       {oid_array(tree)});
-  std::map<Oid, CatalogRelation*> by_oid;
-  for (CatalogRelation& relation : tree) by_oid[relation.oid] = &relation;
+      SELECT indrelid, (SELECT attname FROM pg_attribute WHERE attrelid = indrelid AND attnum = k.number), indisprimary,
+             indimmediate, indisreplident
+        FROM pg_index, unnest(indkey::int2[]) WITH ORDINALITY k(number, n)
+       WHERE indrelid = ANY ($1::oid[]) AND (indisprimary OR indisreplident) AND indisvalid AND k.n <= indnkeyatts
+       ORDER BY indexrelid, k.n)",
+                                       {oid_list(oids)});
   for (int i = 0; i < rows.rows(); ++i) {
-    CatalogRelation& relation = *by_oid.at(rows.oid(i, 0));
-    if (rows.flag(i, 2)) relation.primary_key.push_back(rows.string(i, 1));
-    relation.has_deferrable_key |= rows.flag(i, 2) && !rows.flag(i, 3);
-    // A deferrable primary key is no replica identity.
-    if (relation.identity == 'd' ? rows.flag(i, 2) && rows.flag(i, 3) : relation.identity == 'i' && rows.flag(i, 4)) {
-      relation.identity_key.push_back(rows.string(i, 1));
+    for (auto [at, end] = by_oid.equal_range(rows.oid(i, 0)); at != end; ++at) {
+      CatalogRelation& relation = *at->second;
+      if (rows.flag(i, 2)) relation.primary_key.push_back(rows.string(i, 1));
+      relation.has_deferrable_key |= rows.flag(i, 2) && !rows.flag(i, 3);
+      // A deferrable primary key is no replica identity.
+      if (relation.identity == 'd' ? rows.flag(i, 2) && rows.flag(i, 3) : relation.identity == 'i' && rows.flag(i, 4))
+        relation.identity_key.push_back(rows.string(i, 1));
     }
   }
 }
 
 // OIDs below 16384 are built in.
-void read_type_evidence(Connection& connection, CatalogTable& table) {
+void read_type_evidence(Connection& connection, const std::vector<Oid>& oids, TablesByOid& tables) {
   const Result rows = connection.query(R"(
-      WITH RECURSIVE inside(attnum, type) AS (
-        SELECT attnum, atttypid FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND attlen = -1
+      WITH RECURSIVE inside(root, attnum, type) AS (
+        SELECT attrelid, attnum, atttypid FROM pg_attribute
+         WHERE attrelid = ANY ($1::oid[]) AND attnum > 0 AND attlen = -1 AND atttypid >= 16384
         UNION
-        SELECT inside.attnum, part FROM inside JOIN pg_type t ON t.oid = type AND type >= 16384, LATERAL (
+        SELECT root, inside.attnum, part FROM inside JOIN pg_type t ON t.oid = type AND type >= 16384, LATERAL (
                  VALUES (t.typelem), (t.typbasetype)
                  UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)
                  UNION ALL SELECT atttypid FROM pg_attribute a WHERE attrelid = t.typrelid AND a.attnum > 0) p(part))
-      SELECT attnum, encode(sha256(textsend(string_agg(fact, ' ' ORDER BY fact))), 'hex')
+      SELECT root, attnum, encode(sha256(textsend(string_agg(fact, ' ' ORDER BY fact))), 'hex')
         FROM inside JOIN pg_type t ON t.oid = type, LATERAL (
                SELECT concat(oid, '@', xmin) FROM pg_enum WHERE enumtypid = t.oid
                UNION ALL SELECT concat(attrelid, '.', a.attnum, ':', atttypid) FROM pg_attribute a
                           WHERE attrelid = t.typrelid AND a.attnum > 0) f(fact)
-       GROUP BY attnum)",
-                                       {to_string(table.oid)});
+       GROUP BY root, attnum)",
+                                       {oid_list(oids)});
   for (int i = 0; i < rows.rows(); ++i) {
-    const auto column = std::ranges::find(table.columns, rows.integer(i, 0), &CatalogColumn::number);
-    if (column != table.columns.end()) column->type_evidence = rows.text(i, 1);
+    std::vector<CatalogColumn>& columns = tables.at(rows.oid(i, 0)).columns;
+    const auto column = std::ranges::find(columns, rows.integer(i, 1), &CatalogColumn::number);
+    if (column != columns.end()) column->type_evidence = rows.text(i, 2);
   }
 }
 
-void read_columns(Connection& connection, CatalogTable& table) {
+// A right is asked for by the column's number, since a migration may rename or drop the column meanwhile.
+void read_columns(Connection& connection, TablesByOid& tables) {
+  std::vector<Oid> roots;
+  Names leaves;
+  for (const auto& [oid, table] : tables) {
+    roots.push_back(oid);
+    leaves.push_back(oid_array(table.leaves));
+  }
   const Result rows = connection.query(R"(
-      SELECT attname, attnum, atttypid, atttypmod, format_type(atttypid, -1), xmin, attgenerated <> '', attisdropped,
-             NOT attnotnull, (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef
-                               WHERE adrelid = attrelid AND adnum = attnum AND attgenerated = ''),
-             format_type(atttypid, atttypmod), attlen = -1 AND atttypid >= 16384, attgenerated = 'v', attidentity = 'a',
-             (SELECT array_to_string(l.attmissingval, '') FROM pg_attribute l
-               WHERE l.attrelid = ANY ($2::oid[]) AND l.attname = a.attname AND l.atthasmissing LIMIT 1)
-        FROM pg_attribute a WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum)",
-                                       {to_string(table.oid), oid_array(table.leaves)});
-  bool has_user_types = false;
+      SELECT a.*, root FROM unnest($1::oid[], $2::text[]) t(root, leaves), LATERAL (
+        SELECT attname, attnum, atttypid, atttypmod, format_type(atttypid, -1), xmin, attgenerated <> '', attisdropped,
+               NOT attnotnull, CASE WHEN atthasdef AND attgenerated = '' THEN
+                 (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum) END,
+               format_type(atttypid, atttypmod), attlen = -1 AND atttypid >= 16384, attgenerated = 'v', attidentity = 'a',
+               CASE WHEN leaves::oid[] = ARRAY[root] THEN array_to_string(attmissingval, '') ELSE
+                 (SELECT array_to_string(l.attmissingval, '') FROM pg_attribute l
+                   WHERE l.attrelid = ANY (leaves::oid[]) AND l.attname = a.attname AND l.atthasmissing LIMIT 1) END,
+               has_column_privilege(attrelid, attnum, 'SELECT') IS NOT FALSE
+          FROM pg_attribute a WHERE attrelid = root AND attnum > 0 ORDER BY attnum) a)",
+                                       {oid_list(roots), array_literal(leaves)});
+  std::vector<Oid> with_user_types;
   for (int i = 0; i < rows.rows(); ++i) {
+    CatalogTable& table = tables.at(rows.oid(i, 16));
     table.last_column = static_cast<int>(rows.integer(i, 1));
     if (rows.flag(i, 7)) continue;
     table.columns.push_back({rows.string(i, 0), table.last_column, rows.oid(i, 2),
@@ -105,31 +127,17 @@ void read_columns(Connection& connection, CatalogTable& table) {
     column.is_virtual = rows.flag(i, 12);
     column.is_always_identity = rows.flag(i, 13);
     if (!rows.is_null(i, 14)) column.older_rows_value = rows.text(i, 14);
-    has_user_types |= rows.flag(i, 11);
+    column.is_readable = rows.flag(i, 15);
+    if (rows.flag(i, 11)) with_user_types.push_back(table.oid);
   }
-  if (has_user_types) read_type_evidence(connection, table);
-}
-
-std::string read_evidence(Connection& connection, const CatalogTable& table, const std::string& publication) {
-  const char* by_schema = connection.version() >= 150000 ? R"(
-      (SELECT string_agg(n.oid::text, ',' ORDER BY n.oid)
-         FROM pg_publication_namespace n JOIN pg_class c ON c.relnamespace = n.pnnspid
-        WHERE n.pnpubid = p.oid AND c.oid = ANY (above)))"
-                                                         : "NULL";
-  const Result row = connection.query(fmt::format(R"(
-      SELECT concat_ws('/', p.oid, p.xmin,
-          (SELECT string_agg(r.oid::text, ',' ORDER BY r.oid)
-             FROM pg_publication_rel r WHERE r.prpubid = p.oid AND r.prrelid = ANY (above || $3::oid[])),
-          (SELECT string_agg(d.xmin::text, ',') FROM pg_depend d
-            WHERE d.classid = 'pg_class'::regclass AND d.objid = $2 AND d.refclassid = 'pg_namespace'::regclass), {})
-        FROM pg_publication p, (SELECT $2::oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors($2))) a(above)
-       WHERE p.pubname = $1)",
-                                                  by_schema),
-                                      {publication, to_string(table.oid), oid_array(table.leaves)});
-  return row.rows() == 0 ? "" : row.string(0, 0);
+  if (!with_user_types.empty()) read_type_evidence(connection, with_user_types, tables);
 }
 
 }  // namespace
+
+std::string oid_list(std::span<const Oid> oids) {
+  return '{' + joined(oids, ",", [](Oid oid) { return to_string(oid); }) + '}';
+}
 
 const CatalogColumn* CatalogTable::column(std::string_view column_name) const {
   const auto found = std::ranges::find(columns, column_name, &CatalogColumn::name);
@@ -171,98 +179,47 @@ std::optional<Oid> find_relation(Connection& connection, std::string_view schema
   return row.rows() == 0 ? std::nullopt : std::optional(row.oid(0, 0));
 }
 
+std::vector<Oid> find_relations(Connection& connection, std::span<const QualifiedName> names) {
+  Names schemas;
+  Names tables;
+  for (const auto& [schema, name] : names) {
+    schemas.push_back(schema);
+    tables.push_back(name);
+  }
+  const Result rows = connection.query(R"(
+      SELECT oid FROM unnest($1::text[], $2::text[]) t(schema, name), LATERAL (
+               SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+                WHERE nspname = schema AND relname = name OFFSET 0) c)",
+                                       {array_literal(schemas), array_literal(tables)});
+  std::vector<Oid> oids(static_cast<std::size_t>(rows.rows()));
+  for (int i = 0; i < rows.rows(); ++i) oids[static_cast<std::size_t>(i)] = rows.oid(i, 0);
+  return oids;
+}
+
+std::vector<CatalogTable> read_tables(Connection& connection, std::span<const Oid> oids) {
+  std::map<Oid, Tree> trees = oids.empty() ? std::map<Oid, Tree>() : read_trees(connection, oid_list(oids));
+  if (trees.empty()) return {};
+  read_keys(connection, trees);
+  TablesByOid tables;
+  for (const auto& [oid, tree] : trees) {
+    CatalogTable& table = tables[oid] = {tree.front()};
+    std::ranges::copy_if(tree, std::back_inserter(table.leaves), &CatalogRelation::holds_rows);
+    table.server_version = connection.version();
+  }
+  read_columns(connection, tables);
+  std::vector<CatalogTable> found;
+  for (const Oid oid : oids) {
+    auto node = tables.extract(oid);
+    // One without columns has been dropped between the statements, unless it never had a key.
+    if (node && (node.mapped().last_column > 0 || node.mapped().row_key().empty()))
+      found.push_back(std::move(node.mapped()));
+  }
+  return found;
+}
+
 std::optional<CatalogTable> read_table(Connection& connection, Oid oid) {
-  std::vector<CatalogRelation> tree = read_tree(connection, oid);
-  if (tree.empty()) return std::nullopt;
-  read_keys(connection, tree);
-  CatalogTable table{tree.front()};
-  std::ranges::copy_if(tree, std::back_inserter(table.leaves), &CatalogRelation::holds_rows);
-  table.server_version = connection.version();
-  read_columns(connection, table);
-  return table;
-}
-
-namespace {
-
-/// The rows of pg_publication_tables for a table or its leaves: the OID, the row filter, the columns, and whether the
-/// publication names it. A publication that does not go through the root lists the leaves instead.
-Result read_published(Connection& connection, const CatalogTable& table, const std::string& publication) {
-  // From Postgres 16 on, that view waits for a lock on any table of the publication. A plain table can do without it.
-  if (connection.version() >= 160000 && table.kind == 'r' && table.attached_xmin.empty()) {
-    return connection.query(R"(
-        SELECT c.oid, CASE WHEN NOT by_schema THEN pg_get_expr(r.prqual, r.prrelid) END, ARRAY(
-                 SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
-                    AND coalesce(attnum = ANY (r.prattrs),
-                                 attgenerated = '' OR attgenerated::text = to_jsonb(p) ->> 'pubgencols')),
-               r.oid IS NOT NULL
-          FROM pg_publication p JOIN pg_class c ON c.oid = $2 AND c.relpersistence = 'p'
-               LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid,
-               LATERAL (SELECT p.puballtables OR EXISTS (SELECT FROM pg_publication_namespace
-                                 WHERE pnpubid = p.oid AND pnnspid = c.relnamespace)) s(by_schema)
-         WHERE p.pubname = $1 AND (by_schema OR r.oid IS NOT NULL))",
-                            {publication, to_string(table.oid)});
-  }
-  try {
-    return connection.query(fmt::format(R"(
-      SELECT c.oid, {}, EXISTS (SELECT FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
-                                 WHERE p.pubname = $1 AND r.prrelid = c.oid)
-        FROM pg_publication_tables t JOIN pg_namespace n ON n.nspname = t.schemaname
-             JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename
-       WHERE t.pubname = $1 AND c.oid = ANY ($2::oid || $3::oid[]))",
-                                        connection.version() >= 150000 ? "t.rowfilter, t.attnames" : "NULL, NULL"),
-                            {publication, to_string(table.oid), oid_array(table.leaves)});
-  } catch (const ServerError& error) {
-    // The view finds the publication in the snapshot, and then looks for it as it is now.
-    if (!error.is(undefined_object)) throw;
-    throw ServerError(fmt::format("the publication {} was dropped just now", publication), serialization_failure);
-  }
-}
-
-}  // namespace
-
-Membership read_membership(Connection& connection, const CatalogTable& table, const std::string& publication) {
-  const Result rows = read_published(connection, table, publication);
-  Membership membership{.evidence = read_evidence(connection, table, publication)};
-  const bool whole = rows.rows() == 1 && rows.oid(0, 0) == table.oid;
-  membership.is_published = whole || static_cast<std::size_t>(rows.rows()) == table.leaves.size();
-  if (rows.rows() > 0) membership.row_filter = rows.text(0, 1);
-  membership.is_listed = whole && table.holds_rows() && rows.flag(0, 3);
-
-  std::optional<Names> listed;
-  for (int i = 0; i < rows.rows(); ++i) {
-    if (rows.is_null(i, 2)) continue;
-    Names names = parse_text_array(rows.text(i, 2));
-    std::ranges::sort(names);
-    // One snapshot query cannot honour leaves that are published differently.
-    if (listed && (names != *listed || rows.text(i, 1) != membership.row_filter)) membership.is_published = false;
-    listed = std::move(names);
-  }
-  for (const CatalogColumn& column : table.columns) {
-    // Before 18 the view lists generated columns, although the stream never has them.
-    if (column.is_generated && (connection.version() < 180000 || !listed)) continue;
-    if (!listed || std::ranges::binary_search(*listed, column.name)) membership.columns.push_back(column.name);
-  }
-  return membership;
-}
-
-// A transaction below the slot's catalog_xmin ended before the slot's confirmed position.
-bool is_settled_before_slot(Connection& connection, const CatalogTable& table, const std::string& publication,
-                            const std::string& slot) {
-  const char* by_schema = "UNION ALL SELECT n.xmin FROM pg_publication_namespace n, p WHERE n.pnpubid = p.oid";
-  const std::string sql = fmt::format(R"(
-      WITH p AS (SELECT oid, xmin FROM pg_publication WHERE pubname = $1),
-           t AS (SELECT unnest($3::oid || $4::oid[]) AS oid UNION SELECT relid FROM pg_partition_ancestors($3::oid)
-                 UNION SELECT relid FROM pg_partition_tree($3::oid)),
-           written(xmin) AS (
-             SELECT xmin FROM p
-             UNION ALL SELECT r.xmin FROM pg_publication_rel r, p, t WHERE r.prpubid = p.oid AND r.prrelid = t.oid
-             UNION ALL SELECT c.xmin FROM pg_class c, t WHERE c.oid = t.oid
-             UNION ALL SELECT a.xmin FROM pg_attribute a, t WHERE a.attrelid = t.oid
-             UNION ALL SELECT i.xmin FROM pg_index i, t WHERE i.indrelid = t.oid
-             UNION ALL SELECT i.xmin FROM pg_inherits i, t WHERE i.inhrelid = t.oid {})
-      SELECT bool_and(age(written.xmin) > age(catalog_xmin)) FROM written, pg_replication_slots WHERE slot_name = $2)",
-                                      connection.version() >= 150000 ? by_schema : "");
-  return connection.query(sql, {publication, slot, to_string(table.oid), oid_array(table.leaves)}).flag(0, 0);
+  std::vector<CatalogTable> found = read_tables(connection, {&oid, 1});
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
 }  // namespace detoast::postgres

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "connectors/postgres/client/connection.h"
+#include "processor/model/table_pattern.h"
 
 namespace detoast::postgres {
 
@@ -35,6 +37,8 @@ struct CatalogColumn {
   bool is_always_identity = false;
   /// What the rows have that are older than the column, until the table is rewritten.
   std::optional<std::string> older_rows_value;
+  /// The role has the right to read it.
+  bool is_readable = false;
 };
 
 /// A table, or one of its partitions.
@@ -53,6 +57,10 @@ struct CatalogRelation {
   bool was_born_attached = false;
   /// By its statistics.
   std::uint64_t own_rows = 0;
+  /// The role may use its schema.
+  bool is_reachable = false;
+  /// That applies to the role.
+  bool has_row_security = false;
   Names primary_key;
   bool has_deferrable_key = false;
   /// The columns of its replica identity, unless that is FULL.
@@ -62,19 +70,6 @@ struct CatalogRelation {
   bool has_identity() const { return identity == 'f' || !identity_key.empty(); }
   std::string label() const { return schema + '.' + name; }
   std::string sql() const { return quote_name(schema) + '.' + quote_name(name); }
-};
-
-/// How a publication covers a table.
-struct Membership {
-  bool is_published = false;
-  /// True if it names this very table, which then cannot be made unlogged.
-  bool is_listed = false;
-  /// Changes whenever the table may have left the publication for a while.
-  std::string evidence;
-  /// As SQL; empty for none.
-  std::string row_filter;
-  /// The columns that the stream carries.
-  Names columns;
 };
 
 struct CatalogTable : CatalogRelation {
@@ -105,15 +100,15 @@ std::string oid_array(const Relations& relations) {
   return array_literal(oids);
 }
 
+std::string oid_list(std::span<const Oid> oids);
+
 /// Finds a relation by its exact names.
 std::optional<Oid> find_relation(Connection& connection, std::string_view schema, std::string_view name);
+/// Those that exist.
+std::vector<Oid> find_relations(Connection& connection, std::span<const QualifiedName> names);
 /// Nothing if it does not exist. Within a transaction, it describes the table as of that one's snapshot.
 std::optional<CatalogTable> read_table(Connection& connection, Oid oid);
-/// Throws a `serialization_failure`, which is transient, if the publication was dropped after the snapshot was taken.
-Membership read_membership(Connection& connection, const CatalogTable& table, const std::string& publication);
-
-/// True if every catalog row that describes the table and its publication is older than all that the slot still holds.
-bool is_settled_before_slot(Connection& connection, const CatalogTable& table, const std::string& publication,
-                            const std::string& slot);
+/// Those that exist, in order. It takes four statements for any number of them.
+std::vector<CatalogTable> read_tables(Connection& connection, std::span<const Oid> oids);
 
 }  // namespace detoast::postgres

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
+#include "connectors/postgres/client/diagnosis.h"
+#include "connectors/postgres/client/dsn.h"
+#include "processor/base/out_of_memory.h"
 #include "processor/base/quoted.h"
 
 namespace detoast::postgres {
@@ -32,55 +34,9 @@ Error no_replication_error() {
           "Give it the address of Postgres itself"};
 }
 
-bool is_outage(std::string_view sqlstate) {
-  constexpr std::array<std::string_view, 6> codes{"08", "40", "53", "57", object_in_use, lock_not_available};
-  return sqlstate.empty() || std::ranges::any_of(codes, [&](auto code) { return sqlstate.starts_with(code); });
-}
-
-std::string one_line(std::string_view text) {
-  std::string line;
-  for (const char c : text) {
-    const bool is_space = c == '\n' || c == '\t' || c == ' ';
-    if (!is_space || !(line.empty() || line.back() == ' ')) line += is_space ? ' ' : c;
-  }
-  while (line.ends_with(' ') || line.ends_with('.')) line.pop_back();
-  return line;
-}
-
-ServerError server_says(const PGresult* result, const char* sqlstate) {
-  const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-  // The messages of data exceptions quote the data, and those of a trigger may.
-  if (std::string_view(sqlstate).starts_with("22") || message == nullptr) message = "a value cannot be converted";
-  if (std::string_view(sqlstate).starts_with("P0"))
-    message = "a trigger or function raised an error, which is in the server's log";
-  return ServerError(fmt::format("Postgres says: {} (SQLSTATE {})", message, sqlstate), sqlstate);
-}
-
-bool sets_replication(const std::string& dsn) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(dsn.c_str(), nullptr),
-                                                                             PQconninfoFree);
-  for (const PQconninfoOption* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
-    if (std::string_view(option->keyword) == "replication") return option->val != nullptr;
-  }
-  return false;
-}
-
-// libpq's own message would quote the string, and with it a password.
-void check_syntax(const std::string& dsn) {
-  PQconninfoOption* options = PQconninfoParse(dsn.c_str(), nullptr);
-  bool valid = options != nullptr;
-  for (const PQconninfoOption* option = options; valid && option->keyword != nullptr; ++option) {
-    // An unescaped @ or / in a URI's password leaves a part of it in these, which errors do quote.
-    const std::string_view name = option->keyword;
-    const std::string_view value = option->val != nullptr ? option->val : "";
-    if (name == "port") valid = value.find_first_not_of("0123456789,") == std::string_view::npos;
-    if (name == "host") valid = value.find('@', 1) == std::string_view::npos;
-  }
-  PQconninfoFree(options);
-  if (valid) return;
-  throw Error(ErrorKind::usage, "the Postgres connection string is not valid",
-              "Write it as postgresql://USER@HOST:PORT/DATABASE, with any special character percent-encoded, or as "
-              "'host=HOST dbname=DATABASE user=USER'");
+const char* answer_to(std::string_view sql) {
+  if (sql.starts_with("CREATE_REPLICATION_SLOT")) return "a new slot";
+  return sql.ends_with("COMMIT") ? "a commit" : "the answer to a query";
 }
 
 }  // namespace
@@ -107,59 +63,59 @@ std::string advisory_lock_holders(std::string_view key_sql) {
                      key_sql);
 }
 
-ServerError::ServerError(const std::string& message, std::string_view sqlstate)
-    : Error(is_outage(sqlstate) ? ErrorKind::transient : ErrorKind::failed, message) {
-  sqlstate.copy(sqlstate_, sizeof sqlstate_ - 1);
-}
-
-Result::Result(pg_result* result) : result_(result, PQclear) {}
-int Result::rows() const { return PQntuples(get()); }
-int Result::columns() const { return PQnfields(get()); }
-bool Result::is_null(int row, int column) const { return PQgetisnull(get(), row, column) != 0; }
-Oid Result::type(int column) const { return Oid{PQftype(get(), column)}; }
-
-std::string_view Result::name(int column) const { return PQfname(get(), column); }
-
-std::string_view Result::text(int row, int column) const {
-  return {PQgetvalue(get(), row, column), static_cast<std::size_t>(PQgetlength(get(), row, column))};
-}
-
-std::int64_t Result::integer(int row, int column) const {
-  const std::string_view digits = text(row, column);
-  std::int64_t value = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return value;
-}
-
 Connection::Connection(const std::string& dsn, Mode mode, const StopFlag& stop)
     : connection_(nullptr, PQfinish), stop_(&stop) {
-  open(dsn, mode);
-  const Result row = run("SELECT pg_catalog.pg_backend_pid(), session_user, pg_catalog.current_database()");
+  check_syntax(dsn);
+  open(dsn, mode, false);
+  look_for_primary(dsn, mode);
+  watch_ = std::make_unique<ServerWatch>(PQsocket(get()), server_name(get()), diagnosis_of(get(), dsn, 0));
+  const Result row = run(R"(
+      SELECT pg_catalog.pg_backend_pid(), session_user, pg_catalog.current_database(), pg_catalog.pg_is_in_recovery(),
+             extract(epoch FROM pg_catalog.pg_postmaster_start_time()))");
   process_ = row.integer(0, 0);
   user_ = row.text(0, 1);
   database_ = row.text(0, 2);
+  is_standby_ = row.flag(0, 3);
+  server_start_ = row.text(0, 4);
   // A pooler makes up the process id that it greets a client with.
   if (process_ != PQbackendPID(get())) adapt_to_pooler(mode);
-  query(session_settings(version()));
+  if (!is_pooled())
+    watch_ = std::make_unique<ServerWatch>(PQsocket(get()), server_name(get()), diagnosis_of(get(), dsn, process_));
+  // A role that only reads by default may still have to write.
+  query(session_settings(version()) + (is_standby_ ? "" : "SET default_transaction_read_only = off"));
 }
 
-void Connection::open(const std::string& dsn, Mode mode) {
-  check_syntax(dsn);
+void Connection::open(const std::string& dsn, Mode mode, bool wants_primary) {
   // Poolers refuse even replication=false, and libpq leaves out what is empty.
-  const char* replication = mode == Mode::replication ? "database" : sets_replication(dsn) ? "false" : "";
+  const char* replication = mode == Mode::replication ? "database" : setting_in(dsn, "replication") ? "false" : "";
+  const std::string timeout_s =
+      std::to_string(std::min<std::int64_t>(ServerWatch::timeout() / std::chrono::seconds(1), 10));
   // What stands before `dbname` is a default for the user's string; what follows it overrides that.
   const std::array<const char*, 10> names{
       "fallback_application_name", "connect_timeout", "keepalives_idle", "keepalives_interval", "keepalives_count",
-      "tcp_user_timeout",          "dbname",          "client_encoding", "replication"};
-  const std::array<const char*, 10> values{"detoast", "10", "30", "10", "3", "60000", dsn.c_str(), "UTF8", replication};
-  connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
-  if (PQstatus(get()) != CONNECTION_OK) {
-    const std::string why = one_line(PQerrorMessage(get()));
+      "target_session_attrs",      "dbname",          "client_encoding", "replication"};
+  const std::array<const char*, 10> values{
+      "detoast", timeout_s.c_str(), "30", "10", "3", wants_primary ? "primary" : "", dsn.c_str(), "UTF8", replication};
+  decltype(connection_) opened(PQconnectdbParams(names.data(), values.data(), 1), PQfinish);
+  if (PQstatus(opened.get()) != CONNECTION_OK) {
+    if (wants_primary) return;
+    const std::string why = one_line(PQerrorMessage(opened.get()));
     if (mode == Mode::replication && why.find("unsupported startup parameter: replication") != std::string::npos)
       throw no_replication_error();
     throw ServerError("cannot connect to Postgres: " + why, {});
   }
+  connection_ = std::move(opened);
   PQsetNoticeReceiver(get(), [](void*, const PGresult*) {}, nullptr);
+}
+
+// Of several hosts libpq takes the first that answers, which after a failover is often a standby.
+void Connection::look_for_primary(const std::string& dsn, Mode mode) {
+  const char* const is_standby = PQparameterStatus(get(), "in_hot_standby");
+  const std::string hosts = setting_in(dsn, "host").value_or("") + setting_in(dsn, "hostaddr").value_or("");
+  if (is_standby != nullptr && is_standby == std::string_view("on") && hosts.find(',') != std::string::npos &&
+      !setting_in(dsn, "target_session_attrs")) {
+    open(dsn, mode, true);
+  }
 }
 
 // Neither probe leaves anything in the session.
@@ -179,66 +135,114 @@ void Connection::adapt_to_pooler(Mode mode) {
   local_settings_.emplace();
 }
 
-void Connection::on_warning(std::function<void(const ServerError&)> listener) {
+void Connection::on_warning(std::function<void(const ServerError&, std::string_view origin)> listener) {
   using Listener = decltype(listener);
   query("SET client_min_messages = warning");
   listener_ = std::make_unique<Listener>(std::move(listener));
   const auto receive = [](void* to, const PGresult* notice) {
-    const char* sqlstate = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
-    if (sqlstate != nullptr) (*static_cast<Listener*>(to))(server_says(notice, sqlstate));
+    const char* const origin = PQresultErrorField(notice, PG_DIAG_SOURCE_FILE);
+    if (PQresultErrorField(notice, PG_DIAG_SQLSTATE) != nullptr)
+      (*static_cast<Listener*>(to))(ServerError::of(notice), origin != nullptr ? origin : "");
   };
   PQsetNoticeReceiver(get(), receive, listener_.get());
 }
 
+std::string Connection::encoding() const {
+  const char* const name = PQparameterStatus(get(), "server_encoding");
+  return name != nullptr ? name : "";
+}
+
 void Connection::take_any_bytes() {
-  const char* const encoding = PQparameterStatus(get(), "server_encoding");
-  has_any_bytes_ = encoding != nullptr && std::string_view(encoding) == "SQL_ASCII";
+  has_any_bytes_ = encoding() == "SQL_ASCII";
   if (has_any_bytes_) query("SET client_encoding = 'SQL_ASCII'");
+}
+
+void Connection::read_any_bytes() {
+  const CodePage* const page = CodePage::of(encoding());
+  if (page == nullptr) return take_any_bytes();
+  query("SET client_encoding = " + quote_text(encoding()));
+  code_page_ = page;
+  has_any_bytes_ = true;
+}
+
+std::string Connection::encoded(const std::string& text) const {
+  if (std::optional<std::string> converted = code_page_->from_utf8(text)) return std::move(*converted);
+  throw ServerError(fmt::format("a name or a key has a character that the encoding {} lacks", encoding()), "22P05");
+}
+
+void Connection::convert(const Result& result) const {
+  for (int row = 0; row < result.rows(); ++row) {
+    for (int column = 0; column < result.columns(); ++column) {
+      if (is_ascii(result.text(row, column))) continue;
+      std::string text = code_page_->to_utf8(result.text(row, column));
+      if (PQsetvalue(result.get(), row, column, text.data(), static_cast<int>(text.size())) == 0)
+        throw std::bad_alloc();
+    }
+  }
 }
 
 int Connection::version() const { return PQserverVersion(get()); }
 bool Connection::is_idle() const { return PQtransactionStatus(get()) == PQTRANS_IDLE; }
 
-ServerError Connection::error_of(const pg_result* result) const {
-  const char* sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-  if (sqlstate == nullptr) {
-    const std::string why = one_line(result != nullptr ? PQresultErrorMessage(result) : PQerrorMessage(get()));
-    return ServerError("lost the connection to Postgres" + (why.empty() ? "" : ": " + why), {});
-  }
-  return server_says(result, sqlstate);
+// A standby shows a commit just before it counts the record as replayed. That record starts within a page's header.
+std::string_view Connection::log_end_sql() const {
+  if (!is_standby_) return "pg_current_wal_insert_lsn()";
+  return R"(CASE WHEN pg_is_in_recovery() THEN (
+      SELECT CASE WHEN received >= replayed THEN least(received, replayed + 64) ELSE replayed + 64 END
+        FROM pg_last_wal_replay_lsn() replayed, pg_last_wal_receive_lsn() received) ELSE pg_current_wal_insert_lsn() END)";
 }
 
-bool Connection::wait_for_input(std::chrono::milliseconds wait) const {
+ServerError Connection::error_of(const pg_result* result) const {
+  if (PQresultErrorField(result, PG_DIAG_SQLSTATE) != nullptr) return ServerError::of(result);
+  if (const std::optional<Error> cut = watch_->why_cut()) return ServerError(*cut);
+  const std::string why = one_line(result != nullptr ? PQresultErrorMessage(result) : PQerrorMessage(get()));
+  if (why.starts_with("out of memory") || why.starts_with("cannot allocate memory"))
+    return ServerError(out_of_memory_error("a row from " + server_name(get())));
+  return {fmt::format("lost the connection to {}{}{}", server_name(get()), why.empty() ? "" : ": ", why), {}};
+}
+
+bool Connection::wait_for_input(std::chrono::milliseconds wait, const char* what) const {
   pollfd wanted{PQsocket(get()), POLLIN, 0};
-  return wanted.fd < 0 || poll(&wanted, 1, static_cast<int>(wait.count())) > 0;
+  watch_->expect(what);
+  if (wanted.fd >= 0 && poll(&wanted, 1, static_cast<int>(wait.count())) <= 0) return false;
+  watch_->heard();
+  return true;
 }
 
 void Connection::send(const std::string& sql, const std::vector<std::string>& parameters) {
-  std::vector<const char*> values;
-  values.reserve(parameters.size());
-  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  std::vector<std::string> converted;
+  converted.reserve(code_page_ != nullptr ? parameters.size() + 1 : 0);
+  const auto bytes_of = [&](const std::string& text) {
+    return (code_page_ != nullptr ? converted.emplace_back(encoded(text)) : text).c_str();
+  };
+  std::vector<const char*> values(parameters.size());
+  std::ranges::transform(parameters, values.begin(), bytes_of);
+  const char* const text = bytes_of(sql);
+  watch_->expect(awaited_ = answer_to(sql));
   // A replication connection has only the simple protocol.
-  const int sent = values.empty() ? PQsendQuery(get(), sql.c_str())
-                                  : PQsendQueryParams(get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+  const int sent = values.empty() ? PQsendQuery(get(), text)
+                                  : PQsendQueryParams(get(), text, static_cast<int>(values.size()), nullptr,
                                                       values.data(), nullptr, nullptr, 0);
+  watch_->heard();
   if (sent == 0) fail();
 }
 
+void Connection::await_result() {
+  while (!has_answer(std::chrono::milliseconds(100))) stop_->check();
+}
+
 std::optional<Result> Connection::next_result() {
-  while (PQisBusy(get()) != 0) {
-    if (!wait_for_input(std::chrono::milliseconds(100))) {
-      stop_->check();
-    } else if (PQconsumeInput(get()) == 0) {
-      fail();
-    }
-  }
+  await_result();
   Result result(PQgetResult(get()));
   if (result.get() == nullptr) return std::nullopt;
+  if (code_page_ != nullptr) convert(result);
   if (PQresultStatus(result.get()) != PGRES_FATAL_ERROR) return result;
   // Leaves the connection ready for another query.
+  watch_->expect(awaited_);
   while (PQstatus(get()) == CONNECTION_OK && Result(PQgetResult(get())).get() != nullptr) {
   }
   if (std::exchange(owns_transaction_, false) && PQstatus(get()) == CONNECTION_OK) PQclear(PQexec(get(), "ROLLBACK"));
+  watch_->heard();
   fail(result.get());
 }
 
@@ -289,7 +293,7 @@ void Connection::stream(const std::string& sql, const std::vector<std::string>& 
 
 bool Connection::has_answer(std::chrono::milliseconds wait) {
   while (PQisBusy(get()) != 0) {
-    if (!wait_for_input(wait)) return false;
+    if (!wait_for_input(wait, awaited_)) return false;
     if (PQconsumeInput(get()) == 0) fail();
   }
   return true;

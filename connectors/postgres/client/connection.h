@@ -9,17 +9,16 @@
 #include <string_view>
 #include <vector>
 
+#include "connectors/postgres/client/code_page.h"
 #include "connectors/postgres/client/local_settings.h"
-#include "detoast/error.h"
+#include "connectors/postgres/client/result.h"
+#include "connectors/postgres/client/server_error.h"
+#include "processor/base/server_watch.h"
 #include "processor/base/stop_flag.h"
 
 struct pg_conn;
-struct pg_result;
 
 namespace detoast::postgres {
-
-enum class Oid : std::uint32_t {};
-inline std::string to_string(Oid oid) { return std::to_string(static_cast<std::uint32_t>(oid)); }
 
 std::string quote_name(std::string_view name);
 /// A string literal, under standard_conforming_strings.
@@ -31,46 +30,6 @@ std::string array_literal(const std::vector<std::string>& elements);
 
 /// A query of the `pid` that holds an advisory lock in this database. `key_sql` gives its bigint.
 std::string advisory_lock_holders(std::string_view key_sql);
-
-/// An error from the server or the connection to it. Outages are ErrorKind::transient.
-class ServerError : public Error {
- public:
-  ServerError(const std::string& message, std::string_view sqlstate);
-  /// `code` is an SQLSTATE, or the first two characters that name its class.
-  bool is(std::string_view code) const { return std::string_view(sqlstate_).starts_with(code); }
-
- private:
-  char sqlstate_[6] = {};
-};
-
-inline constexpr std::string_view insufficient_privilege = "42501";
-inline constexpr std::string_view undefined_object = "42704";
-inline constexpr std::string_view serialization_failure = "40001";
-inline constexpr std::string_view object_in_use = "55006";
-inline constexpr std::string_view lock_not_available = "55P03";
-
-/// Rows in text form. Views live as long as the result.
-class Result {
- public:
-  explicit Result(pg_result* result);
-
-  int rows() const;
-  int columns() const;
-  bool is_null(int row, int column) const;
-  /// Empty for NULL.
-  std::string_view text(int row, int column) const;
-  std::string string(int row, int column) const { return std::string(text(row, column)); }
-  /// Zero for NULL.
-  std::int64_t integer(int row, int column) const;
-  Oid oid(int row, int column) const { return Oid{static_cast<std::uint32_t>(integer(row, column))}; }
-  bool flag(int row, int column) const { return text(row, column) == "t"; }
-  Oid type(int column) const;
-  std::string_view name(int column) const;
-  pg_result* get() const { return result_.get(); }
-
- private:
-  std::unique_ptr<pg_result, void (*)(pg_result*)> result_;
-};
 
 /// A session whose settings make every value print the same way on every server. Each wait for the server ends with
 /// ErrorKind::stopped when a stop is requested, after which the connection is of no more use.
@@ -98,11 +57,23 @@ class Connection {
 
   /// In a SQL_ASCII database, has texts pass as the bytes that they are. Otherwise they must be UTF-8.
   void take_any_bytes();
+  /// The same for a source. From a database with a CodePage, the texts are converted as that does.
+  void read_any_bytes();
   /// Texts from this server need not be UTF-8.
   bool has_any_bytes() const { return has_any_bytes_; }
+  /// Null unless read_any_bytes() has found one. A column's name in a result, and a stream, are not converted.
+  const CodePage* code_page() const { return code_page_; }
+  std::string encoding() const;
 
   /// Such as 150004.
   int version() const;
+  /// As when it connected.
+  bool is_standby() const { return is_standby_; }
+  /// Tells servers apart, and the runs of one.
+  const std::string& server_start() const { return server_start_; }
+  /// SQL for an LSN that is above the commit of every transaction that an earlier snapshot has seen, and that the log
+  /// is about to reach.
+  std::string_view log_end_sql() const;
   /// The server's session may be another in each transaction. Never true of a replication connection.
   bool is_pooled() const { return local_settings_.has_value(); }
   /// The server process, unless is_pooled().
@@ -112,18 +83,26 @@ class Connection {
   std::string database() const { return database_; }
 
   /// Hands the server's warnings to `listener`, during the call that reads them. It must not throw.
-  void on_warning(std::function<void(const ServerError&)> listener);
+  /// `origin` is the file of Postgres's code that gave the warning, which unlike the text is never translated.
+  void on_warning(std::function<void(const ServerError&, std::string_view origin)> listener);
 
   // For the replication and pipeline protocols.
   pg_conn* get() const { return connection_.get(); }
-  /// Returns false if nothing has come within `wait`. It reads nothing.
-  bool wait_for_input(std::chrono::milliseconds wait) const;
+  /// Has the deadline for this connection's waits.
+  ServerWatch& watch() const { return *watch_; }
+  /// Returns false if nothing has come within `wait`. It reads nothing. The wait for `what`, which must live for ever,
+  /// goes on until something comes.
+  bool wait_for_input(std::chrono::milliseconds wait, const char* what) const;
   /// The error of a failed result or, if there is none, of the connection.
   ServerError error_of(const pg_result* result) const;
   [[noreturn]] void fail(const pg_result* result = nullptr) const { throw error_of(result); }
 
  private:
-  void open(const std::string& dsn, Mode mode);
+  void open(const std::string& dsn, Mode mode, bool wants_primary);
+  void look_for_primary(const std::string& dsn, Mode mode);
+  std::string encoded(const std::string& text) const;
+  void convert(const Result& result) const;
+  void await_result();
   void adapt_to_pooler(Mode mode);
   void send(const std::string& sql, const std::vector<std::string>& parameters);
   std::optional<Result> next_result();
@@ -134,9 +113,15 @@ class Connection {
   void end_own_transaction();
 
   /// libpq has its address, so it outlives the connection and does not move.
-  std::unique_ptr<std::function<void(const ServerError&)>> listener_;
+  std::unique_ptr<std::function<void(const ServerError&, std::string_view origin)>> listener_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+  std::unique_ptr<ServerWatch> watch_;
   const StopFlag* stop_;
+  /// The answer that the last statement waits for.
+  const char* awaited_ = "";
+  const CodePage* code_page_ = nullptr;
+  std::string server_start_;
+  bool is_standby_ = false;
   std::int64_t process_ = 0;
   std::string user_;
   std::string database_;

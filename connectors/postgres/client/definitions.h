@@ -4,7 +4,7 @@
 
 #include "connectors/kit/source_definitions.h"
 #include "connectors/postgres/client/catalog.h"
-#include "connectors/postgres/client/primary_connection.h"
+#include "connectors/postgres/client/lazy_connection.h"
 
 namespace detoast::postgres {
 
@@ -24,8 +24,9 @@ class Definitions final : public SourceDefinitions {
   using IsHidden = std::function<bool(const std::string& table_label, const std::string& column)>;
 
   /// `is_hidden` tells the columns that the user keeps from the sink.
-  Definitions(std::string dsn, const StopFlag& stop, IsHidden is_hidden = {})
-      : connection_(std::move(dsn), stop), is_hidden_(std::move(is_hidden)) {}
+  Definitions(LazyConnection::Connect connect, IsHidden is_hidden)
+      : connection_(std::move(connect)), is_hidden_(std::move(is_hidden)) {}
+  Definitions(std::string dsn, const StopFlag& stop) : connection_(std::move(dsn), stop) {}
 
   bool has_table(std::uint32_t number) override;
   std::vector<UniqueIndex> unique_indexes(const TableIdentity& table) override;
@@ -41,7 +42,7 @@ class Definitions final : public SourceDefinitions {
       return call(connection_.get());
     } catch (const ServerError& error) {
       connection_.close();
-      throw Error(error.kind(), std::string("the source: ") + error.what());
+      throw error.reworded(error.kind(), std::string("the source: ") + error.what());
     }
   }
   Result query(const std::string& sql, const Names& parameters) {
@@ -49,7 +50,7 @@ class Definitions final : public SourceDefinitions {
   }
 
  private:
-  PrimaryConnection connection_;
+  LazyConnection connection_;
   IsHidden is_hidden_;
 };
 

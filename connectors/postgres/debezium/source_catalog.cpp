@@ -47,7 +47,7 @@ bool digest_tells_all(const CatalogTable& table) {
 
 }  // namespace
 
-SourceCatalog::SourceCatalog(std::shared_ptr<PrimaryConnection> connection, DecoderOptions options)
+SourceCatalog::SourceCatalog(std::shared_ptr<LazyConnection> connection, DecoderOptions options)
     : connection_(std::move(connection)), options_(std::move(options)), finder_(options_.connector.get()) {
   const DebeziumConfig* const connector = options_.connector.get();
   publication_ = connector != nullptr ? connector->publication : default_publication;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/client/primary_connection.h"
+#include "connectors/postgres/client/lazy_connection.h"
 #include "connectors/postgres/client/types.h"
 #include "connectors/postgres/debezium/table_finder.h"
 #include "connectors/postgres/debezium/table_reading.h"
@@ -21,7 +21,7 @@ namespace detoast::postgres {
 class SourceCatalog final : public Catalog {
  public:
   /// Connects. Throws ErrorKind::usage for a standby, and for another database than the connector's.
-  SourceCatalog(std::shared_ptr<PrimaryConnection> connection, DecoderOptions options);
+  SourceCatalog(std::shared_ptr<LazyConnection> connection, DecoderOptions options);
 
   void check(std::span<Item> items) override;
 
@@ -66,7 +66,7 @@ class SourceCatalog final : public Catalog {
   void annotate(Entry& entry, Event& event);
   void warn_of_columns(const CatalogTable& table, std::string_view label);
 
-  std::shared_ptr<PrimaryConnection> connection_;
+  std::shared_ptr<LazyConnection> connection_;
   DecoderOptions options_;
   std::string publication_;
   TableFinder finder_;

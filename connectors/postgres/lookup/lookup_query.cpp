@@ -114,7 +114,7 @@ bool LookupQuery::add_key(const Event& event) {
 
 // Each request has a mask of the columns that it wants, so that no other large value is sent. A key that matches
 // several rows matches none.
-std::string LookupQuery::sql() const {
+std::string LookupQuery::sql(std::string_view log_end_sql) const {
   std::vector<KeyPart> parts;
   for (const std::string& name : key_names_) {
     const Type& type = target_.types.at(name);
@@ -131,11 +131,11 @@ std::string LookupQuery::sql() const {
     outer += fmt::format(", CASE WHEN substr(mask, {}, 1) = '1' AND matches = 1 THEN c{} END", i + 1, i);
   }
   return fmt::format(
-      R"(SELECT (SELECT pg_current_snapshot()), (SELECT pg_current_wal_insert_lsn()), settled{}
+      R"(SELECT (SELECT pg_current_snapshot()), (SELECT {}), settled{}
            FROM unnest($1::text[], {}) WITH ORDINALITY AS {}(mask, {}, n)
                 LEFT JOIN LATERAL (SELECT count(*) OVER () AS matches, {} AS settled{} FROM {} WHERE {} LIMIT 1) AS found ON true
           ORDER BY n)",
-      outer, arrays.arguments, KeyArrays::alias, arrays.names, lacks_xids ? row_is_settled : "true", inner,
+      log_end_sql, outer, arrays.arguments, KeyArrays::alias, arrays.names, lacks_xids ? row_is_settled : "true", inner,
       target_.table.from_sql(), match);
 }
 

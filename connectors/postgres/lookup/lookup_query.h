@@ -32,7 +32,7 @@ class LookupQuery {
 
   /// The result has one row for each, in this order.
   const std::vector<LookupRequest*>& requests() const { return requests_; }
-  std::string sql() const;
+  std::string sql(std::string_view log_end_sql) const;
   std::vector<std::string> parameters() const;
 
   /// True if the row was read in a snapshot that includes the request's transaction.

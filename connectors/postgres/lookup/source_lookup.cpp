@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/postgres/client/membership.h"
 #include "connectors/postgres/client/visibility.h"
 #include "processor/base/log.h"
 
@@ -96,7 +97,7 @@ void SourceLookup::ask(const LookupTarget& target, std::vector<LookupRequest*>& 
   const std::vector<LookupRequest*>& asked = query.requests();
   pending.clear();
   if (asked.empty()) return;
-  connection_->get().stream(query.sql(), query.parameters());
+  connection_->get().stream(query.sql(connection_->get().log_end_sql()), query.parameters());
   const std::size_t start_bytes = arena.used_bytes();
   std::size_t count = 0;
   for (; const std::optional<Result> row = connection_->get().next_row(); ++count) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "connectors/postgres/client/primary_connection.h"
+#include "connectors/postgres/client/lazy_connection.h"
 #include "connectors/postgres/lookup/lookup_query.h"
 #include "processor/model/lookup.h"
 
@@ -19,7 +19,7 @@ class SourceLookup final : public Lookup {
  public:
   /// If `publication` is not empty, only the rows and columns that it publishes are read.
   /// No value shows more than the `connector`, if there is one, would have sent.
-  SourceLookup(std::shared_ptr<PrimaryConnection> connection, std::string publication, const StopFlag& stop,
+  SourceLookup(std::shared_ptr<LazyConnection> connection, std::string publication, const StopFlag& stop,
                std::shared_ptr<const DebeziumConfig> connector)
       : connection_(std::move(connection)),
         publication_(std::move(publication)),
@@ -34,7 +34,7 @@ class SourceLookup final : public Lookup {
   void fetch_rows(const LookupTarget& target, std::vector<LookupRequest*> pending, Arena& arena,
                   std::size_t budget_bytes);
 
-  std::shared_ptr<PrimaryConnection> connection_;
+  std::shared_ptr<LazyConnection> connection_;
   std::string publication_;
   const StopFlag& stop_;
   std::shared_ptr<const DebeziumConfig> connector_;

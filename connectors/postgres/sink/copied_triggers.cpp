@@ -85,8 +85,10 @@ CopiedTriggers::CopiedTriggers(Connection& sink, Definitions* source, const Tabl
   std::set<std::string> copies = read_signatures(notes, copies_note);
   std::set<std::string> promoted = read_signatures(notes, promoted_note);
   if (source != nullptr && !effects.empty()) {
+    std::set<std::string_view> own;
+    for (const Effect& effect : effects) own.insert(effect.signature);
     for (const Effect& original : read_effects(*source, tables.source)) {
-      if (std::ranges::count(effects, original.signature, &Effect::signature) > 0) copies.insert(original.signature);
+      if (own.contains(original.signature)) copies.insert(original.signature);
     }
   }
   const auto is_copy = [&](const Effect& one) {
@@ -135,16 +137,6 @@ CopiedTriggers::CopiedTriggers(Connection& sink, Definitions* source, const Tabl
   }
   changed_notes = {{std::string(copies_note), signatures_note(copies)},
                    {std::string(promoted_note), signatures_note(promoted)}};
-}
-
-std::string trigger_digest_sql(Connection& sink, const TableLists& tables) {
-  const Result row = sink.query(fmt::format("{} SELECT ARRAY(SELECT oid FROM tree)", listed_tables_sql), tables.sink);
-  return fmt::format(
-      "((SELECT coalesce(sum(oid::bigint * ascii(tgenabled::text)), 0) FROM pg_catalog.pg_trigger WHERE tgrelid = ANY "
-      "('{0}')) + "
-      "(SELECT coalesce(sum(oid::bigint * ascii(ev_enabled::text)), 0) FROM pg_catalog.pg_rewrite WHERE ev_class = ANY "
-      "('{0}')))",
-      row.text(0, 0));
 }
 
 }  // namespace detoast::postgres

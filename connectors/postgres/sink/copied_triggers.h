@@ -30,7 +30,4 @@ struct CopiedTriggers {
   Notes changed_notes;
 };
 
-/// SQL for a number that changes with the triggers, rules and foreign keys of the tables as they are now.
-std::string trigger_digest_sql(Connection& sink, const TableLists& tables);
-
 }  // namespace detoast::postgres

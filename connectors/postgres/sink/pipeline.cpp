@@ -58,7 +58,9 @@ void Pipeline::transmit(Statement& statement, std::span<const char* const> value
 // The server stops reading when nobody takes its results.
 void Pipeline::await(bool output) {
   pollfd wanted{PQsocket(connection_.get()), static_cast<short>(POLLIN | (output ? POLLOUT : 0)), 0};
+  connection_.watch().expect("the results of writes");
   if (wanted.fd >= 0 && poll(&wanted, 1, 100) <= 0) return stop_.check();
+  connection_.watch().heard();
   check(PQconsumeInput(connection_.get()));
 }
 

@@ -10,7 +10,9 @@
 #include "connectors/postgres/sink/postgres_table.h"
 #include "connectors/postgres/sink/sequences.h"
 #include "connectors/postgres/sink/table_sql.h"
+#include "connectors/postgres/sink/trigger_digests.h"
 #include "connectors/postgres/sink/writer_lock.h"
+#include "processor/base/codes.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
 #include "processor/model/source.h"
@@ -19,22 +21,24 @@ namespace detoast::postgres {
 namespace {
 
 constexpr std::string_view read_only = "25006";
+constexpr std::size_t min_foreseen = 2;
 constexpr std::string_view division_by_zero = "22012";
 constexpr const char* triggers_have_changed = "the triggers, rules or foreign keys in the sink have changed";
 
 Connection connect_to_sink(const std::string& url, TableDialect::Access access, const StopFlag& stop) {
   Connection connection(url, Connection::Mode::sql, stop);
+  if (connection.is_standby())
+    throw Error(ErrorKind::transient, "the sink is a standby", "Point --sink at the primary");
   connection.take_any_bytes();
   // The sink's triggers expect their own search path. The source is told that a commit is durable. A session whose
   // client has vanished must end, since it holds the lock.
   const Result row = connection.query(
       fmt::format(R"(
       RESET search_path; SET default_transaction_read_only = {}; SET xmloption = content; {}
-      SELECT pg_is_in_recovery(), current_setting('synchronous_commit') = 'off')",
+      SELECT current_setting('synchronous_commit') = 'off')",
                   access == TableDialect::Access::read,
                   connection.is_pooled() ? "" : "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10;"));
-  if (row.flag(0, 0)) throw Error(ErrorKind::transient, "the sink is a standby", "Point --sink at the primary");
-  if (row.flag(0, 1)) connection.query("SET synchronous_commit = local");
+  if (row.flag(0, 0)) connection.query("SET synchronous_commit = local");
   return connection;
 }
 
@@ -73,10 +77,17 @@ class PostgresSession final : public SinkDatabase {
     source_ = std::dynamic_pointer_cast<Definitions>(source);
   }
   std::shared_ptr<const TableDescription> describe(const QualifiedName& table) override {
+    if (auto node = foreseen_.extract({table.schema, table.name})) return node.mapped();
     return describe_sink_table(connection_, types_, table);
   }
+  void foresee(std::span<const QualifiedName> tables) override {
+    foreseen_.clear();
+    if (tables.size() < min_foreseen) return;
+    for (const auto& table : describe_sink_tables(connection_, types_, tables))
+      foreseen_[{table->name.schema, table->name.name}] = table;
+  }
   void check_writable(const TableDescription& table) override {
-    check_sink_rights(connection_, PostgresDescription::of(table).catalog);
+    check_sink_rights(connection_, PostgresDescription::of(table));
   }
   SinkColumn column_for(const TableSchema& schema, std::size_t column) override {
     return tables().column_for(schema.columns[column]);
@@ -111,14 +122,15 @@ class PostgresSession final : public SinkDatabase {
     for (const TableDescription* table : tables) {
       std::string sql = "DELETE FROM " + PostgresDescription::of(*table).catalog.from_sql();
       if (tables.size() == 1) return {sql};
+      emptied_.insert(PostgresDescription::of(*table).catalog.oid);
       steps.push_back(fmt::format("t{} AS ({})", steps.size(), sql));
     }
     return {fmt::format("WITH {} SELECT", joined(steps, ", "))};
   }
 
   Notes adopt(std::span<const Placement> tables, const CapturePlan& plan, const Notes& notes) override {
-    if (unchanged_sql_.empty()) check_apart(tables, plan);
-    if (!unchanged_sql_.empty() && !connection_.query("SELECT " + unchanged_sql_).flag(0, 0))
+    if (!triggers_) check_apart(tables, plan);
+    if (triggers_ && !connection_.query("SELECT " + triggers_->unchanged_sql()).flag(0, 0))
       throw NewPlan(triggers_have_changed);
     targets_.clear();
     for (const Placement& table : tables) targets_.push_back(table.target);
@@ -132,13 +144,21 @@ class PostgresSession final : public SinkDatabase {
       commit(copies.changed_notes, true);
     }
     set_up_session(copies);
-    const std::string digest = trigger_digest_sql(connection_, lists);
-    unchanged_sql_ = fmt::format("({} = {})", digest, connection_.query("SELECT " + digest).text(0, 0));
+    triggers_.emplace(connection_, lists);
     if (source_) sequences_.emplace(connection_, *source_, lists);
     return copies.changed_notes;
   }
 
   void check_session(std::span<const Placement> tables, Findings& findings) override {
+    const std::string own = connection_.encoding();
+    const std::string sources = source_ ? source_->ask([](Connection& source) { return source.encoding(); }) : "UTF8";
+    if (own != "UTF8" && own != "SQL_ASCII" && own != sources) {
+      findings.warn(
+          "sink",
+          fmt::format("its encoding is {} and the source's {}, so it refuses a row with a character that {} lacks", own,
+                      sources, own),
+          "Use a database that was created with ENCODING 'UTF8', or set such rows aside with --on-miss dead-letter");
+    }
     const CopiedTriggers copies(connection_, source_.get(), TableLists(tables), {}, false);
     for (const Error& problem : copies.problems) findings.warn("sink", problem.cause(), problem.fix());
     if (copies.is_replica)
@@ -153,10 +173,7 @@ class PostgresSession final : public SinkDatabase {
     return std::make_unique<PostgresTable>(std::move(table), std::move(layout), connection_, groups_, effects);
   }
 
-  void begin() override {
-    has_rows_ = false;
-    open_transaction("SET CONSTRAINTS ALL DEFERRED; SAVEPOINT writes");
-  }
+  void begin() override { open_transaction("SET CONSTRAINTS ALL DEFERRED; SAVEPOINT writes"); }
   void set_savepoint() override { connection_.query("RELEASE writes; SAVEPOINT writes"); }
   void roll_back_to_savepoint() override { connection_.query("ROLLBACK TO writes"); }
   void roll_back() override {
@@ -166,6 +183,8 @@ class PostgresSession final : public SinkDatabase {
 
   // Readers queue behind a change that waits for its lock. Two steps can need the same new type.
   void alter(const std::string& sql) override {
+    // A new label or a new parent changes other tables too.
+    if (!sql.starts_with("CREATE ")) foreseen_.clear();
     if (sql.starts_with("CREATE ") && !sql.starts_with("CREATE TABLE") && !created_.insert(sql).second) return;
     try {
       connection_.query("SET LOCAL lock_timeout = '5s'; " + sql);
@@ -178,7 +197,6 @@ class PostgresSession final : public SinkDatabase {
 
   std::optional<Refusal> finish() override {
     const Pipeline::Outcome outcome = groups_.finish();
-    has_rows_ = true;
     if (outcome.culprit == nullptr) return std::nullopt;
     const SinkTable& table = *static_cast<const RowStatement*>(outcome.culprit)->table;
     Refusal refusal =
@@ -192,8 +210,10 @@ class PostgresSession final : public SinkDatabase {
 
   // The tables that were written are locked against new triggers, so this is the moment to look for one.
   void commit(const Notes& notes, bool is_open) override {
-    const bool checks = std::exchange(has_rows_, false) && !unchanged_sql_.empty();
-    std::string sql = checks ? fmt::format("SELECT 1 / {}::int;", unchanged_sql_) : "";
+    std::set<Oid> written = groups_.take_written();
+    const bool checks = !written.empty() && triggers_;
+    if (checks) written.insert(emptied_.begin(), emptied_.end());
+    std::string sql = checks ? fmt::format("SELECT 1 / {}::int;", triggers_->unchanged_sql(written)) : "";
     for (const auto& [name, bytes] : notes) sql += progress_ ? progress_->sql(Note{name, bytes}) : "";
     try {
       is_open ? void(connection_.query(sql + "COMMIT")) : open_transaction(sql + "COMMIT");
@@ -211,7 +231,7 @@ class PostgresSession final : public SinkDatabase {
   }
 
  private:
-  TableSql tables() { return {connection_, source_.get()}; }
+  TableSql tables() { return {connection_, source_.get(), built_in_types_}; }
 
   void open_transaction(const std::string& sql) {
     lock_ ? lock_->begin(sql) : void(connection_.query("BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;" + sql));
@@ -260,7 +280,8 @@ class PostgresSession final : public SinkDatabase {
     throw Error(error.is("42") || error.is("3F") ? ErrorKind::usage : ErrorKind::failed,
                 fmt::format("{} in the sink refuses a change of {}. {}", label_of(table.description->name),
                             table.layout.source_label, error.what()),
-                fix);
+                fix)
+        .coded(codes::sink_refusal, table.layout.source_label);
   }
 
   const StopFlag& stop_;
@@ -268,19 +289,21 @@ class PostgresSession final : public SinkDatabase {
   Pipeline pipeline_;
   WriteGroups groups_{pipeline_};
   Types types_;
+  std::map<std::string, std::string> built_in_types_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const PostgresDescription>> foreseen_;
   std::optional<ProgressTable> progress_;
   std::optional<WriterLock> lock_;
   std::shared_ptr<Definitions> source_;
   std::optional<Sequences> sequences_;
   std::vector<QualifiedName> targets_;
-  /// SQL that is true for as long as the triggers are those that the session was set up for.
-  std::string unchanged_sql_;
+  /// Those that the session was set up for.
+  std::optional<TriggerDigests> triggers_;
+  /// The tables that it has emptied together with others. Such a statement counts as a write to only one.
+  std::set<Oid> emptied_;
   /// The statements by which it has created schemas and types.
   std::set<std::string> created_;
   bool is_replica_ = false;
   bool is_planned_for_keys_ = false;
-  /// The open transaction has written rows.
-  bool has_rows_ = false;
 };
 
 std::unique_ptr<SinkDatabase> open_sink_database(const std::string& url, TableDialect::Access access,
@@ -291,7 +314,8 @@ std::unique_ptr<SinkDatabase> open_sink_database(const std::string& url, TableDi
 std::optional<Error> explain_sink_error(const Error& error) {
   const auto* const ours = dynamic_cast<const ServerError*>(&error);
   if (ours == nullptr) return std::nullopt;
-  return Error(is_outage(*ours) ? ErrorKind::transient : ours->kind(), fmt::format("the sink: {}", error.what()));
+  return error.reworded(is_outage(*ours) ? ErrorKind::transient : ours->kind(),
+                        fmt::format("the sink: {}", error.what()));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 
 #include "connectors/kit/tables/sink_table.h"
 #include "connectors/postgres/client/catalog.h"
@@ -15,6 +16,8 @@ struct PostgresDescription final : TableDescription {
   }
 
   CatalogTable catalog;
+  /// The user may read, insert, update and delete.
+  bool is_writable = false;
   /// Those of `unique_keys` that ON CONFLICT can name. There are none if the table has a rule.
   std::vector<Names> conflict_keys;
 };
@@ -22,7 +25,10 @@ struct PostgresDescription final : TableDescription {
 /// Null if there is no such table.
 std::shared_ptr<const PostgresDescription> describe_sink_table(Connection& connection, Types& types,
                                                                const QualifiedName& name);
-void check_sink_rights(Connection& connection, const CatalogTable& table);
+/// The same for many, in a few statements.
+std::vector<std::shared_ptr<const PostgresDescription>> describe_sink_tables(Connection& connection, Types& types,
+                                                                             std::span<const QualifiedName> names);
+void check_sink_rights(const Connection& connection, const PostgresDescription& table);
 
 /// What this session's writes to a table set off.
 struct WriteEffects {

@@ -114,8 +114,14 @@ SinkColumn TableSql::column_for(const ColumnSchema& column) const {
     made.type_sql = column.type_sql;
   } else {
     const std::string name = sql_of({base.schema, base.name});
-    const Result row = sink.query("SELECT format_type(to_regtype($1), $2)", {name, std::to_string(base.modifier)});
-    made.type_sql = (row.is_null(0, 0) ? name : row.string(0, 0)) + (column.type.element ? "[]" : "");
+    const std::string modifier = std::to_string(base.modifier);
+    std::string own;
+    std::string& sql = base.schema == "pg_catalog" ? built_in_types[name + modifier] : own;
+    if (sql.empty()) {
+      const Result row = sink.query("SELECT format_type(to_regtype($1), $2)", {name, modifier});
+      sql = row.is_null(0, 0) ? name : row.string(0, 0);
+    }
+    made.type_sql = sql + (column.type.element ? "[]" : "");
   }
   return made;
 }

@@ -23,6 +23,8 @@ struct TableSql {
 
   Connection& sink;
   Definitions* source;
+  /// The SQL of those built-in types that the sink has been asked for, by name and modifier.
+  std::map<std::string, std::string>& built_in_types;
 };
 
 }  // namespace detoast::postgres

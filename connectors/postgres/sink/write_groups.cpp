@@ -32,6 +32,7 @@ void append_element(std::string& array, const char* value) {
 }  // namespace
 
 void WriteGroups::send(RowStatement& statement, std::span<const char* const> values, std::size_t serial) {
+  written_.insert(Oid{statement.table_oid});
   if (!statement.for_many) {
     flush();
     return pipeline_.send(statement, values, serial);

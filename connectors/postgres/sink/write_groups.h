@@ -1,7 +1,9 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "connectors/postgres/sink/row_statements.h"
@@ -20,6 +22,8 @@ class WriteGroups {
     flush();
     return pipeline_.finish();
   }
+  /// The tables that it has been given writes for since the last call.
+  std::set<Oid> take_written() { return std::exchange(written_, {}); }
 
  private:
   void flush();
@@ -33,6 +37,7 @@ class WriteGroups {
 
   Pipeline& pipeline_;
   std::vector<Group> groups_;
+  std::set<Oid> written_;
   /// That of the first write in the groups.
   std::size_t first_serial_ = 0;
   /// A hash of each row that the groups touch. A collision only ends them early.

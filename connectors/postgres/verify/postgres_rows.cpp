@@ -87,7 +87,7 @@ class PostgresRows final : public SourceRows {
       : stop_(stop),
         connection_(dsn, Connection::Mode::sql, stop),
         definitions_(std::make_shared<Definitions>(dsn, stop)) {
-    connection_.take_any_bytes();
+    connection_.read_any_bytes();
     const Result row = connection_.query(
         "SET enable_sort = off; SET jit = off; SET row_security = off; SELECT system_identifier, pg_is_in_recovery() "
         "FROM pg_control_system()");

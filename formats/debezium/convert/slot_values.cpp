@@ -37,6 +37,11 @@ void SlotValues::append_json(std::string& out, const Occasion& occasion) const {
     const Cell& cell = slot_.cell_in(occasion);
     if (slot_.counts_as_null(cell)) return void(out += slot_.null_json);
     if (shortcut_ == Shortcut::integer && cell.has_value()) return void(out += cell.bytes);
+    if (cell.bytes.size() >= large_value_bytes && occasion.long_texts != nullptr && shortcut_ == Shortcut::text &&
+        cell.has_value() && cell.encoding != Encoding::json_any) {
+      occasion.long_texts->push_back({out.size() + 1, cell.bytes});
+      return void(out += R"("")");
+    }
     return append_column_json(out, *occasion.event.schema, slot_.column, cell, *values_);
   }
   const FactValue value = slot_.fact(occasion);

@@ -123,7 +123,9 @@ void ProtobufLayout::append_filled_row(std::string& out, std::string_view payloa
 void ProtobufLayout::splice(std::string_view record, const Event& event, std::vector<std::string_view>& pieces,
                             std::string& scratch) const {
   if (std::ranges::none_of(event.cells, is_filled)) return pieces.push_back(record);
-  const std::string_view payload = ProtobufBody(record.substr(confluent_prefix_bytes)).payload;
+  // No message starts with a zero. Without one, the schema is named in a header.
+  const std::string_view payload =
+      record.starts_with('\0') ? ProtobufBody(record.substr(confluent_prefix_bytes)).payload : record;
   scratch.clear();
   if (shape_ == ValueShape::flattened) {
     append_filled_row(scratch, payload, event);

@@ -12,7 +12,7 @@
 
 #include "formats/connect/connect_schema.h"
 #include "processor/base/arena.h"
-#include "processor/model/event.h"
+#include "processor/model/record.h"
 
 namespace detoast {
 
@@ -27,6 +27,8 @@ struct Occasion {
   /// For one value at a time, such as a fact's text.
   std::string& scratch;
   Arena& arena;
+  /// If it is set, long texts are listed there and not written.
+  std::vector<Record::LongText>* long_texts = nullptr;
 };
 
 struct JsonText {

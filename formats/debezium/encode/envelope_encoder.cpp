@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "formats/debezium/convert/slot_values.h"
+#include "formats/debezium/encode/bad_bytes.h"
 
 namespace detoast {
 namespace {
@@ -55,8 +56,19 @@ EnvelopeEncoder::Prepared& EnvelopeEncoder::prepare(const TableSchema& table) co
   });
 }
 
+const Event& EnvelopeEncoder::with_sound_texts(const Event& event) {
+  if (event.schema == nullptr || !event.schema->may_have_bad_bytes) return event;
+  if (!options_.mends_texts) {
+    check_texts(event);
+    return event;
+  }
+  mended_texts_.clear();
+  mend_texts(mended_ = event, mended_texts_);
+  return mended_;
+}
+
 std::span<const Record> EnvelopeEncoder::encode(const Item& item) {
-  const Event& event = item.event;
+  const Event& event = with_sound_texts(item.event);
   const std::int64_t now_ns = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
   Occasion occasion{event, now_ns, 0, event.old_cells, event.cells, scratch_, scratch_values_};
   record_count_ = 0;
@@ -160,7 +172,7 @@ Record* EnvelopeEncoder::add_change(Prepared& prepared, RecordKind kind, const O
 
 Record* EnvelopeEncoder::add_record(const RecordWriter& writer, const Occasion& occasion) {
   if (writer.is_dropped()) return nullptr;
-  writer.write(occasion, buffers_.at(record_count_), records_.at(record_count_));
+  writer.write(occasion, leaves_out_long_texts_, buffers_.at(record_count_), records_.at(record_count_));
   return &records_[record_count_++];
 }
 

@@ -21,11 +21,15 @@ class EnvelopeEncoder final : public RecordEncoder {
                            Offloader* offloader = nullptr);
 
   std::span<const Record> encode(const Item& item) override;
+  void leave_out_long_texts() override {
+    leaves_out_long_texts_ = options_.value.format == ConverterOptions::Format::json;
+  }
 
  private:
   /// What is the same for every row of a table.
   struct Prepared;
 
+  const Event& with_sound_texts(const Event& event);
   Prepared& prepare(const TableSchema& table) const;
   std::span<const Cell> shown_row(const Prepared& prepared, const TableSchema& table, const std::vector<Cell>& row,
                                   std::vector<Cell>& copy);
@@ -38,6 +42,7 @@ class EnvelopeEncoder final : public RecordEncoder {
   EventOptions options_;
   Converters converters_;
   Offloader* offloader_;
+  bool leaves_out_long_texts_ = false;
   std::map<std::pair<Notice::Kind, bool>, RecordWriter> notices_;
 
   std::array<Record, 3> records_;
@@ -46,6 +51,9 @@ class EnvelopeEncoder final : public RecordEncoder {
   /// The rows, where they differ from the event's.
   std::vector<Cell> before_, after_;
   Arena shown_values_;
+  /// The event, if a text of it had to be mended.
+  Event mended_;
+  Arena mended_texts_;
   std::string scratch_;
   Arena scratch_values_;
   std::array<std::string, all_flags.size()> flags_;

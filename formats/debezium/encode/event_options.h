@@ -69,6 +69,8 @@ struct EventOptions {
   std::string run_id;
   /// Where a connector's records and our own differ, they are the connector's.
   bool follows_connector = false;
+  /// A text that is not UTF-8 is written as well as it can be, and not refused.
+  bool mends_texts = false;
 };
 
 }  // namespace detoast

@@ -39,13 +39,19 @@ RecordWriter::RecordWriter(Draft draft, const TableSchema* table, const Converte
   }
 }
 
-void RecordWriter::write(const Occasion& occasion, RecordBuffer& buffer, Record& record) const {
+void RecordWriter::write(const Occasion& occasion, bool leaves_out_long_texts, RecordBuffer& buffer,
+                         Record& record) const {
   const auto bytes_of = [&](PartWriter* writer, std::string& out) {
     return writer != nullptr && writer->write(out, occasion) ? std::optional<std::string_view>(out) : std::nullopt;
   };
   record.topic = topic_;
   record.key = bytes_of(key_.get(), buffer.key);
-  record.value = bytes_of(value_.get(), buffer.value);
+  if (buffer.value.capacity() > 16 * large_value_bytes) std::string().swap(buffer.value);
+  record.long_texts.clear();
+  Occasion of_value = occasion;
+  if (leaves_out_long_texts) of_value.long_texts = &record.long_texts;
+  const bool has_value = value_ && value_->write(buffer.value, of_value);
+  record.value = has_value ? std::optional<std::string_view>(buffer.value) : std::nullopt;
   record.is_pinned = false;
   record.headers.clear();
   if (buffer.headers.size() < headers_.size()) buffer.headers.resize(headers_.size());

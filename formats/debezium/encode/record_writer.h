@@ -30,7 +30,7 @@ class RecordWriter {
 
   /// A transform drops these records.
   bool is_dropped() const { return is_dropped_; }
-  void write(const Occasion& occasion, RecordBuffer& buffer, Record& record) const;
+  void write(const Occasion& occasion, bool leaves_out_long_texts, RecordBuffer& buffer, Record& record) const;
 
  private:
   struct Header {

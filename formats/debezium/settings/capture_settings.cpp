@@ -31,7 +31,7 @@ constexpr std::array<std::pair<const char*, const char*>, 13> without_effect{{
      "snapshot.tables.order.by.row.count snapshot.database.errors.max.retries",
      "capture reads tables in its own way; see --threads"},
     {"slot.drop.on.stop", "capture drops no slot"},
-    {"slot.failover", "capture leaves an existing slot as it is"},
+    {"slot.failover", "capture has --failover-slot"},
     {"lsn.flush.* flush.lsn.source", "capture moves the slot on as its sink commits"},
     {"replica.identity.autoset.values", "capture alters no table"},
     {"schema.refresh.mode table.ignore.builtin include.schema.changes schema.history.* database.history*",

@@ -76,8 +76,15 @@ class ConverterReader {
                             : is_optional                        ? Nullables::optional
                                                                  : Nullables::plain;
     }
-    settings_.expect(prefix_ + "auto.register.schemas", "true", "capture registers each schema that it writes");
-    settings_.expect(prefix_ + "use.latest.version", "false", "capture registers each schema that it writes");
+    if (!flag("auto.register.schemas", true)) capture_.registry.registers = false;
+    settings_.expect(prefix_ + "use.latest.version", "false", "capture writes each table in its own schema");
+    for (const auto& [name, header] :
+         {std::pair("logical.cluster", "target-sr-cluster"), {"identity.pool.id", "Confluent-Identity-Pool-Id"}}) {
+      const std::string value = settings_.text(prefix_ + "bearer.auth." + name);
+      const std::string line = fmt::format("{}={}", header, value);
+      if (!value.empty() && std::ranges::count(capture_.registry.headers, line) == 0)
+        capture_.registry.headers.push_back(line);
+    }
     for (const char* name : {"key.subject.name.strategy", "value.subject.name.strategy"}) {
       settings_.expect(prefix_ + name, "io.confluent.kafka.serializers.subject.TopicNameStrategy",
                        "capture names each subject after its topic");

@@ -8,6 +8,8 @@
 
 #include "processor/base/counted.h"
 #include "processor/base/log.h"
+#include "processor/base/out_of_memory.h"
+#include "processor/base/signals.h"
 #include "processor/stage/loop/lookup_round.h"
 #include "processor/stage/state/resume.h"
 
@@ -23,41 +25,30 @@ constexpr milliseconds sink_wait{5};
 constexpr milliseconds first_retry_delay{100};
 constexpr milliseconds max_retry_delay{10'000};
 
-StageOptions stage_options(const LoopParts& parts, const LoopOptions& options) {
-  StageOptions stage = options.stage;
-  stage.look_up = parts.lookup != nullptr;
-  stage.stop_on_miss = options.on_miss == OnMiss::stop;
-  return stage;
+bool is_worth_a_look_at_the_clock(const Item& item, std::size_t index) {
+  return item.size_bytes > 4096 || index % 64 == 63;
 }
 
 }  // namespace
 
 BatchLoop::BatchLoop(const LoopParts& parts, LoopOptions options)
-    : parts_(parts),
-      options_(std::move(options)),
-      state_(parts.store),
-      stage_(state_, stage_options(parts, options_)) {}
+    : parts_(parts), options_(std::move(options)), state_(parts.store), stage_(state_, stage_options()) {}
+
+StageOptions BatchLoop::stage_options() {
+  StageOptions stage = options_.stage;
+  stage.look_up = parts_.lookup != nullptr;
+  stage.stop_on_miss = options_.on_miss == OnMiss::stop;
+  if (!options_.splits_values) return stage;
+  stage.spill = [this] {
+    committer_.settle();
+    state_.spill();
+  };
+  return stage;
+}
 
 bool BatchLoop::run() {
   try {
-    for (;;) {
-      try {
-        start();
-        pump();
-        break;
-      } catch (const Gap& gap) {
-        save_gap(gap);
-        throw;
-      } catch (const NewPlan& plan) {
-        save_progress();
-        parts_.stop.check();
-        log::info(plan.what());
-      } catch (const Error& error) {
-        save_progress();
-        if (error.kind() != ErrorKind::transient || !(has_started_ || options_.waits_to_start)) throw;
-        back_off(error);
-      }
-    }
+    while (!try_to_run()) parts_.stop.check();
   } catch (const Error& error) {
     gauges_.enter(Gauges::Phase::stopping);
     if (error.kind() != ErrorKind::stopped) throw;
@@ -68,14 +59,39 @@ bool BatchLoop::run() {
   return !stopping_;
 }
 
+// Returns false if it has to start again.
+bool BatchLoop::try_to_run() {
+  try {
+    start();
+    pump();
+    return !failure_ || !parts_.source.goes_on_after(*failure_);
+  } catch (const Gap& gap) {
+    save_gap(gap);
+    throw;
+  } catch (const NewPlan& plan) {
+    save_progress();
+    log::info(plan.what());
+  } catch (const Error& error) {
+    if (parts_.source.goes_on_after(error)) {
+      save_progress_if_possible();
+      return false;
+    }
+    save_progress();
+    const bool may_wait = has_started_ || options_.waits_to_start || error.code() == std::string_view(codes::long_wait);
+    if (error.kind() != ErrorKind::transient || !may_wait) throw;
+    back_off(error);
+  }
+  return false;
+}
+
 void BatchLoop::start() {
+  failure_.reset();
   state_.discard();
   stage_.reload();
   tally_.roll_back();
   if (parts_.requests != nullptr) parts_.requests->put_back();
   committer_.abandon();
   stopping_ = false;
-  failure_.reset();
   consistent_ = true;
   parts_.source.claim();
   Resume resume = load_resume(state_);
@@ -91,6 +107,7 @@ void BatchLoop::pump() {
       stopping_ = true;
       parts_.source.stop(nullptr);
     }
+    follow_hangups();
     pass_on_backfills();
     batch_.clear();
     looked_up_.clear();
@@ -149,6 +166,11 @@ void BatchLoop::process(std::span<Item> items) {
     } else if (!handle(items.subspan(i))) {
       return;
     }
+    // Under a broker's quota, one read can take longer than a transaction may.
+    if (options_.has_timed_transactions && is_worth_a_look_at_the_clock(items[i], i) && committer_.may_close() &&
+        committer_.is_old()) {
+      close_batch(Close::overlapped);
+    }
     if (!committer_.is_due()) continue;
     consistent_ = false;
     committer_.make_room();
@@ -157,7 +179,7 @@ void BatchLoop::process(std::span<Item> items) {
 }
 
 // Handles the first of `items`; the others are only looked at, to share a lookup. Returns false if it stops the run.
-bool BatchLoop::handle(std::span<Item> items) {
+bool BatchLoop::handle(std::span<Item> items) try {
   const Item& item = items.front();
   const Outcome outcome = item.control == nullptr && item.unreadable.empty() ? apply_with_lookups(items) : Outcome{};
   consistent_ = false;
@@ -184,6 +206,12 @@ bool BatchLoop::handle(std::span<Item> items) {
   }
   consistent_ = true;
   return !failure;
+} catch (const std::bad_alloc&) {
+  const Item& item = items.front();
+  Error error = out_of_memory_error(fmt::format("{}, in {}", parts_.source.locate(item), item.event.table.label));
+  error.set_table(item.event.table.label);
+  error.set_position(delivery_.position_of(item));
+  throw Error(error);
 }
 
 Outcome BatchLoop::apply_with_lookups(std::span<Item> items) {
@@ -223,6 +251,13 @@ void BatchLoop::retry_in_place(const std::function<void()>& query) {
       gauges_.enter(Gauges::Phase::running);
     }
   }
+}
+
+void BatchLoop::follow_hangups() {
+  const unsigned count = hangups();
+  if (std::exchange(hangups_, count) == count) return;
+  parts_.sink.reopen();
+  parts_.source.reload();
 }
 
 // Between batches, so that the source's notes follow those of all the items that it has given.
@@ -284,12 +319,16 @@ void BatchLoop::save_progress() {
   }
 }
 
-void BatchLoop::save_gap(const Gap& gap) {
+void BatchLoop::save_progress_if_possible() {
   try {
     save_progress();
   } catch (const Error& error) {
-    log::warn(error.what());
+    log::warn(error.what(), log::Fields::of(error));
   }
+}
+
+void BatchLoop::save_gap(const Gap& gap) {
+  save_progress_if_possible();
   state_.discard();
   const std::string cause = gap.cause();
   stage_note(state_, {Gap::note_name, cause});
@@ -300,7 +339,8 @@ void BatchLoop::back_off(const Error& error) {
   parts_.stop.check();
   if (committer_.take_progress()) retry_delay_ = {};
   retry_delay_ = std::clamp(retry_delay_ * 2, first_retry_delay, max_retry_delay);
-  log::warn(fmt::format("{}; trying again in {:.1f} s", error.what(), static_cast<double>(retry_delay_.count()) / 1e3));
+  log::warn(fmt::format("{}; trying again in {:.1f} s", error.what(), static_cast<double>(retry_delay_.count()) / 1e3),
+            log::Fields::of(error));
   gauges_.enter(Gauges::Phase::retrying, error.what());
   parts_.stop.sleep(retry_delay_);
 }

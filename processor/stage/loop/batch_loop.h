@@ -29,6 +29,8 @@ class BatchLoop {
 
   using Close = Committer::Close;
 
+  StageOptions stage_options();
+  bool try_to_run();
   void start();
   void pump();
   void use_pause();
@@ -40,10 +42,12 @@ class BatchLoop {
   void retry_in_place(const std::function<void()>& query);
   void check_rules();
   void carry_out_requests();
+  void follow_hangups();
   void pass_on_backfills();
   void close_batch(Close how);
   void finish();
   void save_progress();
+  void save_progress_if_possible();
   void save_gap(const Gap& gap);
   void back_off(const Error& error);
 
@@ -66,6 +70,7 @@ class BatchLoop {
   /// Why the run must end, once the events before the one at fault are out.
   std::optional<Error> failure_;
   std::chrono::milliseconds retry_delay_{};
+  unsigned hangups_ = 0;
   Clock::time_point began_ = Clock::now();
 };
 

@@ -15,9 +15,11 @@ class Delivery {
 
   /// Returns the error that must end the run, once the items before this one are out.
   std::optional<Error> deliver(const Item& item);
+  /// For an error's position: a change's LSN, or else where its record is.
+  std::string position_of(const Item& item) const;
 
  private:
-  std::optional<Error> reject(const Item& item, const std::string& reason, const std::string& fix);
+  std::optional<Error> reject(const Item& item, const Error& reason, const std::string& fix);
 
   const LoopParts& parts_;
   const LoopOptions& options_;

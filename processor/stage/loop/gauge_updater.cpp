@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "processor/base/log.h"
+
 namespace detoast {
 
 void GaugeUpdater::enter(Gauges::Phase phase, std::string problem) {
@@ -28,6 +30,16 @@ void GaugeUpdater::handled(std::span<const Item> items) {
     gauges_.is_caught_up = gauges_.source.is_following;
     if (gauges_.is_caught_up) gauges_.current_as_of = now;
   }
+  post_if_due();
+}
+
+// One batch of input can take many commits.
+void GaugeUpdater::committed(std::chrono::duration<double> took) {
+  gauges_.commits.add(took.count());
+  post_if_due();
+}
+
+void GaugeUpdater::post_if_due() {
   if (std::chrono::steady_clock::now() - posted_at_ >= std::chrono::milliseconds(200)) post();
 }
 
@@ -39,6 +51,7 @@ void GaugeUpdater::post() {
   gauges_.counts = tally_.committed();
   gauges_.handled = tally_.events;
   source_.report(gauges_.source);
+  log::set_position(gauges_.source.position);
   board_->post(gauges_);
 }
 

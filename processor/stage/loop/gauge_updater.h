@@ -18,10 +18,11 @@ class GaugeUpdater {
   void handled(std::span<const Item> items);
   /// True if the last read that had no item found the source with nothing more to give.
   bool is_caught_up() const { return gauges_.is_caught_up || gauges_.source.has_no_share; }
-  void committed(std::chrono::duration<double> took) { gauges_.commits.add(took.count()); }
+  void committed(std::chrono::duration<double> took);
 
  private:
   void post();
+  void post_if_due();
 
   GaugeBoard* board_;
   const Tally& tally_;

@@ -12,6 +12,7 @@
 #include "processor/model/source.h"
 #include "processor/stage/loop/gauges.h"
 #include "processor/stage/loop/rule_check.h"
+#include "processor/stage/loop/tap.h"
 #include "processor/stage/stage.h"
 
 namespace detoast {
@@ -36,6 +37,8 @@ struct LoopOptions {
   bool all_or_nothing = false;
   /// The sink's transactions time out, so a batch must close at its age even during a lookup.
   bool has_timed_transactions = false;
+  /// Very long values are stored in pieces. The sink must keep no changelog.
+  bool splits_values = false;
   /// Retry outages even before the source has started.
   bool waits_to_start = false;
   /// Options that name tables and columns. Those that match none that has had a row are warned of.
@@ -56,6 +59,8 @@ struct LoopParts {
   BackfillSource* backfills = nullptr;
   /// For loops that share an input. It stands in for their `unchecked_rules`.
   RuleCheck* rule_check = nullptr;
+  /// Is shown each event that goes to the sink.
+  Tap* tap = nullptr;
 };
 
 }  // namespace detoast

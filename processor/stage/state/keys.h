@@ -71,4 +71,11 @@ inline std::string value_key(std::string_view owner, ColumnId column) {
   return key;
 }
 
+/// That of a piece of such a value.
+inline std::string piece_key(std::string_view value_key, std::size_t piece) {
+  std::string key(value_key);
+  put_u64(key, piece);
+  return key;
+}
+
 }  // namespace detoast

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,13 +31,17 @@ struct Row {
   /// What follows the record in its stored form.
   std::string_view trailer;
   /// The long values that the state holds for this key, sorted by column.
-  std::vector<std::pair<ColumnId, ValueHash>> long_values;
+  std::vector<StoredValue> long_values;
 };
 
 /// Reads and writes row records together with their long values.
 class Rows {
  public:
-  explicit Rows(StagedState& state) : state_(state) {}
+  /// With `spill`, very long values are stored in pieces, and it is called after each to move that out of memory.
+  explicit Rows(StagedState& state, std::function<void()> spill = {}) : state_(state), spill_(std::move(spill)) {}
+
+  /// True if the value takes at most so much in the store.
+  bool fits(std::string_view bytes, std::size_t max_bytes);
 
   /// Loads the record under `row.key`, or leaves an empty one.
   void load(Row& row);
@@ -48,9 +53,13 @@ class Rows {
   std::string_view read(const Row& row, const StoredValue& value, Arena& arena);
 
  private:
-  void put_long_value(std::string_view key, std::string_view bytes);
+  const std::string& pack(std::string_view bytes);
+  void put_long_value(const std::string& key, std::string_view bytes);
+  void erase_pieces(const Row& row, const StoredValue& value);
+  bool read_long_value(const std::string& key, char* out, std::size_t size);
 
   StagedState& state_;
+  std::function<void()> spill_;
   std::string buffer_;
 };
 

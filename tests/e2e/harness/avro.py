@@ -52,13 +52,15 @@ def envelope_schema(columns):
 
 @contextmanager
 def serving(answer, certificate=None):
-    """Gives the origin of an HTTP server on loopback. `answer` turns a request and its body into a status and bytes."""
+    """Gives the origin of an HTTP server on loopback. `answer` turns a request and its body into a status, bytes
+    and perhaps headers."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            status, data = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            status, data, *headers = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
             self.send_response(status)
-            self.send_header("Content-Length", str(len(data)))
+            for name, value in dict(*headers, **{"Content-Length": str(len(data))}).items():
+                self.send_header(name, value)
             self.end_headers()
             with suppress(ConnectionError):
                 self.wfile.write(data)
@@ -196,7 +198,7 @@ class FaultyRegistry(Schemas):
 
     def serve(self, request, body):
         self.requests.append((request.command, request.path))
-        status, answer = self.intercept(request) or self.answer(request.path, body)
+        status, answer = self.intercept(request) or self.answer(request.path.partition("?")[0], body)
         return status, json.dumps(answer).encode()
 
     def add(self, schema, subject="tests", **more):

@@ -81,6 +81,7 @@ class Broker(Daemon):
         self.client = {"bootstrap.servers": self.address, "log_level": 0}
         self.numbers = itertools.count()
         self.has_crashed = False
+        self.java_options = ""
         # By name: the port of each listener, and the one that its clients are sent to.
         self.listeners = {"PLAINTEXT": (self.port, self.port)}
 
@@ -104,7 +105,8 @@ class Broker(Daemon):
         self.admin = AdminClient({**self.client, **quick, "allow.auto.create.topics": False})
 
     def launch(self, *settings):
-        subprocess.run([STACK, "kafka", self.folder, str(self.port), str(self.controller_port), *settings], check=True)
+        command = [STACK, "kafka", self.folder, str(self.port), str(self.controller_port), *settings]
+        subprocess.run(command, check=True, env=os.environ | {"JDK_JAVA_OPTIONS": self.java_options})
 
     def kill(self):
         super().kill()

@@ -21,7 +21,7 @@ class Proxy:
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         self.address = f"127.0.0.1:{self.port}"
-        self.clients = set()
+        self.clients, self.lost = set(), set()
         self.flows = threading.Event()
         self.flows.set()
         # While it is set, the next commit reaches the server, but its answer is lost with the connection.
@@ -44,6 +44,10 @@ class Proxy:
             with suppress(OSError):
                 client.shutdown(socket.SHUT_RDWR)
         return len(clients)
+
+    def lose_connections(self):
+        """Those that are open carry nothing more, not even their end. New ones work."""
+        self.lost |= self.clients
 
     def accept(self):
         with suppress(OSError):
@@ -70,12 +74,15 @@ class Proxy:
         with suppress(OSError):
             self.forward(sender, receiver, is_from_client, is_muted)
         with suppress(OSError):
-            receiver.shutdown(socket.SHUT_RDWR)
+            if not {sender, receiver} & self.lost:
+                receiver.shutdown(socket.SHUT_RDWR)
 
     def forward(self, sender, receiver, is_from_client, is_muted):
         """Returns when the connection is to end."""
         while data := sender.recv(1 << 20):
             self.flows.wait()
+            if self.lost and {sender, receiver} & self.lost:
+                continue
             if is_from_client and self.loses_answer.is_set() and self.is_commit(data):
                 is_muted.set()
             elif not is_from_client and is_muted.is_set():

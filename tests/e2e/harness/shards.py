@@ -7,7 +7,7 @@ The tests of a server that is costly to start go to one worker, as a group. The 
 import pytest
 
 # A test joins the group of the first of these fixtures that it uses.
-COSTLY = ["registry", "connect", "secure", "relay", "broker", "mysql_server", "mysql84_server"]
+COSTLY = ["registry", "connect", "secure", "hosted", "relay", "broker", "mysql_server", "mysql84_server"]
 # Parameters that stand for a fixture.
 CHOICES = {("sink", "my"): "mysql_server", ("form", "avro"): "registry"}
 
