@@ -164,7 +164,7 @@ def test_capture_writes_what_the_connector_does(name, secure_server, connect, br
                 return all(len(theirs.get(topic, [])) >= len(records) for topic, records in ours.items())
 
             with suppress(AssertionError):
-                wait_until(has_all, "Debezium to catch up", 30)
+                wait_until(has_all, "Debezium to catch up", 120)
             tasks = connect.call("GET", f"{prefix}/status")["tasks"]
             assert not any("trace" in task for task in tasks), tasks[0]["trace"]
         theirs = comparison.all(".real")

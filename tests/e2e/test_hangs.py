@@ -84,7 +84,7 @@ def test_a_frozen_sink_is_named_and_nothing_is_lost(db, capture, admin, target):
                 await_blame(running, admin, f"127.0.0.1:{target.server.port}")
                 running.wait_for_log("trying again")
         end = db.value("SELECT pg_current_wal_flush_lsn()")
-        running.wait_until(lambda: db.slot(f"confirmed_flush_lsn >= '{end}'"), "the rest", 120)
+        running.wait_until(lambda: db.slot(f"confirmed_flush_lsn >= '{end}'"), "the rest")
         assert "version" not in running.stop().err
     assert sorted(target.versions()) == sorted(history.versions) and target.docs() == db.docs()
 
@@ -97,7 +97,7 @@ def test_an_idle_relay_notices_frozen_brokers(broker, relay, admin):
         with frozen_server(broker):
             await_blame(running, admin, broker.address)
         relay.send(message(record("u", {"id": 1, "body": MARKER})))
-        relay.catch_up(running, 120)
+        relay.catch_up(running)
         assert "broker version" not in running.stop().err
     assert [after(line)["body"] for line in relay.lines()] == [big(1)] * 2
 

@@ -150,7 +150,7 @@ def test_tokens_are_renewed_also_after_an_outage_of_their_server(db, capture, ho
         running.wait_for_log("cannot renew the token for Kafka: the token server at http://127.0.0.1")
         tokens.is_down, tokens.life_s = False, 3600
         db.sql(TOUCH)
-        running.wait_until(lambda: topics.versions() == [0, 1], "the change", 120)
+        running.wait_until(lambda: topics.versions() == [0, 1], "the change")
 
 
 @pytest.mark.parametrize("form", ["{}\r\n", '{{"access_token": "{}", "expires_in": 60}}'])

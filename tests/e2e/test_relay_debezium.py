@@ -44,7 +44,7 @@ def test_two_instances_stay_exact_through_kills_a_lost_folder_a_freeze_and_a_bro
 
         def make_progress(offsets, seen_by="a"):
             goal = relay.handled() + offsets
-            running[seen_by].wait_until(lambda: relay.handled() > goal, "the group to move on", 120)
+            running[seen_by].wait_until(lambda: relay.handled() > goal, "the group to move on")
 
         with RandomHistory(db, pause=0.01) as history:
             for name in "ab":
@@ -76,7 +76,7 @@ def test_two_instances_stay_exact_through_kills_a_lost_folder_a_freeze_and_a_bro
             relay.broker.start()
             make_progress(500)
         connector.catch_up()
-        relay.catch_up(running["a"], 180)
+        relay.catch_up(running["a"])
         for instance in running.values():
             instance.stop()
 
@@ -123,7 +123,7 @@ def test_twenty_thousand_key_changes_in_one_statement(db, relay, debezium, names
             share(*running)
         relay.catch_up(running[0])
         db.sql("UPDATE docs SET id = id + 1000000")
-        running[0].wait_until(lambda: relay.handled() >= 80_000, "the key changes", 300)
+        running[0].wait_until(lambda: relay.handled() >= 80_000, "the key changes")
     assert sum(MARKER.encode() in (m.value or b"") for m in relay.broker.stream(relay.topic)) == 20_000
     assert len(assert_exact_copy(relay)) == 80_000
 

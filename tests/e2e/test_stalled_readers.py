@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import signal
 import struct
 import subprocess
 import termios
@@ -29,12 +28,6 @@ def unread(pipe):
     return struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0]
 
 
-def stop(running, code=0):
-    running.child.send_signal(signal.SIGTERM)
-    running.child.wait(20)
-    return running.wait(code)
-
-
 def with_a_miss(db, capture, options):
     """Returns the options of a run that dead-letters one update, but for the path."""
     db.sql(rows(1))
@@ -49,7 +42,7 @@ def test_a_dead_letter_that_is_not_taken_neither_holds_up_a_stop_nor_is_lost(db,
     options = with_a_miss(db, capture, target.options)
     with capture.start(*options, fifo) as running:
         running.wait_until(lambda: unread(reader), "the dead letter")
-        assert "Nothing is lost" in stop(running).err
+        assert "Nothing is lost" in running.stop().err
     capture.run(*options, capture.folder / "letters")
     assert [after(line)["id"] for line in parse_lines((capture.folder / "letters").read_bytes())] == [1]
 
@@ -62,7 +55,7 @@ def test_a_stall_is_reported_and_ends_with_the_reader(db, capture, replica, fifo
         assert running.cpu_seconds() < 1.5 and not replica.docs()
         assert len(parse_lines(reader.read(100_000))) == 1
         running.wait_until(replica.docs, "the later row")
-        stop(running)
+        running.stop()
 
 
 def test_a_full_stdout_does_not_hold_up_a_stop_and_keeps_whole_lines(db, capture):
@@ -70,7 +63,7 @@ def test_a_full_stdout_does_not_hold_up_a_stop_and_keeps_whole_lines(db, capture
     db.sql(rows(200))
     with Process(capture.folder, *capture.arguments(), stdout=subprocess.PIPE) as running:
         running.wait_until(lambda: unread(running.child.stdout) > 200_000, "a full pipe")
-        stop(running)
+        running.stop()
         assert 0 < len(parse_lines(running.child.stdout.read())) < 200
     assert len(capture.run().records) == 200
 
@@ -79,14 +72,14 @@ def test_enrich_says_that_a_full_fifo_has_cost_lines(tmp_path, fifo, reader):
     (tmp_path / "in").write_bytes(lines(*[record("u", {"id": n, "a": big(n), "b": MARKER}) for n in range(200)]))
     with Process(tmp_path, "enrich", tmp_path / "in", "--on-miss", "dead-letter", "--dead-letter", fifo) as running:
         running.wait_until(lambda: unread(reader) > 200_000, "a full FIFO")
-        stop(running, 1).says(str(fifo), "give them again")
+        running.stop(code=1).says(str(fifo), "give them again")
 
 
 def test_a_fifo_without_a_reader_is_waited_for_until_a_stop(db, capture, fifo):
     db.sql(rows(1))
     with capture.start("--sink", fifo) as running:
         running.wait_for_log("waiting for a reader")
-        stop(running, 1).says(str(fifo), "Start its reader")
+        running.stop(code=1).says(str(fifo), "Start its reader")
     with capture.start("--sink", fifo, "--exit-at-end") as running:
         running.wait_for_log("waiting for a reader")
         assert len(parse_lines(fifo.read_bytes())) == 1

@@ -187,7 +187,7 @@ def test_a_file_that_may_not_be_read_is_no_damage(tmp_path):
 def test_looking_at_a_busy_pipeline_disturbs_nothing(db, capture, replica):
     capture.run(*replica.options)
     with capture.start(*replica.options, "--memory", "64MiB") as running:
-        with RandomHistory(db, sizes=(4000, 200_000)):
+        with RandomHistory(db, sizes=(4000, 200_000), most=6000):
             running.wait_until(
                 lambda: verify(capture.state) and status(capture.state) and len(replica.versions()) > 3000, "load"
             )

@@ -3,7 +3,7 @@
 
 def advance(running, target, changes=50):
     goal = target.progress() + changes
-    running.wait_until(lambda: target.progress() > goal, "more changes in the sink", 120)
+    running.wait_until(lambda: target.progress() > goal, "more changes in the sink")
 
 
 def check_each_arrived(target, versions):

@@ -120,7 +120,7 @@ def test_thirty_thousand_busy_rows_arrive_whole_through_three_kills(db, capture,
     options = [*target.options, "--snapshot", "never", "--no-lookup", "--memory", "64MiB"]
     capture.run(*options)
     capture.backfill()
-    with RandomHistory(db, 0.002, keys=62_000, sizes=(10, 2500)) as history:
+    with RandomHistory(db, 0.002, keys=62_000, sizes=(10, 2500), most=20_000) as history:
         for _ in range(3):
             goal = target.progress() + history.rng.randrange(3000, 7000)
             with capture.start(*options) as running:
@@ -133,6 +133,7 @@ def test_thirty_thousand_busy_rows_arrive_whole_through_three_kills(db, capture,
             running.stop()
     capture.run(*options)
     assert target.docs() == db.docs() and target.wrong() == []
-    assert 25_000 < target.versions().count(0) < 36_000
+    # The backfill sent each row that the history left alone, and did not start over after a kill.
+    assert 0 < db.value("SELECT count(*) FROM docs WHERE views = 0") <= target.versions().count(0) < 36_000
     db.sql(TOUCH + " WHERE id % 20 = 0")
     assert capture.run(*options).summary[2:] == (0, 0)

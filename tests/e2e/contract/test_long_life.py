@@ -99,7 +99,7 @@ def test_a_random_history_with_migrations_kills_and_restarts(tmp_path, target_ty
                         server.stop() if fault == "source" else server.kill()
                         server.start()
                     goal = ticks() + rng.randrange(20, 150)
-                    running.wait_until(lambda goal=goal: ticks() > goal, "more transactions", 120)
+                    running.wait_until(lambda goal=goal: ticks() > goal, "more transactions")
                 running.kill()
         bank.done.set()
         bank.join()

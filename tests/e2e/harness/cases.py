@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psycopg
 
 from harness.postgres import Capture
-from harness.program import DETOAST, ROOT
+from harness.program import DETOAST, PATIENCE_S, ROOT
 
 CASES = sorted(path.name for path in (ROOT / "tests/cases").iterdir() if path.is_dir())
 TABLES = """
@@ -57,7 +57,7 @@ def check_case(server, folder, name):
     with case_database(server, setup) as source, case_database(server, sink_script) as sink:
         capture, options = Capture(source, folder, ["*.*"]), ["--sink", sink.dsn, "--create-tables"]
         command = [DETOAST, *map(str, capture.arguments(*options, "--exit-at-end"))]
-        first = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        first = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
         source.run(changes)
         if first.returncode == 2 and any(
             re.search(pattern, first.stderr) for pattern in comments(script, "or a refusal")

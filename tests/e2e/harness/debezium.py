@@ -96,7 +96,7 @@ class Connector:
         for _ in range(2):
             self.marks += 1
             self.db.sql(f"INSERT INTO marks VALUES ({self.marks})")
-            wait_until(lambda: self.has_mark(topic), "Debezium to catch up", 180)
+            wait_until(lambda: self.has_mark(topic), "Debezium to catch up")
 
     def has_mark(self, topic):
         broker = self.connect.broker

@@ -1,5 +1,6 @@
 """Changes to the table `docs`."""
 
+import math
 import os
 import random
 import threading
@@ -16,13 +17,14 @@ def rows(count, size=4000):
 class RandomHistory:
     """A context manager that writes random transactions in the background, at most one each `pause` seconds.
 
-    Each row version gets a number of its own in `views`, and `versions` has the committed ones.
+    Each row version gets a number of its own in `views`, and `versions` has the committed ones. It rests once
+    there are `most` of those, so that a sink that is slower than the writer can catch up.
     """
 
-    def __init__(self, db, pause=0.0, keys=60, sizes=(10, 600, 4000, 30000)):
+    def __init__(self, db, pause=0.0, keys=60, sizes=(10, 600, 4000, 30000), most=math.inf):
         seed = int(os.environ.get("SEED", 20261225))
         print(f"SEED={seed}")
-        self.db, self.pause, self.keys, self.sizes = db, pause, keys, sizes
+        self.db, self.pause, self.keys, self.sizes, self.most = db, pause, keys, sizes, most
         # For the test's own choices.
         self.rng = random.Random(seed)
         self.versions = set()
@@ -40,7 +42,7 @@ class RandomHistory:
 
     def write(self, rng):
         with self.db.connect() as connection:
-            while not self.done.wait(self.pause):
+            while not self.done.wait(self.pause) and len(self.versions) < self.most:
                 made = []
                 try:
                     with connection.transaction():

@@ -25,7 +25,7 @@ from harness.daemon import Daemon
 from harness.events import compact
 from harness.ports import free_port
 from harness.postgres import STACK
-from harness.program import Process, detoast, wait_until
+from harness.program import PATIENCE_S, Process, detoast, wait_until
 
 # Dead members and transactions go within seconds, and so do old records where a topic has a retention of its own.
 QUICK = [
@@ -272,7 +272,7 @@ class Relay:
         """How many input offsets the group has committed."""
         return sum(max(p.offset, 0) for p in self.committed().values())
 
-    def catch_up(self, running, seconds=60):
+    def catch_up(self, running, seconds=PATIENCE_S):
         total = sum(self.broker.ends(self.topic).values())
         running.wait_until(lambda: self.handled() >= total, "the group to catch up", seconds)
 

@@ -13,9 +13,11 @@ ROOT = Path(__file__).resolve().parents[3]
 DETOAST = os.environ.get("DETOAST", str(ROOT / "build/detoast"))
 SAMPLES = ROOT / "tests/samples"
 MARKER = "__debezium_unavailable_value"
+# Only a test that fails waits this long. Beside the other shards, a step can take ten times as long as it does alone.
+PATIENCE_S = 300
 
 
-def wait_until(condition, what, seconds=60):
+def wait_until(condition, what, seconds=PATIENCE_S):
     """It asks a costly question less often, to leave the processors to the work that it waits for."""
     deadline = time.monotonic() + seconds
     while True:
@@ -64,7 +66,8 @@ class Run:
 
 def detoast(*arguments, stdin=b"", code=0, **options):
     options.setdefault("stdout", subprocess.PIPE)
-    done = subprocess.run([DETOAST, *map(str, arguments)], input=stdin, stderr=subprocess.PIPE, timeout=300, **options)
+    command = [DETOAST, *map(str, arguments)]
+    done = subprocess.run(command, input=stdin, stderr=subprocess.PIPE, timeout=2 * PATIENCE_S, **options)
     assert done.returncode == code, done.stderr.decode()
     return Run(done.returncode, done.stdout, done.stderr.decode())
 
@@ -96,7 +99,7 @@ class Process:
         self.child.kill()
         self.child.__exit__(None, None, None)
 
-    def wait_until(self, condition, what, seconds=60):
+    def wait_until(self, condition, what, seconds=PATIENCE_S):
         def check():
             running = self.child.poll() is None
             result = condition()
@@ -113,7 +116,7 @@ class Process:
         self.wait_until(lambda: self.log.read_text().count(phrase) >= count, f"'{phrase}' on stderr")
 
     def wait(self, code=0):
-        assert self.child.wait(120) == code, self.log.read_text()
+        assert self.child.wait(PATIENCE_S) == code, self.log.read_text()
         return Run(code, b"", self.log.read_text())
 
     def stop(self, number=signal.SIGTERM, code=0):

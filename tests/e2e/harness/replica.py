@@ -50,7 +50,7 @@ class Standby(Server):
             db.sql("SELECT pg_current_xact_id()", "SELECT pg_log_standby_snapshot()")
             return self.value(f"SELECT synced AND NOT temporary FROM pg_replication_slots WHERE slot_name = '{name}'")
 
-        wait_until(is_kept, "a copy of the slot", 120)
+        wait_until(is_kept, "a copy of the slot")
 
     def promote(self):
         assert self.value("SELECT pg_promote()")
