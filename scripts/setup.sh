@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build ccache mold pkg-config libboost-program-options-dev libcpp-httplib-dev
   libcurl4-openssl-dev libfmt-dev libgtest-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev libprotobuf-dev
-  librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libxxhash-dev
+  libprotoc-dev librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libxxhash-dev
   nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
 deb_packages=(dpkg-dev file)
