@@ -61,6 +61,7 @@ def test_the_connector_stops_under_load_and_comes_back(db, connect, topics, pg, 
         wait_until(lambda: db.value(connector.walsender()) is None, "the connector to stop")
         with Process(tmp_path, "capture", *options) as running:
             running.wait_for_log("the silent backfill of public.docs is done")
+            stored_from = db.value("SELECT last_value FROM version")
             write_more(600)
             assert f"taking over the slot {prefix}" in running.stop().err
         connect.call("PUT", f"{prefix}/resume")
@@ -74,7 +75,8 @@ def test_the_connector_stops_under_load_and_comes_back(db, connect, topics, pg, 
     messages = broker.read(topics.topic)
     ours = [m.line for m in messages if is_ours(m)]
     assert len(ours) > 500 and not [line for line in ours if line["value"]["op"] == "r"]
-    assert all(is_exact(line) or flags(line) for line in ours) and sum(map(is_exact, ours)) > 0.8 * len(ours)
+    assert all(is_exact(line) or flags(line) for line in ours)
+    assert all(is_exact(line) for line in ours if after(line) and after(line)["views"] > stored_from)
     assert history.versions <= {after(m.line)["views"] for m in messages if m.value and after(m.line)}
     with jdbc_sink(connect, topics.topic, pg) as wait_for:
         wait_for("SELECT * FROM docs ORDER BY id", [tuple(row.values()) for row in db.docs()])
