@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/state_view.h"
 #include "connectors/all.h"
+#include "connectors/kit/poll/polling.h"
 #include "detoast/error.h"
 #include "processor/base/log.h"
 #include "statestore/request_folder.h"
@@ -26,6 +27,10 @@ int run_backfill(const Arguments& arguments) {
   check_keys(request);
   const std::string folder = arguments.text("state");
   const std::string pipeline = StateFolder::read_pipeline(folder);
+  if (pipeline == polling_pipeline) {
+    throw Error(ErrorKind::usage, fmt::format("{} belongs to a {}, which has no backfills", folder, pipeline),
+                "To have rows sent again, set their column published back to 0");
+  }
   if (const PipelineType* type = all_connectors().pipeline_type(pipeline); type == nullptr || !type->is_capture) {
     throw Error(ErrorKind::usage, fmt::format("only capture can backfill, and {} belongs to {}", folder, pipeline),
                 "Ask Debezium for a snapshot instead");

@@ -8,12 +8,16 @@
 #include "connectors/kit/lines/record_line_sink.h"
 #include "connectors/kit/options/capture_options.h"
 #include "connectors/kit/options/offload_options.h"
+#include "connectors/kit/options/outbox_options.h"
 #include "connectors/kit/options/pipeline_settings.h"
 #include "connectors/kit/options/registry_options.h"
+#include "connectors/kit/poll/polling.h"
 #include "connectors/kit/shape/notice_source.h"
+#include "connectors/kit/shape/outbox_source.h"
 #include "connectors/kit/shape/shaped_plan.h"
 #include "connectors/kit/shape/shaped_source.h"
 #include "formats/debezium/encode/envelope_encoder.h"
+#include "formats/outbox/eventuate_encoder.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
 #include "statestore/ledger.h"
@@ -51,7 +55,8 @@ std::pair<CaptureSettings, Arguments> read_capture(const Arguments& given) {
                 "Give it or --connector. See detoast capture --help");
   };
   if (!given.has("connector") && !given.has("source")) need("--source DSN");
-  if (!given.has("connector") && !given.has("table")) need("--table SCHEMA.TABLE");
+  if (!given.has("connector") && !given.has("table") && default_outbox_table(given).empty())
+    need("--table SCHEMA.TABLE");
   CaptureSettings settings = capture_settings(given);
   refuse_unsupported(settings);
   Arguments arguments = completed_by(settings, given);
@@ -60,7 +65,7 @@ std::pair<CaptureSettings, Arguments> read_capture(const Arguments& given) {
   check_formats(arguments, settings, sink);
   all_connectors().check_sink_options(sink, arguments);
   warn_of_idle_settings(arguments, settings, sink);
-  fit_settings(settings, all_connectors().source_for(arguments.text("source")), sink.traits);
+  fit_settings(settings, all_connectors().source_for(arguments.text("source"), arguments.has("poll")), sink.traits);
   return {std::move(settings), std::move(arguments)};
 }
 
@@ -93,8 +98,7 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments, Table
   CapturePlan plan;
   SchemaBoard schemas;
   const auto take_plan = [&](const CapturePlan& found) {
-    plan = shape_plan(found, wanted.events, sink_type.traits.applies_to_rows);
-    plan.topic_rules = wanted.topic_rules;
+    plan = shape_plan(found, wanted);
     schemas.post(plan);
     for (const Caveat& caveat : shape_caveats(found, wanted)) log::warn_once(caveat.problem + ". " + caveat.fix);
     if (sink_type.traits.stores_position) record_creation(fmt::format("{} {}", sink_type.name, plan.pipeline));
@@ -116,7 +120,10 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments, Table
                            [&] { return reload.read(); }};
   // The folder's lock outlasts the source, so that the next run finds that free.
   std::optional<StateFolder> folder;
-  const std::unique_ptr<Capture> capture = all_connectors().source_for(arguments.text("source")).prepare_capture(setup);
+  const bool polls = arguments.has("poll");
+  const SourceType& source_type = all_connectors().source_for(arguments.text("source"), polls);
+  const std::unique_ptr<Capture> capture =
+      polls ? prepare_polling(setup, source_type) : source_type.prepare_capture(setup);
 
   // The lock comes first: mending the sink is safe only once no other run can be writing to it.
   folder.emplace(arguments.text("state"), capture->pipeline(),
@@ -126,7 +133,9 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments, Table
 
   const std::unique_ptr<registry::Registry> registry = open_registry(arguments, stop, wanted.registry);
   const std::unique_ptr<Offloader> offloader = open_offloader(arguments, stop);
-  EnvelopeEncoder encoder(wanted.events, registry.get(), offloader.get());
+  std::unique_ptr<RecordEncoder> encoder =
+      std::make_unique<EnvelopeEncoder>(wanted.events, registry.get(), offloader.get());
+  if (wanted.eventuate) encoder = std::make_unique<EventuateEncoder>(*wanted.eventuate);
   EnvelopeEncoder plain_encoder(wanted.events.as_plain_json(), nullptr, offloader.get());
   std::optional<RecordLineSink> dead_letters;
   const auto open_dead_letter_file = [&]() -> Sink* {
@@ -134,27 +143,29 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments, Table
     return file ? &dead_letters.emplace(plain_encoder, std::move(*file), nullptr) : nullptr;
   };
   const std::unique_ptr<Sink> sink =
-      sink_type.open({arguments, stop, plan, encoder, plain_encoder, open_dead_letter_file, record_creation,
-                      settings.output_queue_bytes(), read_sink_keys});
+      sink_type.open({arguments, stop, plan, *encoder, plain_encoder, open_dead_letter_file, record_creation,
+                      settings.output_queue_bytes(), read_sink_keys, has_made});
   // A mistake must show now, not when it is time to take over.
   if (arguments.has("standby")) {
     capture->check();
     sink->check();
   }
 
-  MonitorOptions watching{
-      .schemas = &schemas, .takes_backfills = true, .writes_to_stdout = arguments.text("sink") == "-"};
+  MonitorOptions watching{.schemas = &schemas,
+                          .takes_backfills = capture->backfills() != nullptr,
+                          .writes_to_stdout = arguments.text("sink") == "-"};
   watching.probe = [&](Probes& probes, const StopFlag& closing) { capture->probe(probes, closing); };
   if (parking) watching.check_end = [&] { parking->check_empty(); };
   ShapedSource shaped(capture->source(), capture->lookup(), wanted.events);
-  NoticeSource source(shaped, wanted, [&](const std::string& sql) { capture->run_statement(sql); });
+  OutboxSource routed(shaped, wanted, plan);
+  NoticeSource source(routed, wanted, [&](const std::string& sql) { capture->run_statement(sql); });
   return run_pipeline({.source = source,
                        .sink = *sink,
                        .store = folder->store(),
                        .stop = stop,
-                       .lookup = arguments.has("no-lookup") ? nullptr : &shaped,
+                       .lookup = arguments.has("no-lookup") || capture->lookup() == nullptr ? nullptr : &shaped,
                        .requests = &requests,
-                       .backfills = &capture->backfills()},
+                       .backfills = capture->backfills()},
                       settings.loop, arguments, watching);
 }
 
@@ -162,7 +173,7 @@ std::vector<Option> capture_options() {
   using Count = Option::Count;
   static const std::string sink_help = all_connectors().sink_forms();
   std::vector<Option> options{
-      {"source", "DSN", "the Postgres database, as a libpq connection string or URI"},
+      {"source", "DSN", "the Postgres database, as a libpq connection string or URI; with --poll, also mysql://..."},
       {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr, Count::repeated},
       {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
       {"connector", "FILE", "a Debezium connector whose place to take: its tables, slot, topics and events"},
@@ -177,9 +188,10 @@ std::vector<Option> capture_options() {
       {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
       {"on-table-error", "stop|park", "what happens when one table's events cannot be delivered", "stop"},
       {"retry-parked", "TIME", "how soon a parked table is first tried again; 0 is never", "1m"},
-      {"standby", nullptr, "wait for the slot, and take over from the sink's position"},
+      {"standby", nullptr, "wait for the slot or the outbox, and take over where the other process has stopped"},
   });
   add(event_options());
+  add(outbox_options());
   add({offload_option, offload_above_option});
   add(all_connectors().sink_options(&SinkType::access_options));
   add(all_connectors().sink_options(&SinkType::options));
@@ -190,7 +202,7 @@ std::vector<Option> capture_options() {
 
 Command capture_command() {
   return {"capture",
-          "Read tables from Postgres and send their changes, with whole rows, to Kafka, a database or a file.",
+          "Read tables from Postgres and send their changes, with whole rows, to a broker, a database or a file.",
           "(--source DSN --table SCHEMA.TABLE... | --connector FILE) --state DIR [OPTION...]",
           "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
           with_pipeline_options(with_admin_options(with_registry_options(capture_options()))),

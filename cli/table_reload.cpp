@@ -7,6 +7,7 @@
 
 #include "connectors/kit/options/capture_options.h"
 #include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/outbox_options.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
 
@@ -33,7 +34,8 @@ std::optional<TableChoice> TableReload::read() try {
       throw Error(ErrorKind::usage, fmt::format("--{} is gone, or is no plain file", option));
   }
   const Arguments now = given_.read_again();
-  if (!now.has("connector") && !now.has("table")) throw Error(ErrorKind::usage, "no table is named any more");
+  if (!now.has("connector") && !now.has("table") && default_outbox_table(now).empty())
+    throw Error(ErrorKind::usage, "no table is named any more");
   std::set<std::string> changed = given_.differences(now);
   ConnectorSettings unlike;
   std::ranges::set_symmetric_difference(connector_, connector_of(now), std::inserter(unlike, unlike.end()));
@@ -47,7 +49,10 @@ std::optional<TableChoice> TableReload::read() try {
                 "Restart detoast");
   }
   has_changed_ |= of_tables > 0;
-  if (has_changed_) return TableChoice::of(now, capture_settings(now));
+  if (has_changed_) {
+    const CaptureSettings settings = capture_settings(now);
+    return TableChoice::of(completed_by(settings, now), settings);
+  }
   log::info("the configuration is as it was");
   return std::nullopt;
 } catch (const Error& error) {

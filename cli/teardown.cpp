@@ -62,7 +62,7 @@ Command teardown_command() {
                               {"source", "DSN", "the database that capture reads"},
                               {"connector", "FILE", "names that database, in place of --source"},
                               {"brokers", "LIST", "the Kafka cluster"},
-                              {"sink", "URL", "the Kafka or table sink of the pipeline"}};
+                              {"sink", "URL", "the Kafka, Redis or table sink of the pipeline"}};
   for (const SinkType* sink : all_connectors().sinks())
     options.insert(options.end(), sink->access_options.begin(), sink->access_options.end());
   options.push_back({"yes", nullptr, "remove them"});

@@ -14,6 +14,9 @@ const Connectors& all_connectors() {
     ADD_CONNECTOR(ndjson);
     ADD_CONNECTOR(null);
     ADD_CONNECTOR(kafka);
+    ADD_CONNECTOR(redis);
+    ADD_CONNECTOR(rabbitmq);
+    ADD_CONNECTOR(activemq);
     ADD_CONNECTOR(postgres);
     ADD_CONNECTOR(mysql);
     ADD_CONNECTOR(sqlite);

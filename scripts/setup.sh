@@ -2,13 +2,14 @@
 # What ./dev needs, and how it gets it.
 
 build_packages=(g++ cmake ninja-build ccache mold pkg-config libboost-program-options-dev libcpp-httplib-dev
-  libcurl4-openssl-dev libfmt-dev libgtest-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev libprotobuf-dev
-  libprotoc-dev librdkafka-dev librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libxxhash-dev
-  nlohmann-json3-dev)
+  libcurl4-openssl-dev libfmt-dev libgtest-dev libhiredis-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev
+  libprotobuf-dev libprotoc-dev libqpid-proton11-dev librabbitmq-dev librdkafka-dev librocksdb-dev libsimdjson-dev
+  libspdlog-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(postgresql jq procps time)
 deb_packages=(dpkg-dev file)
 install_test_packages=(git groff-base)
 mariadb_packages=(mariadb-server)
+broker_packages=(redis-server rabbitmq-server default-jdk-headless)
 pooler_packages=(pgbouncer)
 protobuf_packages=(protobuf-compiler libprotobuf-dev)
 kafka_packages=(curl default-jre-headless kcat maven openssl python3)
@@ -58,7 +59,7 @@ need_servers() {
 
 need_e2e() {
   need_packages "${test_packages[@]}" "${kafka_packages[@]}" "${mariadb_packages[@]}" "${pooler_packages[@]}" \
-    "${protobuf_packages[@]}" default-jdk-headless
+    "${protobuf_packages[@]}" "${broker_packages[@]}"
   need_servers
   need_postgis
   need_promtool

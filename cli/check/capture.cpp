@@ -4,6 +4,7 @@
 #include "connectors/all.h"
 #include "connectors/kit/fit_settings.h"
 #include "connectors/kit/options/capture_options.h"
+#include "connectors/kit/options/outbox_options.h"
 #include "connectors/kit/shape/shaped_plan.h"
 
 namespace detoast::cli {
@@ -34,7 +35,8 @@ bool is_takeover(const Arguments& arguments) {
 CaptureSettings check_capture(Arguments& arguments, Findings& findings) {
   Arguments own = arguments;
   own.remove("connector");
-  CaptureSettings settings = capture_settings(own);
+  // The outbox that is polled may be the connector's.
+  CaptureSettings settings = capture_settings(arguments.has("poll") ? arguments : own);
   if (!arguments.has("connector")) {
     findings.attempt("options", {}, [&] { refuse_unsupported(settings); });
   } else if (is_takeover(arguments)) {
@@ -52,19 +54,17 @@ CaptureSettings check_capture(Arguments& arguments, Findings& findings) {
       if (error.kind() == ErrorKind::stopped) throw;
     }
   }
+  if (!arguments.has("table") && settings.eventuate) arguments.set_default("table", default_outbox_table(arguments));
   const SinkType* const sink = all_connectors().sink_with_url(arguments.text("sink"));
-  fit_settings(settings, all_connectors().source_for(arguments.text("source")),
+  fit_settings(settings, all_connectors().source_for(arguments.text("source"), arguments.has("poll")),
                sink != nullptr ? sink->traits : SinkTraits{.takes_records = true});
   return settings;
 }
 
-std::optional<CapturePlan> check_shapes(const Arguments& arguments, const CapturePlan& plan,
-                                        const CaptureSettings& settings, Findings& findings) {
-  const SinkType* const sink = all_connectors().sink_with_url(arguments.text("sink"));
+std::optional<CapturePlan> check_shapes(const CapturePlan& plan, const CaptureSettings& settings, Findings& findings) {
   std::optional<CapturePlan> shaped;
   findings.attempt("options", {}, [&] {
-    shaped = shape_plan(plan, settings.events, sink != nullptr && sink->traits.applies_to_rows);
-    shaped->topic_rules = settings.topic_rules;
+    shaped = shape_plan(plan, settings);
     for (const Caveat& caveat : shape_caveats(plan, settings)) findings.warn("options", caveat.problem, caveat.fix);
   });
   return shaped;

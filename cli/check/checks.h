@@ -10,8 +10,7 @@ namespace detoast::cli {
 /// connector's place, the arguments get what it says, and lose --connector, which stands for a relay from here on.
 CaptureSettings check_capture(Arguments& arguments, Findings& findings);
 /// The plan as a sink gets it; nothing if the settings do not fit it.
-std::optional<CapturePlan> check_shapes(const Arguments& arguments, const CapturePlan& plan,
-                                        const CaptureSettings& settings, Findings& findings);
+std::optional<CapturePlan> check_shapes(const CapturePlan& plan, const CaptureSettings& settings, Findings& findings);
 
 /// Null without --connector, and for one that relay would refuse.
 std::shared_ptr<const DebeziumConfig> check_connector(const Arguments& arguments, Findings& findings);

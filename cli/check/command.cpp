@@ -10,8 +10,10 @@
 #include "connectors/all.h"
 #include "connectors/kit/options/capture_options.h"
 #include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/outbox_options.h"
 #include "connectors/kit/options/pipeline_settings.h"
 #include "connectors/kit/options/registry_options.h"
+#include "connectors/kit/poll/polling.h"
 #include "processor/base/counted.h"
 #include "processor/base/joined.h"
 #include "processor/base/report.h"
@@ -92,12 +94,16 @@ int run(const Arguments& given) {
   Arguments arguments = given;
   const CaptureSettings settings = check_capture(arguments, findings);
   const DecoderOptions options = decoder_options(arguments, check_connector(arguments, findings));
-  const std::unique_ptr<CheckedSource> source =
-      arguments.has("source")
-          ? all_connectors().source_for(arguments.text("source")).check(arguments, options, settings, stop, findings)
-          : nullptr;
-  const std::optional<CapturePlan> plan =
-      source ? check_shapes(arguments, source->plan(), settings, findings) : std::nullopt;
+  const SourceType& type = all_connectors().source_for(arguments.text("source"), arguments.has("poll"));
+  std::unique_ptr<CheckedSource> source;
+  std::optional<CapturePlan> plan;
+  if (arguments.has("source") && arguments.has("poll")) {
+    plan = check_polling(arguments, type, stop, findings);
+  } else if (arguments.has("source")) {
+    source = type.check(arguments, options, settings, stop, findings);
+    if (source) plan = source->plan();
+  }
+  if (plan) plan = check_shapes(*plan, settings, findings);
   for (const Connector& connector : all_connectors().all()) {
     if (connector.check_topics != nullptr && (arguments.has("brokers") || arguments.has("topic")))
       connector.check_topics(arguments, options, source.get(), stop, findings);
@@ -138,6 +144,7 @@ std::vector<Option> check_options() {
   });
   add_as_for_capture(row_options());
   add_as_for_capture(event_options());
+  add_as_for_capture(outbox_options());
   add_as_for_capture(all_connectors().sink_options(&SinkType::options));
   add({
       {"columns", "[TABLE:]COL,...", "as for guard, on a database to guard", nullptr, Count::repeated},

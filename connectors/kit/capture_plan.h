@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ struct PlannedTable {
   std::string topic;
   /// No transform has chosen that topic.
   bool has_own_topic = true;
+  /// Its rows are messages, each of which names its own topic.
+  bool is_outbox = false;
   /// None of its events will come, so the sink need not be fit for them.
   bool is_parked = false;
   TableToday today;
@@ -43,6 +46,15 @@ struct PlannedTable {
 
 /// What a capture is about to read, for a sink to prepare itself. It is known once the source is claimed.
 struct CapturePlan {
+  /// Those that its tables are known to send to.
+  std::set<std::string> topics() const {
+    std::set<std::string> all;
+    for (const PlannedTable& table : tables) {
+      if (!table.topic.empty() && !table.is_parked) all.insert(table.topic);
+    }
+    return all;
+  }
+
   /// Tells this capture's position from that of others in one sink. It holds no quote, and is fit for a topic's name.
   std::string pipeline;
   /// The name that the source has claimed on its server, and the process there that holds it. By these a sink can tell
@@ -50,6 +62,8 @@ struct CapturePlan {
   std::string claim;
   std::int64_t claim_process = 0;
   std::vector<PlannedTable> tables;
+  /// The messages go where Eventuate's consumers look for them.
+  bool is_for_eventuate = false;
   /// For a sink that creates topics.
   std::span<const TopicRule> topic_rules;
   /// Null if there is no database to ask.

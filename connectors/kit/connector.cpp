@@ -70,8 +70,12 @@ bool is_libpq_string(const std::string& address) {
 std::vector<const SourceType*> Connectors::sources() const { return parts_of(all_, &Connector::source); }
 std::vector<const SinkType*> Connectors::sinks() const { return parts_of(all_, &Connector::sink); }
 
-const SourceType& Connectors::source_for(const std::string& address) const {
+const SourceType& Connectors::source_for(const std::string& address, bool is_polled) const {
   const SourceType* const named = with_url(sources(), address);
+  if (named != nullptr && named->prepare_capture == nullptr && !is_polled) {
+    throw Error(ErrorKind::usage, fmt::format("of a {}:// source, only an outbox can be read", named->schemes.front()),
+                "Give capture --outbox and --poll");
+  }
   return named != nullptr ? *named : without_schemes(sources());
 }
 
@@ -130,7 +134,9 @@ void Connectors::check_sink_options(const SinkType& sink, const Arguments& argum
     for (const SinkType* other : sinks()) {
       if (is_fit(*other)) titles.emplace_back(other->title);
     }
-    throw Error(ErrorKind::usage, fmt::format("--{} needs a {} sink{}", option, alternatives(titles), why),
+    throw Error(ErrorKind::usage,
+                fmt::format("--{} needs {} {} sink{}", option, titles.at(0).starts_with('A') ? "an" : "a",
+                            alternatives(titles), why),
                 "Leave it out, or change --sink");
   };
   const auto need_owner = [&](const std::vector<Option>& options) {
@@ -145,7 +151,12 @@ void Connectors::check_sink_options(const SinkType& sink, const Arguments& argum
   for (const SinkType* other : sinks()) need_owner(other->options);
   need("schemas", [](const SinkType& type) { return type.traits.takes_records; }, ", which takes events");
   need("offload", [](const SinkType& type) { return type.traits.takes_records; }, ", which takes events");
-  need("standby", [](const SinkType& type) { return type.traits.stores_position; }, ", which keeps the position");
+  const bool polls = arguments.has("poll");
+  need(
+      "standby",
+      [&](const SinkType& type) { return polls || type.traits.stores_position || type.traits.names_messages; },
+      ", with which another process can take over");
+  need("outbox", [](const SinkType& type) { return !type.traits.applies_to_rows; }, ", which takes messages");
 }
 
 }  // namespace detoast

@@ -60,7 +60,8 @@ class Connectors {
   std::vector<const SourceType*> sources() const;
   std::vector<const SinkType*> sinks() const;
 
-  const SourceType& source_for(const std::string& address) const;
+  /// Throws ErrorKind::usage for a kind that can only be polled, unless it `is_polled`.
+  const SourceType& source_for(const std::string& address, bool is_polled = false) const;
   /// Throws ErrorKind::usage for a URL of an unknown kind, and for a server's address that would be taken for a file.
   const SinkType& sink_for(const std::string& address) const;
   /// Null if the address is no URL of one of the sinks.

@@ -7,12 +7,13 @@ void check_formats(const Arguments& arguments, const CaptureSettings& settings, 
   const bool needs_registry = events.key.needs_registry() || events.value.needs_registry();
   const bool is_json = events.key.format == ConverterOptions::Format::json && events.value.format == events.key.format;
   if (!is_json && !sink.traits.takes_binary && events.follows_connector && !arguments.is_given("format")) {
-    throw Error(ErrorKind::usage, "the connector's converters need a Kafka sink",
+    throw Error(ErrorKind::usage, "the connector's converters need a Kafka sink, or another broker",
                 "Give --sink kafka://LIST, or --format json");
   }
   if (needs_registry != arguments.has("schema-registry") || (!is_json && !sink.traits.takes_binary)) {
     throw Error(ErrorKind::usage,
-                "--format avro or protobuf and --schema-registry go together, with a Kafka sink and without --schemas");
+                "--format avro or protobuf and --schema-registry go together, with a Kafka sink or another broker, and "
+                "without --schemas");
   }
 }
 
@@ -20,7 +21,10 @@ void fit_settings(CaptureSettings& settings, const SourceType& source, const Sin
   EventOptions& events = settings.events;
   events.mapping = source.debezium_mapping;
   settings.is_for_tables = sink.applies_to_rows;
+  if (settings.eventuate) settings.eventuate->has_json_keys = !sink.takes_binary;
+  if (settings.prefers_raw_values && sink.takes_binary) events.key = events.value = {ConverterOptions::Format::raw};
   if (sink.takes_records) return;
+  events.has_outbox_router = events.routes_every_table = false;
   settings.notices = {};
   settings.snapshot.queries.clear();
   events.columns.message_key.clear();

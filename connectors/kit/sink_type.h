@@ -22,6 +22,8 @@ struct TableDialect;
 struct SinkTraits {
   /// It commits the source's position with the events, so nothing comes twice, and a standby can take over from it.
   bool stores_position = false;
+  /// It has no position, but gives a message the same id each time, so a standby can go on from the source's own.
+  bool names_messages = false;
   /// It applies changes to rows, so a row that is read must not be followed by older changes.
   bool applies_to_rows = false;
   /// It sends Debezium's records, as SinkSetup::encoder makes them, and may take binary ones too.
@@ -49,6 +51,8 @@ struct SinkSetup {
   std::size_t queue_bytes = 0;
   /// A sink that applies changes to rows sets this.
   ReadSinkKeys& read_keys;
+  /// True if this pipeline has recorded that entry.
+  std::function<bool(const std::string&)> has_made;
 };
 
 /// A kind of --sink for capture.

@@ -17,6 +17,7 @@
 
 namespace detoast {
 
+class OutboxDatabase;
 class SourceRows;
 
 /// What a capture's source is made from.
@@ -54,12 +55,13 @@ class Capture {
   virtual void check() const = 0;
 
   virtual Source& source() = 0;
-  virtual BackfillSource& backfills() = 0;
-  virtual Lookup& lookup() = 0;
+  /// Null for a capture that reads no log, and so has whole rows only.
+  virtual BackfillSource* backfills() { return nullptr; }
+  virtual Lookup* lookup() { return nullptr; }
   /// Runs a statement of the user's in the source. One that fails is a warning.
-  virtual void run_statement(const std::string& sql) = 0;
+  virtual void run_statement(const std::string& /*sql*/) {}
   /// As MonitorOptions::probe.
-  virtual void probe(Probes& probes, const StopFlag& stop) = 0;
+  virtual void probe(Probes& /*probes*/, const StopFlag& /*stop*/) {}
 };
 
 /// The database that Debezium reads, as relay and enrich use it.
@@ -89,7 +91,7 @@ class CheckedSource {
                                  bool is_declared, Findings& findings) const = 0;
 };
 
-/// A kind of --source.
+/// A kind of --source. One whose log cannot be read has only its mapping and `open_outbox`.
 struct SourceType {
   /// The schemes of its URLs. The one type that has none takes every other address.
   std::vector<std::string> schemes;
@@ -107,6 +109,8 @@ struct SourceType {
                                           const CaptureSettings& settings, const StopFlag& stop, Findings& findings);
   /// For `detoast verify`. It connects.
   std::unique_ptr<SourceRows> (*open_rows)(const std::string& address, const StopFlag& stop);
+  /// For --poll. It connects, and throws ErrorKind::transient if the server is no primary.
+  std::unique_ptr<OutboxDatabase> (*open_outbox)(const std::string& address, const StopFlag& stop);
 };
 
 }  // namespace detoast

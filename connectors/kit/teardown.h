@@ -26,9 +26,12 @@ struct Removal {
 struct Teardown {
   /// True if the option that reaches a server is given. Otherwise `what` is listed as staying there.
   bool can_reach(const std::string& option, const std::string& what) {
-    if (arguments.has(option)) return true;
+    if (!arguments.has(option)) leave(option, what);
+    return arguments.has(option);
+  }
+  void leave(const std::string& option, const std::string& what) {
     removals.push_back({what, {}, "give --" + option});
-    return is_complete = false;
+    is_complete = false;
   }
   void add(const std::vector<Removal>& more) { removals.insert(removals.end(), more.begin(), more.end()); }
 

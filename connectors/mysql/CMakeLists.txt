@@ -1,1 +1,1 @@
-add_connector(mysql COLD "^(client/address|connector|sink/(sink_catalog|mysql_sink))" LIBRARIES PkgConfig::mariadb)
+add_connector(mysql COLD "^(client/address|connector|poll/|sink/(sink_catalog|mysql_sink))" LIBRARIES PkgConfig::mariadb)

@@ -2,6 +2,7 @@
 
 #include "connectors/kit/tables/table_sink_type.h"
 #include "connectors/postgres/check/source_checks.h"
+#include "connectors/postgres/poll/postgres_outbox.h"
 #include "connectors/postgres/sink/postgres_sink.h"
 #include "connectors/postgres/source_parts.h"
 #include "connectors/postgres/teardown.h"
@@ -21,7 +22,8 @@ Connector postgres_connector() {
                                .prepare_capture = postgres::prepare_capture,
                                .open_database = postgres::open_database,
                                .check = postgres::check_source,
-                               .open_rows = postgres::open_rows},
+                               .open_rows = postgres::open_rows,
+                               .open_outbox = postgres::open_outbox},
           .sink = table_sink_type({.name = "postgres",
                                    .title = "Postgres",
                                    .schemes = {"postgresql", "postgres"},

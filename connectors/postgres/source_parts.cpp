@@ -20,6 +20,7 @@ CaptureOptions capture_options(const CaptureSetup& setup) {
   options.has_made = setup.has_made;
   options.parking = setup.parking;
   options.read_choice = setup.read_choice;
+  options.follows_slot = options.is_standby && !setup.sink.stores_position;
   return options;
 }
 
@@ -37,8 +38,8 @@ class PostgresCapture final : public Capture, Lookup {
   std::string pipeline() const override { return std::string(capture_pipeline) + slot_; }
   void check() const override { source_.check(); }
   Source& source() override { return source_; }
-  BackfillSource& backfills() override { return source_; }
-  Lookup& lookup() override { return *this; }
+  BackfillSource* backfills() override { return &source_; }
+  Lookup* lookup() override { return this; }
 
   void run_statement(const std::string& sql) override {
     try {

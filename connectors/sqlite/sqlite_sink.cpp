@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <random>
 #include <utility>
 
 #include "connectors/kit/writable_path.h"
@@ -11,6 +10,7 @@
 #include "connectors/sqlite/sqlite_values.h"
 #include "processor/base/joined.h"
 #include "processor/base/quoted.h"
+#include "processor/base/random_token.h"
 
 namespace detoast::sqlite {
 namespace {
@@ -60,8 +60,7 @@ class SqliteSession final : public SinkDatabase {
   // Each transaction looks for this writer's token, which any later writer replaces.
   void take_over(const CapturePlan& plan) override {
     pipeline_ = plan.pipeline;
-    std::random_device random;
-    const std::string token = fmt::format("{:08x}{:08x}", random(), random());
+    const std::string token = random_token();
     begin();
     database_.query(
         "CREATE TABLE IF NOT EXISTS detoast_progress (pipeline TEXT, name BLOB, format INTEGER NOT NULL, "

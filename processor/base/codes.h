@@ -12,6 +12,7 @@ inline constexpr const char* long_wait = "long_wait";
 inline constexpr const char* login_refused = "login_refused";
 inline constexpr const char* topic_refused = "topic_refused";
 inline constexpr const char* record_too_large = "record_too_large";
+inline constexpr const char* unroutable = "unroutable";
 inline constexpr const char* unknown_value = "unknown_value";
 inline constexpr const char* bad_encoding = "bad_encoding";
 inline constexpr const char* sink_refusal = "sink_refusal";

@@ -17,6 +17,13 @@ class File {
   File(const std::filesystem::path& path, int flags, unsigned mode = 0600);
   /// Duplicates one of the standard streams.
   static File standard(int descriptor, std::string name);
+  /// Takes over a descriptor that is open already.
+  static File adopt(int descriptor, std::string name) {
+    File file;
+    file.descriptor_ = descriptor;
+    file.name_ = std::move(name);
+    return file;
+  }
   /// Opens a pipe for write_some(), without waiting for a reader. Returns nothing while it has none.
   static std::optional<File> open_pipe(const std::filesystem::path& path, std::string name);
 

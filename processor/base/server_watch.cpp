@@ -133,6 +133,11 @@ ServerWatch::~ServerWatch() {
   close(socket_);
 }
 
+void ServerWatch::set_obstacle(std::string text) {
+  const std::lock_guard lock(Watcher::get().mutex);
+  obstacle_ = std::move(text);
+}
+
 std::optional<Error> ServerWatch::why_cut() const {
   const std::lock_guard lock(Watcher::get().mutex);
   return cut_;
@@ -155,6 +160,7 @@ std::vector<std::string> ServerWatch::obstacles() {
   for (const ServerWatch* watch : Watcher::get().watches) {
     if (!watch->is_hushed_ && watch->silence_ && !watch->silence_->obstacle.empty())
       all.insert(watch->silence_->obstacle);
+    if (!watch->obstacle_.empty()) all.insert(watch->obstacle_);
   }
   return {all.begin(), all.end()};
 }

@@ -47,6 +47,8 @@ class ServerWatch {
   void become_stream() { is_stream_ = true; }
   /// It keeps the deadline, but neither logs nor counts as an obstacle.
   void hush() { is_hushed_ = true; }
+  /// The server has said why it holds the connection up. That is an obstacle until it is set to an empty text.
+  void set_obstacle(std::string text);
   /// A transient error, once it has shut the socket down.
   std::optional<Error> why_cut() const;
 
@@ -72,6 +74,7 @@ class ServerWatch {
   /// These are guarded by the watcher's mutex.
   std::unique_ptr<Silence> silence_;
   std::optional<Error> cut_;
+  std::string obstacle_;
 };
 
 }  // namespace detoast

@@ -5,12 +5,16 @@
 #include <string_view>
 #include <vector>
 
+#include "detoast/error.h"
+#include "processor/base/codes.h"
 #include "processor/model/batch.h"
 
 namespace detoast {
 
 /// A record as it goes to a topic or a record line.
 struct Record {
+  enum class Form : std::uint8_t { json, text, binary };
+
   struct Header {
     std::string_view name;
     std::optional<std::string_view> value;
@@ -29,9 +33,24 @@ struct Record {
   /// What `value` lacks, in order. See RecordEncoder::leave_out_long_texts().
   std::vector<LongText> long_texts;
   std::vector<Header> headers;
-  /// It goes to the first partition, whatever its key.
-  bool is_pinned = false;
+  /// Absent if the key decides.
+  std::optional<std::int64_t> partition;
+  /// Zero for the time at which it is sent.
+  std::int64_t timestamp_ms = 0;
+  Form key_form = Form::json, value_form = Form::json;
+  /// It is the message of an outbox's row, so its topic is that row's data.
+  bool is_from_outbox = false;
+  /// What that row calls its message; empty if it has no such name.
+  std::string_view id;
 };
+
+/// For a row of an outbox whose message has nowhere to go.
+inline Error unroutable(const std::string& cause, const std::string& fix = {}) {
+  return Error(ErrorKind::input, cause, fix).coded(codes::unroutable);
+}
+
+/// Throws unroutable(), with no part of the name, unless a row's destination could be a name on some broker.
+void check_destination(std::string_view name);
 
 /// Makes records of items that did not arrive as records.
 class RecordEncoder {

@@ -47,6 +47,11 @@ bool TableSchema::set_key(const std::vector<std::string>& names) {
   return true;
 }
 
+std::optional<std::size_t> TableSchema::find_column(std::string_view name) const {
+  const auto found = std::ranges::find(columns, name, &ColumnSchema::name);
+  return found == columns.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - columns.begin()));
+}
+
 std::vector<std::string> TableSchema::key_names() const {
   std::vector<std::string> names;
   names.reserve(key.size());

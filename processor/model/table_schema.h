@@ -106,6 +106,13 @@ struct TableSchema {
     return values->read(columns[column].type, cell.bytes, arena);
   }
 
+  /// The same as a text: that of a text, and for any other type the source's own.
+  std::string_view read_text(std::size_t column, const Cell& cell, Arena& arena) const {
+    if (columns[column].type.kind != ColumnType::Kind::text) return cell.bytes;
+    return std::get<Value::Text>(read(column, cell, arena).form).text;
+  }
+  std::optional<std::size_t> find_column(std::string_view name) const;
+
   /// What `owner` has worked out from this schema. It is made at the first call, and goes with the schema.
   template <class Made, class Make>
   Made& attached(const void* owner, const Make& make) const {

@@ -4,6 +4,7 @@ pytest.register_assert_rewrite("harness", "contract")
 
 from harness.admin import Admin  # noqa: E402
 from harness.avro import Registry  # noqa: E402
+from harness.brokers import ActiveMqServer, RabbitServer, RedisServer  # noqa: E402
 from harness.debezium import Connect  # noqa: E402
 from harness.kafka import Broker, Relay  # noqa: E402
 from harness.leftovers import swept_temporary_folder  # noqa: E402
@@ -22,11 +23,13 @@ def pytest_cmdline_main(config):
 
 
 def pytest_generate_tests(metafunc):
-    """A test of `target` or `target_type` runs on each sink that has the traits of its `sinks` marks."""
+    """A test of `target` or `target_type` runs on each sink that has the names and traits of its `sinks` marks."""
     if "target_type" not in metafunc.fixturenames:
         return
     traits = [trait for mark in metafunc.definition.iter_markers("sinks") for trait in mark.kwargs.items()]
     chosen = {name: kind for name, kind in TARGETS.items() if all(getattr(kind, n) == value for n, value in traits)}
+    for mark in metafunc.definition.iter_markers("sinks"):
+        chosen = {name: kind for name, kind in chosen.items() if name in (mark.args or TARGETS)}
     metafunc.parametrize("target_type", chosen.values(), ids=list(chosen))
 
 
@@ -72,6 +75,24 @@ def connect(broker):
 @pytest.fixture(scope="session")
 def registry():
     with Registry() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with RedisServer() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def rabbit_server():
+    with RabbitServer() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def activemq_server():
+    with ActiveMqServer() as started:
         yield started
 
 

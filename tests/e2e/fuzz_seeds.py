@@ -19,6 +19,7 @@ from harness.postgres import Database, Server
 from harness.program import MARKER, SAMPLES, parse_lines
 from test_avro_walker import Types
 from test_connector_file import BASE, FILES, PRODUCTION, REFUSED
+from test_outbox_router import PAYLOADS
 from test_protobuf import COLUMNS, event, row_of, schema_of
 from test_relay_connectors import MASKS
 
@@ -42,6 +43,14 @@ def connector_file():
     yield from (text.encode() for text in FILES.values())
     yield from (path.read_bytes() for path in (SAMPLES.parent / "connectors").iterdir())
     yield from (json.dumps(BASE | settings).encode() for settings in (PRODUCTION, MASKS, *(s for s, _ in REFUSED)))
+
+
+def outbox_rows():
+    yield from (payload.encode() for payload in PAYLOADS if payload)
+    yield from (
+        b'{"ID": "1", "PARTITION_ID": 2, "a": null}',
+        b"amqps://user:p%40ss@[::1]:5671/shop?ssl-ca=a&ssl-cert=b",
+    )
 
 
 def avro():
@@ -101,7 +110,16 @@ def main():
         targets
         | {
             make.__name__: make()
-            for make in (avro, connector_file, hosted_answers, json_events, json_skeleton, protobuf, stored_records)
+            for make in (
+                avro,
+                connector_file,
+                hosted_answers,
+                json_events,
+                json_skeleton,
+                outbox_rows,
+                protobuf,
+                stored_records,
+            )
         }
     ).items():
         folder = Path(sys.argv[1], target)

@@ -34,8 +34,8 @@ def test_dead_letters_are_still_kept(db, capture):
 @pytest.mark.parametrize(
     ("options", "phrase"),
     [
-        ([*NULL, "--standby"], "needs a Kafka, Postgres, MySQL or SQLite sink"),
-        ([*NULL, "--schemas"], "needs a file or Kafka sink"),
+        ([*NULL, "--standby"], "with which another process can take over"),
+        ([*NULL, "--schemas"], "needs a file, Kafka, Redis, RabbitMQ or ActiveMQ sink"),
         ([*NULL, "--create-tables"], "needs a Postgres, MySQL or SQLite sink"),
         (["--sink", "null://somewhere"], "takes nothing after the slashes"),
     ],

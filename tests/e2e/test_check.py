@@ -98,7 +98,7 @@ def test_what_capture_would_refuse(db, tmp_path):
 def test_it_fails_each_sink_that_capture_refuses(db, capture, my, topics, tmp_path):
     for options, phrase in (
         (["--sink", my.url()], "has no column witness"),
-        (["--sink", "redis://127.0.0.1:1/0"], "unknown kind"),
+        (["--sink", "nats://127.0.0.1:1/0"], "unknown kind"),
         (["--sink", "host=127.0.0.1 port=1"], "server's address"),
         (["--sink", tmp_path], str(tmp_path)),
         (["--sink", "-", "--create-tables"], "needs a Postgres, MySQL or SQLite sink"),

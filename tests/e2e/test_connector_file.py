@@ -94,7 +94,7 @@ REFUSED = [
     ({"column.mask.hash.WHIRL.with.salt.secret": "public.docs.body"}, "column.mask.hash.WHIRL"),
     ({"column.mask.hash.SHA-256.with.salt.${env:secret}": "public.docs.body"}, "only Connect can resolve"),
     ({"column.encrypt": "public.docs.body"}, "column.encrypt"),
-    ({"column.truncate.to.5.chars": r"public\.(?<table>\w+)\.body"}, "column.truncate.to.5.chars"),
+    ({"column.truncate.to.5.chars": r"public\.\p{Alpha}+\.body"}, "column.truncate.to.5.chars"),
     ({"column.truncate.to.5.chars": r"\Qpublic.docs.body\E"}, "column.truncate.to.5.chars"),
     ({"unavailable.value.placeholder": "${file:/secret:marker}"}, "unavailable.value.placeholder"),
     ({"converters": "mine", "mine.type": "com.example.Mine"}, "converters"),

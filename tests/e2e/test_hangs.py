@@ -73,7 +73,7 @@ def test_an_idle_source_is_not_taken_for_a_silent_one(db, capture, admin):
 
 @pytest.mark.sinks(has_server=True)
 def test_a_frozen_sink_is_named_and_nothing_is_lost(db, capture, admin, target):
-    is_kafka = not target.is_table
+    is_kafka = target.lives_on == "broker"
     with capture.start(
         *target.options, *admin.options, *IMPATIENT, *["-X", "transaction.timeout.ms=4000"] * is_kafka
     ) as running:

@@ -26,6 +26,10 @@ LAYERS = [
 CLIENTS = {
     "libpq": "connectors/postgres",
     "librdkafka": "connectors/kafka",
+    "hiredis": "connectors/redis",
+    "amqp.h": "connectors/rabbitmq",
+    "rabbitmq-c": "connectors/rabbitmq",
+    "proton": "connectors/activemq",
     "mysql.h": "connectors/mysql",
     "sqlite3": "connectors/sqlite",
     "rocksdb": "statestore",

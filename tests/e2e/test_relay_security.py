@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from harness.certificates import make_certificate
 from harness.events import big, record
 from harness.kafka import Broker, Relay, message
 from harness.ports import free_port
@@ -16,9 +17,7 @@ PASSWORD = "s3cret=with spaces"
 def secure(tmp_path_factory):
     """A broker with a port for SASL over TLS and one for client certificates. One certificate serves for all."""
     folder = tmp_path_factory.mktemp("tls")
-    key, certificate, both = folder / "key.pem", folder / "certificate.pem", folder / "both.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=tester -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (certificate, key), both = make_certificate(folder), folder / "both.pem"
     both.write_text(key.read_text() + certificate.read_text())
     broker = Broker()
     ports = {"PLAINTEXT": broker.port, "SASL_SSL": free_port(), "SSL": free_port()}

@@ -1,5 +1,6 @@
 # Without libFuzzer they are only objects, which clang-tidy can then check.
-foreach(name avro connector_file hosted_answers json_events json_skeleton pgoutput postgres_values protobuf stored_records)
+foreach(name avro connector_file hosted_answers json_events json_skeleton outbox_rows pgoutput postgres_values protobuf
+    stored_records)
   if(DETOAST_FUZZ)
     add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

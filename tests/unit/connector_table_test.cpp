@@ -47,8 +47,9 @@ TEST_F(ConnectorTableTest, AnAddressOfNoSinkIsRefusedWithTheFormsButNotQuoted) {
 TEST_F(ConnectorTableTest, AnOptionNamesTheSinksThatTakeIt) {
   EXPECT_EQ(refusal("mq://host", "depth"), "");
   EXPECT_EQ(refusal("lake://dir", "depth"), "--depth needs a Queue sink. Leave it out, or change --sink");
-  EXPECT_EQ(refusal("-", "standby"),
-            "--standby needs a Queue or Lake sink, which keeps the position. Leave it out, or change --sink");
+  EXPECT_EQ(
+      refusal("-", "standby"),
+      "--standby needs a Queue or Lake sink, with which another process can take over. Leave it out, or change --sink");
 }
 
 TEST(ArgumentsTest, SizesAndTimesTakeTheUsualUnits) {

@@ -16,10 +16,11 @@ constexpr const char* unused_group = "detoast-capture";
 constexpr std::size_t max_prepared_topics = 500;
 
 Outgoing outgoing(const Record& record, Headers& headers) {
-  return {.partition = record.is_pinned ? 0 : -1,
+  return {.partition = static_cast<std::int32_t>(record.partition.value_or(-1)),
           .key = record.key,
           .value = {record.value ? &*record.value : nullptr, record.value ? 1U : 0U},
-          .headers = &headers};
+          .headers = &headers,
+          .timestamp_ms = record.timestamp_ms};
 }
 
 }  // namespace
@@ -53,6 +54,20 @@ struct RecordSink::Session {
     opener.refresh();
     Destination opened = opener.open(wish).destination;
     return destinations[wish.name] = std::move(opened);
+  }
+
+  // What is wrong with a topic that a row names is wrong with that row alone.
+  const Destination& destination_of(const Record& record) {
+    if (!record.is_from_outbox) return destination_of(record.topic);
+    try {
+      const Destination& found = destination_of(topics.name_for_row(record.topic));
+      if (record.partition && (*record.partition < 0 || *record.partition >= found.partitions))
+        throw unroutable(fmt::format("the row asks for a partition that {} does not have", found.topic));
+      return found;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::usage && error.kind() != ErrorKind::failed) throw;
+      throw unroutable(error.cause(), error.fix());
+    }
   }
 
   const SinkTopics& topics;
@@ -107,7 +122,7 @@ void RecordSink::send(std::span<const Record> records, std::optional<std::string
   std::vector<std::pair<const Destination*, Headers>> checked(records.size());
   for (std::size_t i = 0; i < records.size(); ++i) {
     auto& [destination, headers] = checked[i];
-    destination = reason ? &session_->dead_letters : &session_->destination_of(records[i].topic);
+    destination = reason ? &session_->dead_letters : &session_->destination_of(records[i]);
     for (const Record::Header& header : records[i].headers) headers.add(header.name, header.value);
     if (reason) {
       headers.add(reason_header, *reason);

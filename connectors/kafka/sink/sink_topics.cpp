@@ -36,6 +36,15 @@ TopicWish SinkTopics::wish(const std::string& topic) const {
           rule->replicas > 0};
 }
 
+std::string SinkTopics::name_for_row(std::string_view destination) const {
+  std::string name;
+  for (const char c : destination) c == '$' && plan_.is_for_eventuate ? name += "_DLR_" : name += c;
+  check_topic_name(name, "the row's topic");
+  if (name.starts_with("__") || name.starts_with(internal_prefix) || name == dead_letter_topic_)
+    throw unroutable("the row's topic is one of Kafka's or detoast's own");
+  return name;
+}
+
 std::vector<TopicWish> SinkTopics::wishes() const {
   std::vector<TopicWish> all{ProgressTopic::wish(plan_.pipeline)};
   if (!dead_letter_topic_.empty()) all.push_back(dead_letter_wish(dead_letter_topic_));

@@ -19,6 +19,9 @@ class SinkTopics {
   std::vector<TopicWish> wishes() const;
   /// For a topic of events. Throws ErrorKind::usage if its name is unfit.
   TopicWish wish(const std::string& topic) const;
+  /// The topic for a destination that a row of an outbox names. Throws, with no part of the name, if
+  /// that is unfit or is not for events.
+  std::string name_for_row(std::string_view destination) const;
   /// Gives an error the table whose topic it names, if it has none, and trying again will not help.
   void blame(Error& error) const;
 

@@ -6,6 +6,7 @@
 
 #include "connectors/kit/options/column_options.h"
 #include "connectors/kit/options/debezium_options.h"
+#include "connectors/kit/options/outbox_options.h"
 #include "processor/base/joined.h"
 
 namespace detoast {
@@ -31,7 +32,8 @@ void overlay_converters(const Arguments& arguments, ConnectorSettings& settings)
   const std::size_t format = arguments.choice("format", {"json", "avro", "protobuf"});
   if (format > 0 && arguments.has("schemas"))
     throw Error(ErrorKind::usage,
-                "--format avro or protobuf and --schema-registry go together, with a Kafka sink and without --schemas");
+                "--format avro or protobuf and --schema-registry go together, with a Kafka sink or another broker, and "
+                "without --schemas");
   for (const std::string name : {"key.converter", "value.converter"}) {
     std::erase_if(settings, [&](const auto& entry) { return entry.first.starts_with(name); });
     settings[name] = format == 0   ? "JsonConverter"
@@ -103,6 +105,7 @@ void overlay_options(const Arguments& arguments, ConnectorSettings& settings) {
     settings["snapshot.select.statement.overrides." + table] = query;
   }
   overlay_converters(arguments, settings);
+  overlay_outbox(arguments, settings);
   for (const std::string& entry : arguments.texts("setting")) {
     const auto [name, value] = split_option(arguments, "setting", entry);
     settings[name] = value;
@@ -136,7 +139,7 @@ std::vector<Option> row_options() {
 std::vector<Option> event_options() {
   return {
       {"topic-prefix", "PREFIX", "starts each event's topic", "detoast"},
-      {"format", "json|avro|protobuf", "the last two need a Kafka sink and --schema-registry", "json"},
+      {"format", "json|avro|protobuf", "the last two need a broker as the sink, and --schema-registry", "json"},
       {"schemas", nullptr, "wrap JSON keys and values in Kafka Connect's schemas"},
       {"decimal-mode", "MODE", "how numeric and money go out: precise, double or string", "precise"},
       {"binary-mode", "MODE", "how bytea goes out: bytes, base64, base64-url-safe or hex", "bytes"},
@@ -172,6 +175,7 @@ CaptureSettings capture_settings(const Arguments& arguments) {
     settings.events.skipped_operations = "cudt";
     settings.notices = {};
   }
+  choose_outbox(arguments, event_options(), settings);
   settings.events.markers = Markers(settings.marker);
   return settings;
 }
@@ -195,6 +199,7 @@ Arguments completed_by(const CaptureSettings& settings, Arguments arguments) {
     if (!arguments.is_given(name) && !value.empty()) arguments.set_default(name, value);
   };
   complete("source", settings.connection);
+  complete("table", default_outbox_table(arguments));
   complete("slot", settings.slot);
   complete("publication", settings.publication);
   complete("marker", settings.marker);

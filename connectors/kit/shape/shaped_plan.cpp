@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formats/debezium/encode/event_drafts.h"
+#include "formats/outbox/eventuate_encoder.h"
 
 namespace detoast {
 namespace {
@@ -30,16 +31,25 @@ void note_keys(const PlannedTable& table, const EventOptions& options, std::vect
 
 }  // namespace
 
-CapturePlan shape_plan(CapturePlan plan, const EventOptions& options, bool is_for_tables) {
+bool is_outbox(const TableSchema& table, const CaptureSettings& settings) {
+  if (settings.eventuate) check_eventuate_table(table, settings.eventuate->table);
+  return settings.eventuate || outbox_columns(table, settings.events);
+}
+
+CapturePlan shape_plan(CapturePlan plan, const CaptureSettings& settings) {
+  const EventOptions& options = settings.events;
+  plan.topic_rules = settings.topic_rules;
+  plan.is_for_eventuate = settings.eventuate.has_value();
   for (PlannedTable& table : plan.tables) {
     const TableSchema schema = table.schema();
     const TableShape shape(schema, options);
-    if (is_for_tables && shape.hides_key) {
+    if (settings.is_for_tables && shape.hides_key) {
       throw Error(ErrorKind::usage,
                   fmt::format("a key column of {} is masked or left out, and the sink needs it", table.identity.label),
                   "Leave that column as it is");
     }
-    table.topic = routed_topic(schema, options);
+    table.is_outbox = is_outbox(schema, settings);
+    table.topic = table.is_outbox ? "" : routed_topic(schema, options);
     table.has_own_topic = table.topic == options.topic_of(table.identity.table_name());
     table.columns.clear();
     for (std::size_t i = 0; i < schema.columns.size(); ++i) {

@@ -29,7 +29,7 @@ struct ShapedSource::Shaped {
   std::vector<std::size_t> masked;
 };
 
-ShapedSource::ShapedSource(Source& source, Lookup& lookup, const EventOptions& options)
+ShapedSource::ShapedSource(Source& source, Lookup* lookup, const EventOptions& options)
     : SourceDecorator(source), lookup_(lookup), options_(options), renames_(options.columns) {
   const bool drops_unknown = options.modes.unknown == UnknownTypes::left_out;
   has_rules_ = drops_unknown || !options.columns.description.empty();
@@ -113,7 +113,7 @@ void ShapedSource::shape(Event& event, Arena& arena) {
 }
 
 void ShapedSource::fetch(std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) {
-  lookup_.fetch(requests, arena, budget_bytes);
+  lookup_->fetch(requests, arena, budget_bytes);
   for (std::size_t i = 0; has_rules_ && i < requests.size(); ++i) {
     Event& event = *requests[i].event;
     const TableShape& shape = shaped(*event.schema).shape;

@@ -13,8 +13,8 @@ namespace detoast {
 /// for what is looked up. The columns of keys pass as they are.
 class ShapedSource final : public SourceDecorator, public Lookup {
  public:
-  /// All three must outlive this.
-  ShapedSource(Source& source, Lookup& lookup, const EventOptions& options);
+  /// All three must outlive this. Without a lookup, nothing may be fetched.
+  ShapedSource(Source& source, Lookup* lookup, const EventOptions& options);
 
   Checkpoint rewind(const Resume& resume) override;
   bool read(Batch& batch, std::chrono::milliseconds wait) override;
@@ -27,7 +27,7 @@ class ShapedSource final : public SourceDecorator, public Lookup {
   const Shaped& shaped(const TableSchema& table) const;
   void shape(Event& event, Arena& arena);
 
-  Lookup& lookup_;
+  Lookup* lookup_;
   const EventOptions& options_;
   RenameWatch renames_;
   bool has_rules_;

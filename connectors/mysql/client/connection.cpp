@@ -2,16 +2,14 @@
 
 #include <fmt/core.h>
 #include <mysql.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <utility>
 
 #include "processor/base/codes.h"
+#include "processor/base/keep_alive.h"
 #include "processor/base/quoted.h"
 
 namespace detoast::mysql {
@@ -38,14 +36,6 @@ std::string column_in(std::string_view message) {
     return {};
   const std::size_t start = message.rfind(message[end - 1], end - 2) + 1;
   return std::string(message.substr(start, end - 1 - start));
-}
-
-void keep_alive(int socket) {
-  const std::array<std::array<int, 3>, 4> settings{{{SOL_SOCKET, SO_KEEPALIVE, 1},
-                                                    {IPPROTO_TCP, TCP_KEEPIDLE, 30},
-                                                    {IPPROTO_TCP, TCP_KEEPINTVL, 10},
-                                                    {IPPROTO_TCP, TCP_KEEPCNT, 3}}};
-  for (const auto& [level, name, value] : settings) setsockopt(socket, level, name, &value, sizeof value);
 }
 
 constexpr my_bool yes = 1;

@@ -17,7 +17,7 @@ void CapturedTable::add_note(Batch& batch, const StaleValues& stale, bool within
     item.shares_position = true;
     for (const auto& [from, to] : stale.renames) item.control->renames.push_back({arena.copy(from), arena.copy(to)});
   }
-  if (stale.is_newly_found && !copy && !is_parked) {
+  if (stale.is_newly_found && !copy && !is_parked && !is_outbox) {
     problems::report(codes::values_may_differ, identity.label,
                      fmt::format("{} of {} may have changed with no event. The stored ones are dropped; to refresh the "
                                  "sink's too, run detoast backfill",

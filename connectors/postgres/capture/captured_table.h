@@ -34,6 +34,8 @@ struct CapturedTable final : BackfilledTable {
   bool can_scan = true;
   /// Its changes are skipped.
   bool is_parked = false;
+  /// Only its inserts count.
+  bool is_outbox = false;
   /// It was parked until this start, and these notes are of the keys that it has lost meanwhile.
   bool was_parked = false;
   std::vector<std::pair<std::string, std::string>> removals;

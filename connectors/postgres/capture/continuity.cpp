@@ -157,6 +157,17 @@ bool takes_over(const Continuity& now, const std::optional<Place>& state, const 
       "--accept-gap");
 }
 
+/// Moves the state's place to the slot's, if another instance has read on. Returns true then.
+bool follow_slot(Place& state, const Continuity& now) {
+  if (!now.slot || now.slot->is_lost || now.slot->confirmed <= state.lsn() ||
+      now.origin.system_id != state.origin.system_id)
+    return false;
+  state.position = {number(now.slot->confirmed), 0};
+  state.origin.timeline = now.origin.timeline;
+  state.landmark.reset();
+  return true;
+}
+
 }  // namespace
 
 Error gap_error(const std::string& cause) {
@@ -185,8 +196,8 @@ Continuity check_continuity(Connection& sql, Connection& replication, const Capt
   if (sink) follow_timeline(*sink, now, replication);
   std::string gap = stored_gap(resume);
   if (!gap.empty() && !options.accept_gap) throw gap_error(gap);
-  now.takes_over = takes_over(now, state, sink, options);
-  const std::optional<Place>& earlier = now.takes_over ? sink : state;
+  now.takes_over = state && options.follows_slot ? follow_slot(*state, now) : takes_over(now, state, sink, options);
+  const std::optional<Place>& earlier = now.takes_over && sink ? sink : state;
   if (earlier) {
     now.position = earlier->position;
     now.landmark = earlier->landmark;

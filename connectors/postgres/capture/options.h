@@ -51,6 +51,8 @@ struct CaptureOptions {
   bool exit_at_end = false;
   /// Wait for the slot, and go on from the sink's position if the state is not up to date.
   bool is_standby = false;
+  /// It stands by, and the sink has no position. So a slot that has moved on is taken for another instance's work.
+  bool follows_slot = false;
   /// This process has read the slot before.
   bool has_run = false;
   /// The sink applies changes to rows. So a row that is read must not be followed by older changes, and rows that

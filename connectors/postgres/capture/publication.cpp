@@ -23,13 +23,14 @@ constexpr std::string_view slots_heading = ", for the slots";
 Result read_publication(Connection& connection, const std::string& name) {
   return connection.query(R"(
       SELECT oid, pubinsert AND pubupdate AND pubdelete, obj_description(oid, 'pg_publication'),
-             pg_has_role(pubowner, 'USAGE')
+             pg_has_role(pubowner, 'USAGE'), pubinsert
         FROM pg_publication WHERE pubname = $1)",
                           {name});
 }
 
-void check_operations(const std::string& name, const Result& found) {
-  if (found.rows() == 0 || found.flag(0, 1)) return;
+void check_operations(const CaptureOptions& options, const Result& found) {
+  const std::string& name = options.publication;
+  if (found.rows() == 0 || found.flag(0, options.settings->has_only_outboxes() ? 4 : 1)) return;
   throw Error(
       ErrorKind::usage,
       fmt::format("the publication {} leaves out inserts, updates or deletes, so stored values would go stale", name),
@@ -169,7 +170,7 @@ void check_published(const std::string& publication, const PublishedTable& table
 
 void check_publishable(Connection& connection, const CaptureOptions& options, std::span<const PublishedTable> tables) {
   const std::string& name = options.publication;
-  check_operations(name, read_publication(connection, name));
+  check_operations(options, read_publication(connection, name));
   TablePointers missing;
   for (const PublishedTable& table : tables)
     table.membership.is_published ? check_published(name, table) : missing.push_back(&table);
@@ -218,7 +219,7 @@ Oid prepare_publication(Connection& connection, const CaptureOptions& options, s
     connection.query("BEGIN");
     const Result found = read_publication(connection, name);
     exists = found.rows() > 0;
-    check_operations(name, found);
+    check_operations(options, found);
     for (const PublishedTable& table : tables) {
       if (!exists || !table.membership.is_published) missing.push_back(&table);
     }

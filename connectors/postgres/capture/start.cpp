@@ -33,8 +33,8 @@ class Starter : StartParts {
     start_.has_restarted =
         find_note(resume.notes, server_start_note, {}).value_or(start_.server_start) != start_.server_start;
     if (past_.takes_over && !past_.has_gap) {
-      log::info(fmt::format("taking over at the sink's position {}, with no stored values",
-                            to_string(Lsn{start_.position.major})));
+      log::info(fmt::format("taking over at the {}'s position {}, with no stored values",
+                            options.follows_slot ? "slot" : "sink", to_string(Lsn{start_.position.major})));
     }
     if (past_.lost_until != Lsn{} && !past_.has_gap) {
       log::info(
@@ -100,11 +100,16 @@ class Starter : StartParts {
     table.estimated_rows = found.estimated_rows();
     table.backfill = Backfill::load(resume.notes, id);
     table.told_to_sink = find_note(resume.sink.notes, read_note_prefix, id).value_or("");
+    if (past_.takes_over && options.follows_slot) {
+      const bool is_due = !note.snapshot_is_done || (table.backfill.scan && !table.backfill.scan->is_silent);
+      table.told_to_sink = is_due ? rows_are_due : rows_are_read;
+    }
     const bool was_read = note.snapshot_is_done && options.sends_snapshot();
     table.planned_oid = found.oid;
     table.can_scan = options.can_scan(found);
     table.removals = removals_in(resume.notes, id);
     table.removal_count = table.removals.size();
+    table.is_outbox = options.settings->has_only_outboxes();
     table.is_parked = options.is_parked(table.identity.label);
     if (table.is_parked) {
       note.snapshot_is_done = true;

@@ -8,6 +8,7 @@ namespace detoast::postgres {
 
 Result::Result(pg_result* result) : result_(result, PQclear) {}
 int Result::rows() const { return PQntuples(get()); }
+std::uint64_t Result::changed_rows() const { return std::strtoull(PQcmdTuples(get()), nullptr, 10); }
 int Result::columns() const { return PQnfields(get()); }
 bool Result::is_null(int row, int column) const { return PQgetisnull(get(), row, column) != 0; }
 Oid Result::type(int column) const { return Oid{PQftype(get(), column)}; }

@@ -18,6 +18,8 @@ class Result {
   explicit Result(pg_result* result);
 
   int rows() const;
+  /// Of an INSERT, an UPDATE or a DELETE.
+  std::uint64_t changed_rows() const;
   int columns() const;
   bool is_null(int row, int column) const;
   /// Empty for NULL.

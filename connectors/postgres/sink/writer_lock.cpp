@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <random>
 #include <utility>
 
 #include "processor/base/log.h"
+#include "processor/base/random_token.h"
 
 namespace detoast::postgres {
 namespace {
@@ -24,11 +24,6 @@ constexpr std::string_view own_transaction_key = "sink transaction";
 // As long as the session of a killed run may linger.
 constexpr std::chrono::seconds patience{4};
 
-std::string new_token() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
-
 }  // namespace
 
 WriterLock::WriterLock(Connection& connection, ProgressTable& table, std::string pipeline, bool has_claim,
@@ -36,7 +31,7 @@ WriterLock::WriterLock(Connection& connection, ProgressTable& table, std::string
     : connection_(connection),
       table_(table),
       pipeline_(std::move(pipeline)),
-      token_(connection.is_pooled() ? new_token() : "") {
+      token_(connection.is_pooled() ? random_token() : "") {
   for (Clock::time_point deadline = Clock::now() + patience;; stop.sleep(std::chrono::milliseconds(20))) {
     const std::string holder = find_unknown_holder();
     if (holder.empty()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <regex>
 
 #include "detoast/error.h"
@@ -25,9 +26,30 @@ bool has_java_only_syntax(std::string_view pattern) {
   return false;
 }
 
+/// Takes the names out of a pattern's groups, and returns their numbers.
+std::map<std::string, std::size_t, std::less<>> number_groups(std::string& pattern) {
+  std::map<std::string, std::size_t, std::less<>> numbers;
+  std::size_t count = 0;
+  bool is_in_class = false;
+  for (std::size_t i = 0; i < pattern.size(); i += pattern[i] == '\\' ? 2 : 1) {
+    is_in_class = pattern[i] == '[' || (is_in_class && pattern[i] != ']');
+    if (is_in_class || pattern[i] != '(') continue;
+    const std::string_view rest = std::string_view(pattern).substr(i + 1);
+    const std::size_t end = rest.find('>');
+    const bool is_named = rest.starts_with("?<") && end != std::string_view::npos &&
+                          std::isalpha(static_cast<unsigned char>(rest[2])) != 0;
+    count += is_named || !rest.starts_with('?') ? 1 : 0;
+    if (!is_named) continue;
+    numbers[std::string(rest.substr(2, end - 2))] = count;
+    pattern.erase(i + 1, end + 1);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 struct JavaRegex::Compiled {
+  std::map<std::string, std::size_t, std::less<>> groups;
   std::regex regex;
 };
 
@@ -36,14 +58,15 @@ JavaRegex::JavaRegex(std::string_view setting, const std::string& pattern, bool 
     return Error(ErrorKind::usage,
                  fmt::format("the connector's {} has a regular expression that detoast cannot read", setting),
                  fmt::format("In a copy of the file, write it in at most {} bytes and without Java's own syntax, such "
-                             "as named groups, \\Q or \\p",
+                             "as \\Q or \\p",
                              max_bytes));
   };
   const bool has_flag = pattern.starts_with("(?i)");
   if (pattern.size() > max_bytes || has_java_only_syntax(pattern)) throw refusal();
   try {
     const auto flags = ignores_case || has_flag ? std::regex::ECMAScript | std::regex::icase : std::regex::ECMAScript;
-    compiled_ = std::make_shared<const Compiled>(Compiled{std::regex(pattern.substr(has_flag ? 4 : 0), flags)});
+    std::string plain = pattern.substr(has_flag ? 4 : 0);
+    compiled_ = std::make_shared<const Compiled>(Compiled{number_groups(plain), std::regex(plain, flags)});
   } catch (const std::regex_error&) {
     throw refusal();
   }
@@ -58,6 +81,17 @@ std::optional<std::string> JavaRegex::replace(const std::string& name, const std
   // In Java a backslash makes the next character plain.
   std::string format;
   for (std::size_t i = 0; i < replacement.size(); ++i) {
+    if (const std::size_t end = replacement.find('}', i);
+        replacement.compare(i, 2, "${") == 0 && end != std::string::npos) {
+      const auto group = compiled_->groups.find(std::string_view(replacement).substr(i + 2, end - i - 2));
+      if (group == compiled_->groups.end())
+        throw Error(
+            ErrorKind::usage,
+            fmt::format("the replacement {:.200} names a group that its regular expression lacks", replacement));
+      format += fmt::format("${:02}", group->second);
+      i = end;
+      continue;
+    }
     const bool is_escaped = replacement[i] == '\\' && i + 1 < replacement.size();
     i += is_escaped ? 1 : 0;
     format.append(is_escaped && replacement[i] == '$' ? 2 : 1, replacement[i]);

@@ -13,11 +13,11 @@ class JavaRegex {
  public:
   static constexpr std::size_t max_bytes = 2000;
 
-  /// Throws ErrorKind::usage, naming the setting, for syntax that only Java has, such as named groups.
+  /// Throws ErrorKind::usage, naming the setting, for syntax that only Java has, such as \p{Alpha}.
   JavaRegex(std::string_view setting, const std::string& pattern, bool ignores_case);
 
   bool matches(const std::string& name) const;
-  /// Nothing if it does not match. `replacement` refers to groups as $1.
+  /// Nothing if it does not match. `replacement` refers to groups as $1 or ${name}.
   std::optional<std::string> replace(const std::string& name, const std::string& replacement) const;
 
  private:

@@ -19,12 +19,13 @@ struct ConverterOptions {
     protobuf,
     text,    ///< StringConverter.
     header,  ///< SimpleHeaderConverter: a struct is JSON, and anything else its text.
+    raw,     ///< BinaryDataConverter: as `header`, but bytes stay bytes, and a struct can have its schema.
   };
 
   bool needs_registry() const { return format == Format::avro || format == Format::protobuf; }
   /// The modes under which this converter's values are written.
   ValueModes adapt(ValueModes modes) const {
-    modes.has_schemas = needs_registry() || (format == Format::json && has_schemas);
+    modes.has_schemas = needs_registry() || ((format == Format::json || format == Format::raw) && has_schemas);
     modes.decimal_is_number = format == Format::json && decimal_is_number;
     return modes;
   }
@@ -66,6 +67,7 @@ class Converter {
 /// These take the modes that ConverterOptions::adapt() gives.
 std::unique_ptr<Converter> json_converter(const ValueWriting& values, registry::Side side);
 std::unique_ptr<Converter> text_converter(const ValueWriting& values, bool structs_are_json);
+std::unique_ptr<Converter> raw_converter(const ValueWriting& values);
 std::unique_ptr<Converter> avro_converter(const ValueWriting& values, registry::Side side,
                                           registry::Registry& registry);
 std::unique_ptr<Converter> protobuf_converter(const ValueWriting& values, registry::Side side,

@@ -1,4 +1,4 @@
-// JsonConverter, and the two converters that write text.
+// JsonConverter, and the converters that write texts and bytes as they are.
 
 #include <fmt/core.h>
 
@@ -113,6 +113,42 @@ class StructTextWriter final : public PartWriter {
   std::string text_;
 };
 
+/// The bytes of a string or of bytes, and the JSON of anything else.
+class RawWriter final : public PartWriter {
+ public:
+  RawWriter(const Part& part, const TableSchema* table, const ValueWriting& values)
+      : value_(*part.slot, table, values) {}
+
+  bool write(std::string& out, const Occasion& occasion) override {
+    const FactValue value = value_.plain_value(occasion);
+    if (const auto* const json = std::get_if<JsonText>(&value)) {
+      out = json->json.starts_with('"') ? unescaped(json->json.substr(1, json->json.size() - 2))
+                                        : std::string(json->json);
+      return json->json != "null";
+    }
+    const auto* const number = std::get_if<std::int64_t>(&value);
+    number != nullptr ? out = std::to_string(*number) : out = std::get<std::string_view>(value);
+    return true;
+  }
+
+ private:
+  SlotValues value_;
+};
+
+class RawConverter final : public Converter {
+ public:
+  explicit RawConverter(ValueWriting values) : values_(std::move(values)) {}
+
+  std::unique_ptr<PartWriter> compile(const Part& part, const TableSchema* table, const std::string&) override {
+    const bool is_bare = part.schema.kind == ConnectSchema::Kind::bytes || !values_.modes.has_schemas;
+    if (part.slot && !part.is_null && is_bare) return std::make_unique<RawWriter>(part, table, values_);
+    return std::make_unique<TextWriter>(part, table, values_);
+  }
+
+ private:
+  ValueWriting values_;
+};
+
 class JsonConverter final : public Converter {
  public:
   JsonConverter(ValueWriting values, bool is_key) : values_(std::move(values)), is_key_(is_key) {}
@@ -163,6 +199,8 @@ class TextConverter final : public Converter {
 std::unique_ptr<Converter> json_converter(const ValueWriting& values, registry::Side side) {
   return std::make_unique<JsonConverter>(values, side == registry::Side::key);
 }
+
+std::unique_ptr<Converter> raw_converter(const ValueWriting& values) { return std::make_unique<RawConverter>(values); }
 
 std::unique_ptr<Converter> text_converter(const ValueWriting& values, bool structs_are_json) {
   return std::make_unique<TextConverter>(values, structs_are_json);

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "formats/connect/connect_schema.h"
+#include "formats/connect/inferred_schema.h"
 #include "processor/base/arena.h"
 #include "processor/model/record.h"
 
@@ -29,6 +29,8 @@ struct Occasion {
   Arena& arena;
   /// If it is set, long texts are listed there and not written.
   std::vector<Record::LongText>* long_texts = nullptr;
+  /// For a row of an outbox whose payload is expanded: that as JSON.
+  std::string_view expanded_payload;
 };
 
 struct JsonText {
@@ -85,6 +87,22 @@ struct Part {
   bool is_null = false;
 };
 
+/// The columns of an outbox that decide more than the bytes of a record, by index.
+struct OutboxColumns {
+  std::size_t id = 0, route = 0, payload = 0;
+  std::optional<std::size_t> partition, timestamp;
+  /// Absent if the payload is not expanded.
+  std::optional<Inference> expansion;
+};
+
+/// What the rows of an outbox that share a draft have in common.
+struct OutboxRow {
+  std::string route;
+  bool has_empty_payload = false;
+  /// Absent if the payload is not expanded.
+  std::optional<ConnectSchema> payload_schema;
+};
+
 struct Draft {
   /// True if the value is one of Debezium's change events.
   bool is_envelope() const { return value && value->has_fields() && value->schema.name.ends_with(".Envelope"); }
@@ -98,6 +116,9 @@ struct Draft {
   /// For a tombstone, the value of its delete. Debezium's two records share their headers until a transform copies
   /// them.
   std::optional<Part> deleted;
+  /// An outbox router sets the columns. Without a row it then drops the record, which is how an outbox is found.
+  std::optional<OutboxColumns> outbox;
+  const OutboxRow* outbox_row = nullptr;
 };
 
 }  // namespace detoast

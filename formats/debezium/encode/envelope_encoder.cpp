@@ -5,6 +5,7 @@
 
 #include "formats/debezium/convert/slot_values.h"
 #include "formats/debezium/encode/bad_bytes.h"
+#include "formats/debezium/encode/outbox_writer.h"
 
 namespace detoast {
 namespace {
@@ -30,6 +31,8 @@ struct EnvelopeEncoder::Prepared {
   /// Those whose NULLs the format cannot tell from empty values.
   std::vector<std::size_t> collections;
   std::map<RecordKind, RecordWriter> writers;
+  /// Null unless the table is an outbox.
+  std::unique_ptr<OutboxWriter> outbox;
 };
 
 EnvelopeEncoder::EnvelopeEncoder(EventOptions options, registry::Registry* registry, Offloader* offloader)
@@ -52,6 +55,8 @@ EnvelopeEncoder::Prepared& EnvelopeEncoder::prepare(const TableSchema& table) co
       if (is_our_own && options_.value.format == Format::protobuf && (field.kind == Is::array || field.kind == Is::map))
         prepared.collections.push_back(i);
     }
+    if (const std::optional<OutboxColumns> columns = outbox_columns(table, options_))
+      prepared.outbox = std::make_unique<OutboxWriter>(*columns, converters_);
     return prepared;
   });
 }
@@ -79,8 +84,8 @@ std::span<const Record> EnvelopeEncoder::encode(const Item& item) {
       Draft draft = notice_draft(kind.first, kind.second, event.table.database, options_);
       writer = notices_.try_emplace(kind, std::move(draft), nullptr, converters_).first;
     }
-    if (Record* const record = add_record(writer->second, occasion))
-      record->is_pinned = notice->kind == Notice::Kind::heartbeat;
+    Record* const record = add_record(writer->second, occasion);
+    if (record != nullptr && notice->kind == Notice::Kind::heartbeat) record->partition = 0;
     return {records_.data(), record_count_};
   }
 
@@ -93,7 +98,11 @@ std::span<const Record> EnvelopeEncoder::encode(const Item& item) {
     occasion.before = shown_row(prepared, *event.schema, event.old_cells, before_);
     occasion.after = shown_row(prepared, *event.schema, event.cells, after_);
   }
-  add_changes(prepared, occasion);
+  if (!prepared.outbox || options_.keeps_outbox_rows) {
+    add_changes(prepared, occasion);
+  } else if (prepared.outbox->write(prepared.shape, occasion, buffers_[0], records_[0])) {
+    flag_offloaded(*event.schema, records_[record_count_++]);
+  }
   return {records_.data(), record_count_};
 }
 
@@ -159,15 +168,21 @@ Record* EnvelopeEncoder::add_change(Prepared& prepared, RecordKind kind, const O
   auto writer = prepared.writers.find(kind);
   if (writer == prepared.writers.end()) {
     const TableSchema& table = *occasion.event.schema;
-    writer = prepared.writers.try_emplace(kind, change_draft(table, prepared.shape, kind), &table, converters_).first;
+    writer = prepared.writers
+                 .try_emplace(kind, change_draft(table, prepared.shape, kind), &table, converters_, !prepared.outbox)
+                 .first;
   }
   Record* const record = add_record(writer->second, occasion);
-  if (record == nullptr || offloaded_.empty() || !record->value) return record;
+  if (record != nullptr) flag_offloaded(*occasion.event.schema, *record);
+  return record;
+}
+
+void EnvelopeEncoder::flag_offloaded(const TableSchema& table, Record& record) {
+  if (offloaded_.empty() || !record.value) return;
   offloaded_names_.clear();
   for (const std::size_t i : offloaded_)
-    append_listed_name(offloaded_names_, field_name(occasion.event.schema->columns[i].name, options_.field_names));
-  record->headers.push_back({offloaded_header, offloaded_names_});
-  return record;
+    append_listed_name(offloaded_names_, field_name(table.columns[i].name, options_.field_names));
+  record.headers.push_back({offloaded_header, offloaded_names_});
 }
 
 Record* EnvelopeEncoder::add_record(const RecordWriter& writer, const Occasion& occasion) {

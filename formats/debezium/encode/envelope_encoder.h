@@ -37,6 +37,7 @@ class EnvelopeEncoder final : public RecordEncoder {
   /// Null if a transform drops it.
   Record* add_change(Prepared& prepared, RecordKind kind, const Occasion& occasion);
   Record* add_record(const RecordWriter& writer, const Occasion& occasion);
+  void flag_offloaded(const TableSchema& table, Record& record);
   void add_flags(const Prepared& prepared, const Event& event, Record& record);
 
   EventOptions options_;

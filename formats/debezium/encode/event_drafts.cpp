@@ -1,5 +1,7 @@
 #include "formats/debezium/encode/event_drafts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -229,6 +231,24 @@ Draft notice_draft(Notice::Kind kind, bool has_transaction, std::string_view dat
   if (kind == Notice::Kind::heartbeat) return heartbeat_draft(options);
   if (kind == Notice::Kind::message) return message_draft(database, has_transaction, options);
   return transaction_draft(kind == Notice::Kind::end, options);
+}
+
+std::optional<OutboxColumns> outbox_columns(const TableSchema& table, const EventOptions& options) {
+  if (!options.has_outbox_router) return std::nullopt;
+  Draft draft = change_draft(table, TableShape(table, options), {});
+  transform(draft, options.transforms);
+  const auto expect = [&](std::optional<std::size_t> column, std::initializer_list<ColumnType::Kind> kinds,
+                          const char* what) {
+    if (!column || std::ranges::count(kinds, table.columns[*column].type.kind) > 0) return;
+    throw Error(ErrorKind::usage,
+                fmt::format("{} of {} is no {}", table.columns[*column].name, table.identity->label, what),
+                "Name another column in the outbox's settings");
+  };
+  if (draft.outbox) {
+    expect(draft.outbox->partition, {ColumnType::Kind::integer}, "integer, and so cannot be a partition");
+    expect(draft.outbox->timestamp, {ColumnType::Kind::timestamp, ColumnType::Kind::timestamptz}, "timestamp");
+  }
+  return draft.outbox;
 }
 
 std::string routed_topic(const TableSchema& table, const EventOptions& options) {

@@ -34,7 +34,10 @@ ConnectSchema column_schema(const ColumnSchema& column, const ColumnMask* mask, 
 Draft change_draft(const TableSchema& table, const TableShape& shape, const RecordKind& kind);
 Draft notice_draft(Notice::Kind kind, bool has_transaction, std::string_view database, const EventOptions& options);
 
-/// The topic that the table's inserts go to. Empty if a transform drops them.
+/// Nothing unless an outbox router takes the table's inserts. Throws ErrorKind::usage if it does not fit the table.
+std::optional<OutboxColumns> outbox_columns(const TableSchema& table, const EventOptions& options);
+
+/// The topic that the table's inserts go to. Empty if a transform drops them, or if each row names its own.
 std::string routed_topic(const TableSchema& table, const EventOptions& options);
 
 }  // namespace detoast

@@ -23,7 +23,7 @@ EventOptions EventOptions::as_plain_json() const {
   EventOptions plain = *this;
   plain.key = plain.value = {};
   plain.header = {ConverterOptions::Format::header};
-  plain.mends_texts = true;
+  plain.mends_texts = plain.keeps_outbox_rows = true;
   return plain;
 }
 

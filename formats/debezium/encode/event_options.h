@@ -43,7 +43,7 @@ struct ColumnShaping {
 struct EventOptions {
   /// A table's topic before the transforms.
   std::string topic_of(const TableName& table) const;
-  /// The same options with JSON that has no schemas, in which every value can be written.
+  /// The same options with JSON that has no schemas, in which every value and every row can be written.
   EventOptions as_plain_json() const;
 
   /// That of the source. It outlives every encoder.
@@ -56,6 +56,11 @@ struct EventOptions {
   ConverterOptions header{ConverterOptions::Format::header};
   ColumnShaping columns;
   std::vector<DraftTransform> transforms;
+  bool has_outbox_router = false;
+  /// That has no predicate.
+  bool routes_every_table = false;
+  /// An outbox's rows go out as those of any table, with no transform.
+  bool keeps_outbox_rows = false;
   NameMode schema_names = NameMode::none;
   NameMode field_names = NameMode::none;
   std::string topic_delimiter = ".";

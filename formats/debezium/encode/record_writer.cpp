@@ -12,7 +12,17 @@ std::unique_ptr<Converter> make_converter(const ConverterOptions& converter, con
   if (converter.format == Format::json) return json_converter(values, side);
   if (converter.format == Format::avro) return avro_converter(values, side, *registry);
   if (converter.format == Format::protobuf) return protobuf_converter(values, side, *registry, converter.nullables);
+  if (converter.format == Format::raw) return raw_converter(values);
   return text_converter(values, converter.format == Format::header);
+}
+
+Record::Form form_of(const std::optional<Part>& part, const ConverterOptions& converter) {
+  using Format = ConverterOptions::Format;
+  if (converter.needs_registry()) return Record::Form::binary;
+  if (converter.format == Format::json || !part) return Record::Form::json;
+  if (converter.format == Format::raw && part->schema.kind == ConnectSchema::Kind::bytes) return Record::Form::binary;
+  const bool is_json = part->schema.kind >= ConnectSchema::Kind::array && converter.format != Format::text;
+  return is_json || part->schema.name == "io.debezium.data.Json" ? Record::Form::json : Record::Form::text;
 }
 
 }  // namespace
@@ -23,9 +33,11 @@ Converters::Converters(const EventOptions& event_options, registry::Registry* re
       value(make_converter(options.value, options, Side::value, registry)),
       header(make_converter(options.header, options, Side::value, registry)) {}
 
-RecordWriter::RecordWriter(Draft draft, const TableSchema* table, const Converters& converters)
-    : is_dropped_(!transform(draft, converters.options.transforms)), topic_(draft.topic) {
+RecordWriter::RecordWriter(Draft draft, const TableSchema* table, const Converters& converters, bool runs_transforms)
+    : is_dropped_(runs_transforms && !transform(draft, converters.options.transforms)), topic_(draft.topic) {
   if (is_dropped_) return;
+  key_form_ = form_of(draft.key, converters.options.key);
+  value_form_ = form_of(draft.value, converters.options.value);
   const auto compile = [&](Part& part, Converter& converter, const ConverterOptions& options) {
     part.schema.field.reset();
     if (options.replaces_nulls) part.replace_nulls();
@@ -52,7 +64,12 @@ void RecordWriter::write(const Occasion& occasion, bool leaves_out_long_texts, R
   if (leaves_out_long_texts) of_value.long_texts = &record.long_texts;
   const bool has_value = value_ && value_->write(buffer.value, of_value);
   record.value = has_value ? std::optional<std::string_view>(buffer.value) : std::nullopt;
-  record.is_pinned = false;
+  record.partition.reset();
+  record.timestamp_ms = 0;
+  record.key_form = key_form_;
+  record.value_form = value_form_;
+  record.is_from_outbox = false;
+  record.id = {};
   record.headers.clear();
   if (buffer.headers.size() < headers_.size()) buffer.headers.resize(headers_.size());
   for (std::size_t i = 0; i < headers_.size(); ++i)

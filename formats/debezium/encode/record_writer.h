@@ -25,8 +25,8 @@ struct Converters {
 /// Writes the records of one draft.
 class RecordWriter {
  public:
-  /// Runs the transforms. `table` is null if the draft has no column.
-  RecordWriter(Draft draft, const TableSchema* table, const Converters& converters);
+  /// `table` is null if the draft has no column.
+  RecordWriter(Draft draft, const TableSchema* table, const Converters& converters, bool runs_transforms = true);
 
   /// A transform drops these records.
   bool is_dropped() const { return is_dropped_; }
@@ -41,6 +41,7 @@ class RecordWriter {
   bool is_dropped_;
   std::string topic_;
   std::unique_ptr<PartWriter> key_, value_;
+  Record::Form key_form_ = Record::Form::json, value_form_ = Record::Form::json;
   std::vector<Header> headers_;
 };
 

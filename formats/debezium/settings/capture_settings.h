@@ -50,6 +50,17 @@ struct NoticeSettings {
   DebeziumConfig::Filter message_prefixes;
 };
 
+/// Which of Eventuate's tables a capture reads.
+struct EventuateSettings {
+  enum class Table : std::uint8_t { tram, local };
+
+  Table table = Table::tram;
+  /// For ids that the database makes.
+  std::optional<std::uint64_t> outbox_id;
+  /// The sink can take no other key than JSON.
+  bool has_json_keys = false;
+};
+
 /// What a capture does, from the settings of a Debezium connector.
 struct CaptureSettings {
   enum class Autocreate : std::uint8_t { all_tables, filtered, no_tables, disabled };
@@ -57,6 +68,8 @@ struct CaptureSettings {
   /// Without `is_connector`, a setting that is absent has detoast's default, and not Debezium's. Nothing is thrown for
   /// a setting that is unsupported: see `verdicts`. `events.mapping` is left for the caller.
   static CaptureSettings read(const ConnectorSettings& given, bool is_connector);
+
+  bool has_only_outboxes() const { return eventuate || events.routes_every_table; }
 
   /// The sink applies changes to rows, and takes no events.
   bool is_for_tables = false;
@@ -70,6 +83,10 @@ struct CaptureSettings {
   /// As --marker takes it.
   std::string marker;
   EventOptions events;
+  /// If it is set, rows go out as Eventuate's messages, and `events` shapes only dead letters.
+  std::optional<EventuateSettings> eventuate;
+  /// Keys and values go out as their columns have them, if the sink can take that.
+  bool prefers_raw_values = false;
   NoticeSettings notices;
   /// The first that applies counts.
   std::vector<TopicRule> topic_rules;

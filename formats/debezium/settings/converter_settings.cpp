@@ -29,6 +29,9 @@ class ConverterReader {
       converter.format = type.ends_with("StringConverter") ? Format::text : Format::header;
       settings_.expect(prefix_ + "encoding", "UTF-8", "capture writes UTF-8");
       settings_.ignore("*", "it changes nothing that this converter writes", prefix_);
+    } else if (!is_header && (type.ends_with(".BinaryDataConverter") || type.ends_with(".ByteBufferConverter") ||
+                              type.ends_with("ByteArrayConverter"))) {
+      read_raw(converter);
     } else if (!is_header && type == "io.confluent.connect.avro.AvroConverter") {
       converter.format = Format::avro;
       read_confluent(converter);
@@ -52,6 +55,14 @@ class ConverterReader {
     capture_.caveats.push_back(
         {fmt::format("the connector has no {}, so its worker chose one; capture takes JSON with schemas", name_),
          "If the worker has another, copy its settings into the file, or give --format"});
+  }
+
+  // Its delegate writes the heartbeats and all else that is no bytes.
+  void read_raw(ConverterOptions& converter) {
+    const std::string delegate = prefix_ + "delegate.converter.type";
+    settings_.expect(delegate, "org.apache.kafka.connect.json.JsonConverter", "capture's delegate is JsonConverter");
+    converter = {Format::raw, settings_.has(delegate) && settings_.flag(delegate + ".schemas.enable", true)};
+    settings_.ignore("schemas.enable", "it changes nothing that this converter writes", prefix_);
   }
 
   void take_registry(const std::string& setting, const std::string& url) {

@@ -17,6 +17,8 @@ inline NameMode read_name_mode(JudgedSettings& settings, const std::string& name
 
 void read_column_settings(JudgedSettings& settings, ColumnShaping& columns);
 void read_converter_settings(JudgedSettings& settings, CaptureSettings& capture);
+/// `name` starts its settings, such as "transforms.outbox".
+DraftTransform read_event_router(JudgedSettings& settings, const std::string& name, bool is_connector);
 void read_transform_settings(JudgedSettings& settings, EventOptions& events);
 
 }  // namespace detoast

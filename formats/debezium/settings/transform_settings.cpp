@@ -14,6 +14,8 @@ class TransformReader {
   TransformReader(JudgedSettings& settings, const std::string& alias, bool is_connector)
       : settings_(settings), name_("transforms." + alias), prefix_(name_ + '.'), is_connector_(is_connector) {}
 
+  bool is_outbox_router() const { return is_outbox_router_; }
+
   DraftTransform read() {
     DraftTransform transform = read_type();
     const std::string predicate = text("predicate");
@@ -53,6 +55,8 @@ class TransformReader {
     const std::string_view name = transform_name(type);
     const DraftSide side = name.ends_with("$Key") ? &Draft::key : &Draft::value;
     if (name == "ExtractNewRecordState") return flattening();
+    is_outbox_router_ = name == "EventRouter" || name == "outbox.EventRouter";
+    if (is_outbox_router_) return read_event_router(settings_, name_, is_connector_);
     if (name == "RegexRouter") return routing("");
     if (name == "ByLogicalTableRouter" || name == "ToLogicalTopicRouter") return table_routing();
     if (name == "ExtractField$Key" || name == "ExtractField$Value") return extraction(side);
@@ -168,6 +172,7 @@ class TransformReader {
   JudgedSettings& settings_;
   std::string name_, prefix_;
   bool is_connector_;
+  bool is_outbox_router_ = false;
 };
 
 }  // namespace
@@ -175,7 +180,10 @@ class TransformReader {
 void read_transform_settings(JudgedSettings& settings, EventOptions& events) {
   settings.text("predicates");
   for (const std::string& alias : settings.list("transforms")) {
-    events.transforms.push_back(TransformReader(settings, alias, events.follows_connector).read());
+    TransformReader reader(settings, alias, events.follows_connector);
+    events.transforms.push_back(reader.read());
+    events.has_outbox_router |= reader.is_outbox_router();
+    events.routes_every_table |= reader.is_outbox_router() && !settings.has("transforms." + alias + ".predicate");
     for (const std::string& name : settings.unjudged("transforms." + alias + '.'))
       settings.refuse(name, "capture's transform does not have this setting");
   }

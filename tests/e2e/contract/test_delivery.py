@@ -16,7 +16,7 @@ def test_a_random_history_survives_ten_kills(db, capture, target):
     db.sql(rows(30))
     capture.run(*target.options)
     # A sink without transactions keeps up with a writer that never pauses.
-    with RandomHistory(db, 0.002 if target.stores_position else 0) as history:
+    with RandomHistory(db, 0.002 if target.stores_position or target.is_broker else 0) as history:
         for _ in range(10):
             with capture.start(*target.options, "--no-lookup", "--memory", "64MiB") as running:
                 advance(running, target, history.rng.randrange(800))

@@ -3,8 +3,9 @@
 import json
 import os
 import subprocess
+import urllib.error
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from harness.daemon import Daemon
 from harness.postgres import STACK
@@ -75,7 +76,12 @@ class Connector:
     def start(self):
         self.connect.call("PUT", f"{self.prefix}/config", self.settings)
         streaming = f"SELECT 1 FROM pg_stat_replication WHERE state <> 'startup' AND pid IN ({self.walsender()})"
-        wait_until(lambda: self.db.sql(streaming), "Debezium to stream")
+        wait_until(lambda: self.db.sql(streaming) or self.check_task(), "Debezium to stream")
+
+    def check_task(self):
+        with suppress(urllib.error.HTTPError):
+            tasks = self.connect.call("GET", f"{self.prefix}/status")["tasks"]
+            assert not any("trace" in task for task in tasks), tasks[0]["trace"]
 
     def save(self, folder):
         """Writes its configuration as Connect returns it, and gives the option for that file."""

@@ -2,10 +2,12 @@
 
 import sqlite3
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from contextlib import AbstractContextManager, closing
 
 import pymysql
 
+from harness.brokers import ActiveMqServer, RabbitServer, RedisServer
 from harness.events import after, flags, fold, witness
 from harness.kafka import Broker
 from harness.postgres import Database, Server
@@ -35,6 +37,9 @@ class Target(AbstractContextManager, ABC):
     is_table: bool
     # It commits the position with the changes, so each arrives once and a standby can take over.
     stores_position = False
+    # It gives a message the same id each time, by which a reader drops those that come again.
+    names_messages = False
+    is_broker = False
     takes_schemas = False
     dead_letters_go_to_a_file = True
     has_server = False
@@ -85,6 +90,14 @@ class Publisher(Target):
 
     def docs(self):
         return fold(self.lines())
+
+    def disordered(self):
+        """The keys whose changes have not arrived in the order of their versions."""
+        versions = defaultdict(list)
+        for line in self.lines():
+            if line["value"] and line["value"]["op"] in "cu":
+                versions[line["key"]["id"]].append(after(line)["views"])
+        return [key for key, its in versions.items() if its != sorted(its)]
 
     def versions(self):
         return [after(line)["views"] for line in self.lines() if line["value"] and after(line)]
@@ -167,18 +180,95 @@ class FileTarget(Publisher):
         return super().wrong()
 
 
-class KafkaTarget(Publisher):
+class BrokerTarget(Publisher):
+    is_broker = takes_schemas = has_server = True
+
+    def __init__(self, server, url):
+        self.server, self.url = server, url
+        self.prefix = f"capture{next(server.numbers)}"
+        self.topic = f"{self.prefix}.public.docs"
+        self.options = ["--sink", url, "--topic-prefix", self.prefix]
+
+    def listen(self, topic):
+        """Has the broker keep the messages of a further topic."""
+
+    @abstractmethod
+    def messages(self, topic):
+        """Each one once."""
+
+    def lines(self):
+        return [m.line for m in self.messages(self.topic)]
+
+
+class RedisTarget(BrokerTarget):
+    lives_on, server_type = "redis_server", RedisServer
+    stores_position = True
+
+    def __init__(self, server):
+        super().__init__(server, server.url())
+        self.teardown_options = ("--sink", self.url)
+        server.client.flushall()
+
+    def messages(self, topic):
+        return self.server.read(topic)
+
+    def progress(self):
+        return self.server.client.xlen(self.topic)
+
+    def positions(self, db, slot):
+        key = f"detoast:{db.system_id()}.{slot}:position"
+        return [f"the key {key}"] * self.server.client.exists(key)
+
+
+class QueueTarget(BrokerTarget):
+    names_messages = True
+
+    def __init__(self, server):
+        super().__init__(server, server.url())
+        self.taken = defaultdict(list)
+        self.listen(self.topic)
+
+    def deliveries(self, topic):
+        """With those that have come again."""
+        self.taken[topic] += self.server.take(topic)
+        return self.taken[topic]
+
+    def messages(self, topic):
+        firsts = {}
+        for m in self.deliveries(topic):
+            assert firsts.setdefault(m.id, m).key == m.key, "two messages have one id"
+        return list(firsts.values())
+
+    def progress(self):
+        return len(self.deliveries(self.topic))
+
+
+class RabbitTarget(QueueTarget):
+    lives_on, server_type = "rabbit_server", RabbitServer
+
+    def listen(self, topic):
+        self.server.bind(topic)
+
+    def progress(self):
+        return len(self.taken[self.topic]) + self.server.count(self.topic)
+
+
+class ActiveMqTarget(QueueTarget):
+    lives_on, server_type = "activemq_server", ActiveMqServer
+
+
+class KafkaTarget(BrokerTarget):
     lives_on, server_type = "broker", Broker
-    stores_position = takes_schemas = has_server = True
+    stores_position = True
     dead_letters_go_to_a_file = False
 
     def __init__(self, broker):
-        self.server = broker
-        self.prefix = f"capture{next(broker.numbers)}"
-        self.topic = f"{self.prefix}.public.docs"
-        self.options = ["--sink", f"kafka://{broker.address}", "--topic-prefix", self.prefix]
+        super().__init__(broker, f"kafka://{broker.address}")
         self.teardown_options = ("--brokers", broker.address)
         self.read_up_to, self.read = {}, []
+
+    def messages(self, topic):
+        return self.server.read(topic)
 
     def lines(self):
         """It reads the topic again only if that has grown."""
@@ -297,6 +387,9 @@ def journal_triggers(columns, of_delete, of_row):
 TARGETS: dict[str, type[Target]] = {
     "file": FileTarget,
     "kafka": KafkaTarget,
+    "redis": RedisTarget,
+    "rabbitmq": RabbitTarget,
+    "activemq": ActiveMqTarget,
     "postgres": PostgresTarget,
     "mariadb": MariadbTarget,
     "mysql": MysqlTarget,

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "connectors/kit/poll/outbox_database.h"
+#include "processor/base/stop_flag.h"
+
+namespace detoast::postgres {
+
+std::unique_ptr<OutboxDatabase> open_outbox(const std::string& dsn, const StopFlag& stop);
+
+}  // namespace detoast::postgres

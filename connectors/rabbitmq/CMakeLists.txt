@@ -1,0 +1,1 @@
+add_connector(rabbitmq COLD "^connector" LIBRARIES PkgConfig::rabbitmq)
