@@ -232,7 +232,7 @@ def test_wrong_uses_are_refused(db, capture, replica):
     capture.run(*replica.options, "--map", "docs", code=2).says("SOURCE_TABLE=SINK_TABLE")
     capture.run(*replica.options, "--schemas", code=2).says("--schemas needs")
     capture.run("--create-tables", code=2).says("needs a Postgres, MySQL or SQLite sink")
-    capture.run("--standby", code=2).says("needs a Kafka, Postgres, MySQL or SQLite sink")
+    capture.run("--standby", code=2).says("with which another process can take over")
     capture.run("--sink", "oracle://app:secret@db/shop", code=2).says("unknown kind")
     for more in ([], ["--standby"]):
         run = capture.run("--sink", f"postgresql://app:secret@127.0.0.1:{free_port()}/shop", *more, code=1)

@@ -76,7 +76,7 @@ class RabbitServer(MessageBroker):
 
     def __init__(self, *settings):
         super().__init__(*settings)
-        self.node_ports = free_port(), free_port()
+        self.node_ports, self.bindings, self.has_crashed = (free_port(), free_port()), [], False
         rights = {"guest": ".*", "writer": "^allowed.*"}
         definitions = {
             "vhosts": [{"name": "/"}],
@@ -91,7 +91,29 @@ class RabbitServer(MessageBroker):
         }
         (self.folder / "definitions.json").write_text(json.dumps(definitions))
 
+    def kill(self):
+        super().kill()
+        self.has_crashed = True
+
     def start(self):
+        if self.has_crashed:
+            self.bind_again()
+        self.launch()
+
+    def bind_again(self):
+        """RabbitMQ 3.10 can come back from a crash with a binding that routes nothing, which rightly stops a
+        pipeline. So it first recovers on a port that no pipeline knows."""
+        port, self.port = self.port, free_port()
+        self.launch()
+        with self.channel() as channel:
+            for name, exchange in self.bindings:
+                channel.exchange_declare(exchange, "topic", durable=True)
+                channel.queue_unbind(name, exchange, name)
+                channel.queue_bind(name, exchange, name)
+        self.stop()
+        self.port, self.has_crashed = port, False
+
+    def launch(self):
         files = {"cacertfile": self.certificate, "certfile": self.certificate, "keyfile": self.key}
         tls = [f"listeners.ssl.1 = 127.0.0.1:{self.tls_port}", *(f"ssl_options.{n} = {p}" for n, p in files.items())]
         settings = [f"load_definitions = {self.folder}/definitions.json", f"max_message_size = {MAX_MESSAGE_BYTES}"]
@@ -103,12 +125,13 @@ class RabbitServer(MessageBroker):
         with pika.BlockingConnection(place) as connection:
             yield connection.channel()
 
-    def bind(self, name, exchange="detoast", routing_key=None, **arguments):
+    def bind(self, name, exchange="detoast", **arguments):
         """Makes a queue of this name for the topic of this name."""
         with self.channel() as channel:
             channel.exchange_declare(exchange, "topic", durable=True)
             channel.queue_declare(name, durable=True, arguments=arguments)
-            channel.queue_bind(name, exchange, routing_key or name)
+            channel.queue_bind(name, exchange, name)
+        self.bindings.append((name, exchange))
 
     def count(self, name):
         with self.channel() as channel:
