@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness.events import after, big, flags, record
+from harness.events import big, flags, record
 from harness.history import TOUCH, rows
 from harness.hosted import SASL, HostedBroker, TokenServer
 from harness.kafka import Relay, message
@@ -133,9 +133,8 @@ def test_batches_shrink_under_a_quota_until_they_get_through(db, capture, hosted
     db.sql(rows(300, 25_000))
     slow = ["-X", "client.id=throttled", "-X", "transaction.timeout.ms=5000", "-X", "compression.codec=none"]
     assert "batches shrink" in capture.run(*topics.options, *hosted.login(), *slow).err
-    assert [after(line)["id"] for line in sorted(topics.lines(), key=lambda line: line["key"]["id"])] == list(
-        range(1, 301)
-    )
+    # A snapshot that is cut short can send a row twice.
+    assert topics.docs() == db.docs() and topics.wrong() == []
 
 
 def test_tokens_are_renewed_also_after_an_outage_of_their_server(db, capture, hosted, topics):
