@@ -60,6 +60,21 @@ void overlay_transforms(const Arguments& arguments, ConnectorSettings& settings)
   }
 }
 
+// The router comes before the transforms of the other options.
+void overlay_outbox(const Arguments& arguments, ConnectorSettings& settings) {
+  if (outbox_layout(arguments) != OutboxLayout::debezium) return;
+  for (const auto& [name, value] : settings) {
+    if (name.ends_with(".type") && value.ends_with("EventRouter"))
+      throw Error(ErrorKind::usage, "the connector has an outbox router already", "Leave out --outbox");
+  }
+  add_to_list(settings, "transforms", "outbox");
+  settings["transforms.outbox.type"] = "EventRouter";
+  for (const std::string& entry : arguments.texts("outbox-setting")) {
+    const auto [name, value] = split_option(arguments, "outbox-setting", entry);
+    settings["transforms.outbox." + name] = value;
+  }
+}
+
 void overlay_options(const Arguments& arguments, ConnectorSettings& settings) {
   const auto take = [&](const char* option, const char* name) {
     if (arguments.is_given(option)) settings[name] = arguments.text(option);

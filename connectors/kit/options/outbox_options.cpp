@@ -5,15 +5,8 @@
 namespace detoast {
 namespace {
 
-enum class Layout : std::uint8_t { debezium, tram, local, none };
-
 // An id has 48 bits for it.
 constexpr std::size_t max_outbox_id = (std::size_t{1} << 48U) - 1;
-
-Layout layout_of(const Arguments& arguments) {
-  return arguments.has("outbox") ? static_cast<Layout>(arguments.choice("outbox", {"debezium", "tram", "local"}))
-                                 : Layout::none;
-}
 
 void refuse_given(const Arguments& arguments, const std::vector<const char*>& names, std::string_view why) {
   for (const char* name : names) {
@@ -27,7 +20,7 @@ void choose_eventuate(const Arguments& arguments, const std::vector<Option>& eve
   for (const Option& option : event_options) names.push_back(option.name);
   refuse_given(arguments, names, "does not apply to Eventuate's messages");
   EventuateSettings& eventuate = settings.eventuate.emplace();
-  if (layout_of(arguments) == Layout::local) eventuate.table = EventuateSettings::Table::local;
+  if (outbox_layout(arguments) == OutboxLayout::local) eventuate.table = EventuateSettings::Table::local;
   if (arguments.has("outbox-id")) eventuate.outbox_id = arguments.count("outbox-id", 0, max_outbox_id);
   // Whoever reads the log marks no row, so the table's rows may all have gone out before.
   if (!arguments.is_given("snapshot")) settings.snapshot.mode = SnapshotSettings::Mode::never;
@@ -49,27 +42,14 @@ std::vector<Option> outbox_options() {
   };
 }
 
-void overlay_outbox(const Arguments& arguments, ConnectorSettings& settings) {
-  if (layout_of(arguments) != Layout::debezium) return;
-  for (const auto& [name, value] : settings) {
-    if (name.ends_with(".type") && value.ends_with("EventRouter"))
-      throw Error(ErrorKind::usage, "the connector has an outbox router already", "Leave out --outbox");
-  }
-  std::string& list = settings["transforms"];
-  list += list.empty() ? "outbox" : ",outbox";
-  settings["transforms.outbox.type"] = "EventRouter";
-  for (const std::string& entry : arguments.texts("outbox-setting")) {
-    const std::size_t equals = entry.find('=');
-    if (equals == std::string::npos || equals == 0)
-      throw Error(ErrorKind::usage,
-                  arguments.shown("outbox-setting") + " lacks a name and an =", "See detoast capture --help");
-    settings["transforms.outbox." + entry.substr(0, equals)] = entry.substr(equals + 1);
-  }
+OutboxLayout outbox_layout(const Arguments& arguments) {
+  return arguments.has("outbox") ? static_cast<OutboxLayout>(arguments.choice("outbox", {"debezium", "tram", "local"}))
+                                 : OutboxLayout::none;
 }
 
 void choose_outbox(const Arguments& arguments, const std::vector<Option>& event_options, CaptureSettings& settings) {
-  const Layout layout = layout_of(arguments);
-  if (layout == Layout::debezium) {
+  const OutboxLayout layout = outbox_layout(arguments);
+  if (layout == OutboxLayout::debezium) {
     refuse_given(arguments, {"route"}, "does not route an outbox; --outbox-setting route.topic.replacement=... does");
     refuse_given(arguments, {"flatten", "message-key", "skip-operations", "no-tombstones"},
                  "does not apply to an outbox's messages");
@@ -77,7 +57,7 @@ void choose_outbox(const Arguments& arguments, const std::vector<Option>& event_
     refuse_given(arguments, {"outbox-setting"},
                  "needs --outbox debezium; a connector's router takes --setting transforms.NAME.SETTING=...");
   }
-  if (layout == Layout::tram || layout == Layout::local) {
+  if (layout == OutboxLayout::tram || layout == OutboxLayout::local) {
     choose_eventuate(arguments, event_options, settings);
   } else {
     refuse_given(arguments, {"outbox-id"}, "needs --outbox tram or --outbox local");
@@ -86,7 +66,7 @@ void choose_outbox(const Arguments& arguments, const std::vector<Option>& event_
                                settings.events.key.format != ConverterOptions::Format::json ||
                                settings.events.value.format != ConverterOptions::Format::json ||
                                settings.events.value.has_schemas;
-  settings.prefers_raw_values = layout == Layout::debezium && !names_converter;
+  settings.prefers_raw_values = layout == OutboxLayout::debezium && !names_converter;
   const bool has_outbox = settings.eventuate || settings.events.has_outbox_router;
   if (has_outbox && arguments.text("on-table-error") == "park") {
     throw Error(ErrorKind::usage, "an outbox cannot be parked, since its rows may be gone before it is caught up",
@@ -107,8 +87,8 @@ void choose_outbox(const Arguments& arguments, const std::vector<Option>& event_
 }
 
 std::string default_outbox_table(const Arguments& arguments) {
-  const Layout layout = layout_of(arguments);
-  return layout == Layout::tram ? "eventuate.message" : layout == Layout::local ? "eventuate.events" : "";
+  const OutboxLayout layout = outbox_layout(arguments);
+  return layout == OutboxLayout::tram ? "eventuate.message" : layout == OutboxLayout::local ? "eventuate.events" : "";
 }
 
 }  // namespace detoast

@@ -2,6 +2,7 @@
 
 // --outbox and --poll.
 
+#include <cstdint>
 #include <vector>
 
 #include "connectors/kit/options/arguments.h"
@@ -11,10 +12,11 @@ namespace detoast {
 
 std::vector<Option> outbox_options();
 
-/// Adds Debezium's router, for --outbox debezium. It comes before the transforms of the other options.
-void overlay_outbox(const Arguments& arguments, ConnectorSettings& settings);
-/// Sets what the options say beyond that. Throws ErrorKind::usage for one that does not go with the others.
-/// `event_options` are those that only Debezium's records have.
+enum class OutboxLayout : std::uint8_t { debezium, tram, local, none };
+OutboxLayout outbox_layout(const Arguments& arguments);
+
+/// Sets what the options say beyond Debezium's router. Throws ErrorKind::usage for one that does not go with the
+/// others. `event_options` are those that only Debezium's records have.
 void choose_outbox(const Arguments& arguments, const std::vector<Option>& event_options, CaptureSettings& settings);
 /// The table that Eventuate has for --outbox; empty if there is none.
 std::string default_outbox_table(const Arguments& arguments);
