@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/kit/options/outbox_options.h"
 #include "formats/offload/object_store.h"
 #include "processor/base/joined.h"
 #include "processor/model/name_pattern.h"
@@ -29,8 +30,8 @@ PlannedTable describe_outbox(OutboxDatabase& database, const std::string& name) 
 
 }  // namespace
 
-PolledTable::PolledTable(OutboxDatabase& database, const std::string& name, const Arguments& arguments)
-    : database_(database), planned_(describe_outbox(database, name)), schema_(planned_.schema()) {
+PolledTable::PolledTable(OutboxDatabase& database, PlannedTable described, const Arguments& arguments)
+    : database_(database), planned_(std::move(described)), schema_(planned_.schema()) {
   schema_.encoding = database.encoding();
   schema_.may_have_bad_bytes = database.may_have_bad_bytes();
   const TableIdentity& identity = planned_.identity;
@@ -75,7 +76,8 @@ std::string PolledTable::order_of(const Arguments& arguments) const {
                   fmt::format("--poll-order names {}, which is not one column of {}", word, planned_.identity.label));
     order.push_back(found.front());
   }
-  const bool is_eventuate = arguments.has("outbox") && arguments.choice("outbox", {"debezium", "tram", "local"}) > 0;
+  const OutboxLayout layout = outbox_layout(arguments);
+  const bool is_eventuate = layout == OutboxLayout::tram || layout == OutboxLayout::local;
   if (order.empty() && !is_eventuate && schema_.columns[schema_.key.at(0)].type.kind != ColumnType::Kind::integer) {
     throw Error(
         ErrorKind::usage,
@@ -114,12 +116,16 @@ std::string PolledTable::finishing(const std::string& keys) const {
 
 PolledTables::PolledTables(OutboxDatabase& database, const Arguments& arguments) {
   if (!arguments.has("table")) throw Error(ErrorKind::usage, "--poll needs --table", "Name the outbox with it");
-  std::map<std::string, std::string> names;
-  for (const std::string& name : arguments.texts("table")) names[describe_outbox(database, name).identity.id] = name;
-  for (const auto& [id, name] : names) plan.tables.push_back(all.emplace_back(database, name, arguments).planned());
-  // Its lock keeps every other pipeline from that table, and the name stays when tables are added.
-  const std::string identity =
-      database.identity() + describe_outbox(database, arguments.texts("table").front()).identity.id;
+  std::map<std::string, PlannedTable> by_id;
+  std::string first_id;
+  for (const std::string& name : arguments.texts("table")) {
+    const PlannedTable table = describe_outbox(database, name);
+    if (by_id.empty()) first_id = table.identity.id;
+    by_id[table.identity.id] = table;
+  }
+  for (const auto& [id, table] : by_id) plan.tables.push_back(all.emplace_back(database, table, arguments).planned());
+  // Its lock keeps every other pipeline from the first table, and the name stays when tables are added.
+  const std::string identity = database.identity() + first_id;
   plan.pipeline = fmt::format("poll.{:.20}", sha256_hex(identity));
 }
 

@@ -11,7 +11,7 @@ namespace detoast {
 class PolledTable {
  public:
   /// Throws ErrorKind::usage if the table does not fit the options, or the user lacks a right.
-  PolledTable(OutboxDatabase& database, const std::string& name, const Arguments& arguments);
+  PolledTable(OutboxDatabase& database, PlannedTable described, const Arguments& arguments);
   PolledTable(const PolledTable&) = delete;
   PolledTable& operator=(const PolledTable&) = delete;
 
