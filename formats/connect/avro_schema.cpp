@@ -56,7 +56,7 @@ class Writer {
  private:
   Json unnamed(const ConnectSchema& schema, const std::string& space) {
     constexpr std::array kinds{"boolean", "int", "int", "long", "float", "double", "string", "bytes", "array", "map"};
-    Json type{{"type", kinds.at(static_cast<std::size_t>(schema.kind))}};
+    Json type{{"type", kinds.at(static_cast<std::size_t>(schema.kind == Is::int8 ? Is::int32 : schema.kind))}};
     if (schema.kind == Is::array) type["items"] = this->type(schema.parts[0], space);
     if (schema.kind == Is::map && schema.parts[0].kind == Is::string) {
       type["values"] = this->type(schema.parts[1], space);
@@ -73,6 +73,7 @@ class Writer {
     }
     annotate(type, schema, schema.name);
     if (schema.kind == Is::int16) type["connect.type"] = "int16";
+    if (schema.kind == Is::int8) type["connect.type"] = "int8";
     // Avro's decimals have a scale from zero to their precision.
     if (is_decimal && type["scale"] >= 0 && type["scale"] <= type["precision"]) type["logicalType"] = "decimal";
     if (const char* const logical = logical_type_of(schema.name)) type["logicalType"] = logical;

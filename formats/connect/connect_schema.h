@@ -27,7 +27,8 @@ struct ConnectSchema {
     bytes,
     array,
     map,
-    structure
+    structure,
+    int8
   };
 
   /// As a field of a struct.

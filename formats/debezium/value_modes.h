@@ -13,6 +13,10 @@ enum class TimeMode : std::uint8_t { adaptive, adaptive_micros, connect, iso_str
 /// What becomes of a column whose type Debezium has no mapping for. It has the last two itself.
 enum class UnknownTypes : std::uint8_t { text, left_out, bytes };
 
+/// How MySQL's BIGINT UNSIGNED goes out. The first two are Connect's int64. A value above 2^63 does not fit that, and is
+/// negative in the second, which is Debezium's default.
+enum class UnsignedMode : std::uint8_t { checked, wrapped, precise };
+
 struct ValueModes {
   DecimalMode decimal = DecimalMode::precise;
   BinaryMode binary = BinaryMode::bytes;
@@ -26,6 +30,7 @@ struct ValueModes {
   /// PostGIS's values and sparse vectors are Debezium's structs, and not their text.
   bool has_extension_structs = false;
   UnknownTypes unknown = UnknownTypes::text;
+  UnsignedMode unsigned_bigint = UnsignedMode::checked;
 };
 
 }  // namespace detoast

@@ -91,7 +91,7 @@ class ProtoWriter {
       if (scope.messages.insert(name).second) scope.definitions += message(name, schema.parts, scope.indent);
       return name;
     }
-    const auto kind = static_cast<std::size_t>(schema.kind);
+    const auto kind = static_cast<std::size_t>(schema.kind == Is::int8 ? Is::int32 : schema.kind);
     constexpr std::array scalars{"bool", "int32", "int32", "int64", "float", "double", "string", "bytes"};
     constexpr std::array wrappers{"Bool", "Int32", "Int32", "Int64", "Float", "Double", "String", "Bytes"};
     if (!schema.is_optional || nullables_ != Nullables::wrapper) return scalars.at(kind);
@@ -106,6 +106,7 @@ class ProtoWriter {
       list += fmt::format(R"({}{{ key: "{}", value: "{}" }})", list.empty() ? "" : ", ", key, value);
     };
     if (schema.kind == Is::int16) add("connect.type", "int16");
+    if (schema.kind == Is::int8) add("connect.type", "int8");
     if (schema.name == connect_decimal) {
       if (const auto precision = schema.number("connect.decimal.precision"))
         add("precision", std::to_string(*precision));

@@ -26,6 +26,7 @@ enum class Encoding : std::uint8_t {
   json_any = 6,  ///< Only on a withheld cell: any JSON value fits.
   avro = 7,      ///< The cell's `type` says of which schema.
   protobuf = 8,  ///< The same.
+  mysql_text = 9,
 };
 
 inline bool fits(Encoding stored, Encoding wanted) {
@@ -57,7 +58,7 @@ struct Cell {
   std::string_view name;
   /// The value, if it is present or has been filled.
   std::string_view bytes;
-  /// For a withheld cell, the bytes of the record that stand in for the value.
+  /// For a withheld cell, the bytes of the record that stand in for the value, or its patch.
   std::string_view marker;
   /// Tells the column's types apart; zero if the input does not say.
   std::uint32_t type = 0;
@@ -72,11 +73,17 @@ struct Cell {
   bool null_is_marker = false;
   /// An earlier detoast flagged this value as looked up, so it is not worth remembering.
   bool inexact = false;
+  /// The value has changed, and the log has only how: see ValueReader::patched().
+  bool is_patch = false;
   Masking masking = Masking::none;
   /// The connector cuts values to this many characters; zero if it does not.
   std::uint32_t truncated_to = 0;
 
-  bool has_value() const { return presence == Presence::present || fill == Fill::exact || fill == Fill::looked_up; }
+  /// A cell that was filled with NULL has Presence::null, and keeps its `fill`.
+  bool has_value() const {
+    return presence == Presence::present ||
+           (presence == Presence::withheld && (fill == Fill::exact || fill == Fill::looked_up));
+  }
   bool is_open() const { return presence == Presence::withheld && !has_value(); }
 };
 

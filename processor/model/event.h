@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -62,6 +63,8 @@ struct LookedUp {
     Encoding encoding;
     /// The log shows that the row had this value at the event.
     bool is_proven = false;
+    /// Only from a source that may withhold NULL.
+    bool is_null = false;
   };
 
   bool tried = false;
@@ -80,6 +83,20 @@ enum class Purpose : std::uint8_t {
   send,   ///< It is from a query of the user's, so its values need not be the table's.
 };
 
+/// Where a change stands in a log that is made of named files, such as MySQL's.
+struct LogPlace {
+  std::string text() const { return std::string(file) + ':' + std::to_string(offset); }
+
+  std::string_view file;
+  std::uint64_t offset = 0;
+  /// Where its transaction starts in that file.
+  std::uint64_t transaction_offset = 0;
+  /// The transaction's name on every server; empty if it has none.
+  std::string_view gtid;
+  /// Where the transaction was first run; zero if that is not known.
+  std::uint32_t server = 0, thread = 0;
+};
+
 /// What only an event that detoast has itself read from a database has.
 struct CaptureFacts {
   /// The change's own place in the log, and where the transaction before its own ended.
@@ -93,8 +110,10 @@ struct CaptureFacts {
   /// A backfill is yet to deliver this row, unless it has done so.
   bool is_in_backfill = false;
   Purpose purpose = Purpose::send_and_store;
-  /// Its place among the messages of the log that its batch was made of.
+  /// Its place among the messages of the log that its batch was made of or, with `log`, among the rows at that place.
   std::uint32_t message_index = 0;
+  /// Null if `lsn` says all. It lives as long as the batch.
+  const LogPlace* log = nullptr;
   /// Its number among the events of its transaction, and among those of them that are of its table. They count from
   /// one, and are zero unless transactions are marked.
   std::uint64_t transaction_order = 0;

@@ -52,6 +52,8 @@ struct ColumnSchema {
   bool is_generated = false;
   /// The input does not tell its type from others, as a topic does not tell a text from an address.
   bool is_type_vague = false;
+  /// From a source that gives it in place of `default_sql`: a constant default, as a cell's bytes.
+  std::optional<std::string> default_value;
 };
 
 /// A table as the source's catalog has it now, which can be later than its events. Blank if the source cannot tell.
@@ -63,6 +65,9 @@ struct TableToday {
   std::map<int, std::string> columns;
   /// The events have today's columns.
   bool is_as_streamed = false;
+  /// The source has no numbers for columns, and has a table read again when it renames one. So a new name is a new
+  /// column.
+  bool goes_by_names = false;
 };
 
 /// The columns of a table's rows, as a snapshot or a stretch of the log has them. It lives at least as long as the

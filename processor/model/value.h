@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -53,6 +54,11 @@ class ValueReader {
 
   /// The value's views point into `bytes` or `arena`. Bytes that are not of this type throw ErrorKind::failed.
   virtual Value read(const ColumnType& type, std::string_view bytes, Arena& arena) const = 0;
+  /// For a source whose cells can be patches: what the patch makes of the value before it. It lies in `arena`. Throws
+  /// ErrorKind::failed if the two do not fit.
+  virtual std::string_view patched(std::string_view /*bytes*/, std::string_view /*patch*/, Arena& /*arena*/) const {
+    throw std::logic_error("this source has no patches");
+  }
 };
 
 }  // namespace detoast

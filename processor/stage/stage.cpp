@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "processor/model/table_schema.h"
 #include "processor/stage/learning.h"
 #include "processor/stage/shared_keys.h"
 #include "processor/stage/snapshot_views.h"
@@ -33,6 +34,7 @@ void fill_from_lookup(Event& event) {
     cell.bytes = value.bytes;
     cell.encoding = value.encoding;
     cell.fill = value.is_proven ? Fill::exact : Fill::looked_up;
+    if (value.is_null || cell.is_patch) cell.presence = value.is_null ? Presence::null : Presence::present;
   }
 }
 
@@ -210,8 +212,10 @@ const StoredValue* Stage::usable_value(const Event& event, std::size_t cell, con
   const StoredValue* value = from.row == nullptr ? nullptr : from.row->record.find((*from.ids)[cell]);
   if (value == nullptr) return nullptr;
   const Cell& open = event.cells[cell];
+  // A value that was read after the event may have the patch already.
+  if (open.is_patch && (!value->has_bytes() || event.is_before(value->exact_from))) return nullptr;
   if (value->kind == StoredValue::Kind::null) {
-    // A NULL cannot be flagged, so one that may be newer than the event is not filled in.
+    // One that may be newer than the event is not filled in.
     if (event.source.may_withhold_null) return event.is_before(value->exact_from) ? nullptr : value;
     return open.marker_form == MarkerForm::none ? value : nullptr;
   }
@@ -229,9 +233,10 @@ void Stage::fill_from_state(Event& event, const FillSource& from) {
     Cell& cell = event.cells[i];
     const StoredValue* value = cell.is_open() ? usable_value(event, i, from) : nullptr;
     if (value == nullptr) continue;
-    if (from.row == &row_) kept_[i] = value;
+    if (from.row == &row_ && !cell.is_patch) kept_[i] = value;
     if (value->kind == StoredValue::Kind::null) {
       cell.presence = Presence::null;
+      if (event.source.may_withhold_null) cell.fill = Fill::exact;
       continue;
     }
     const bool exact = !event.is_before(value->exact_from);
@@ -239,6 +244,9 @@ void Stage::fill_from_state(Event& event, const FillSource& from) {
     cell.bytes = rows_.read(*from.row, *value, values_);
     cell.encoding = value->encoding;
     cell.fill = exact ? Fill::exact : Fill::looked_up;
+    if (!cell.is_patch) continue;
+    cell.bytes = event.schema->values->patched(cell.bytes, cell.marker, values_);
+    cell.presence = Presence::present;
   }
 }
 

@@ -42,6 +42,13 @@ void end_pruning(BackfilledTable& table) {
         fmt::format("removed {} from the sink that {} does not have", counted(rows, "row"), table.identity.label));
 }
 
+// An event that withholds nothing delivers its row itself.
+void read_again(BackfilledTable& table, Chunk& chunk, const Event& event) {
+  if (!chunk.drop_rows(event) || !withholds(event)) return;
+  table.backfill.want(event.key.value(), table.backfill.is_silent());
+  chunk.keys.erase(std::string(*event.key));
+}
+
 void start_over(BackfilledTable& table, std::string_view why) {
   log::warn(fmt::format("{}, so the backfill of {} reads all of its rows", why, table.identity.label));
   table.backfill.start_scan(table.backfill.scan && table.backfill.scan->is_initial, table.backfill.is_silent());
@@ -208,12 +215,14 @@ void Backfiller::see(BackfilledTable& table, Batch& batch) {
     drop_window(table);
     pause();
   }
-  const bool is_in_chunk = is_unseen && !is_spoilt && chunk->apply(event, batch.arena());
+  const bool is_dropped = is_unseen && !is_spoilt && chunk->cannot_apply(event);
+  if (is_dropped) read_again(table, *chunk, event);
+  const bool is_in_chunk = is_unseen && !is_spoilt && !is_dropped && chunk->apply(event, batch.arena());
   if (event.key && (event.old_key || event.op == Op::create))
     follow_move(table, event, is_unseen && !is_spoilt, is_in_chunk);
   event.capture.is_in_backfill =
       !backfill.is_silent() && (backfill.scan || (event.key && backfill.wanted().contains(*event.key)));
-  if (!event.old_key && event.op != Op::create) return;
+  if (!event.old_key && event.op != Op::create && !is_dropped) return;
 
   const Checkpoint position = item.position;
   for (const Note& note : table.take_backfill_notes(batch.arena())) {

@@ -47,6 +47,31 @@ void Chunk::build_index() {
   }
 }
 
+bool Chunk::cannot_apply(const Event& event) const {
+  const auto is_patch = [](const Cell& cell) { return cell.is_patch && cell.is_open(); };
+  return event.key && is_in_doubt() &&
+         (event.op == Op::create || event.old_key || std::ranges::any_of(event.cells, is_patch));
+}
+
+bool Chunk::drop_rows(const Event& event) {
+  absent.erase(std::string(event.key.value()));
+  if (!index_) build_index();
+  bool had_any = false;
+  for (const std::string_view key : {*event.key, event.old_key.value_or(*event.key)}) {
+    if (const auto found = index_->find(key); found != index_->end()) is_gone_[found->second] = had_any = true;
+  }
+  return had_any;
+}
+
+void Chunk::fill(Cell& cell, RawValue& value, Arena& arena) {
+  if (value.presence == Presence::null && !schema().source.may_withhold_null) return;
+  if (cell.is_patch && value.presence == Presence::present)
+    value.text = schema().values->patched(value.text, cell.marker, arena_);
+  if (cell.is_patch || value.presence == Presence::null) cell.presence = value.presence;
+  cell.bytes = arena.copy(value.text);
+  cell.fill = Fill::exact;
+}
+
 bool Chunk::apply(Event& event, Arena& arena) {
   if (event.key) absent.erase(std::string(*event.key));
   if (!event.key || event.op == Op::create) return false;
@@ -67,9 +92,8 @@ bool Chunk::apply(Event& event, Arena& arena) {
     RawValue& value = values_[index * width() + i];
     if (cell.presence != Presence::withheld) {
       value = {cell.presence, cell.bytes == value.text ? value.text : arena_.copy(cell.bytes)};
-    } else if (cell.is_open() && value.presence == Presence::present) {
-      cell.bytes = arena.copy(value.text);
-      cell.fill = Fill::exact;
+    } else if (cell.is_open() && !is_in_doubt()) {
+      fill(cell, value, arena);
     }
   }
   // The value may have gone out of line since the table was last looked at.

@@ -27,6 +27,8 @@ class Chunk {
   virtual const TableSchema& schema() const = 0;
   /// True if the snapshot saw this change of the stream.
   virtual bool has_seen(const Event& event) const = 0;
+  /// True if it may also have seen some of the others, up to the high watermark.
+  virtual bool is_in_doubt() const { return false; }
 
   Arena& arena() { return arena_; }
   /// Its values must be in that arena.
@@ -39,6 +41,10 @@ class Chunk {
   bool fits(const Event& event) const;
   /// Applies a change that fits(), and fills what it withholds, in `arena`. Returns true if its row stays in the chunk.
   bool apply(Event& event, Arena& arena);
+  /// True for a change that would do harm if the rows had it already.
+  bool cannot_apply(const Event& event) const;
+  /// Takes out the rows under the event's keys. Returns true if it had any.
+  bool drop_rows(const Event& event);
   void truncate() { is_gone_.assign(rows(), true); }
 
   /// Adds its next events, which live as long as the chunk. Returns true once all have been added.
@@ -68,6 +74,7 @@ class Chunk {
  private:
   std::size_t width() const { return schema().columns.size(); }
   void build_index();
+  void fill(Cell& cell, RawValue& value, Arena& arena);
 
   Arena arena_;
   std::vector<RawValue> values_;

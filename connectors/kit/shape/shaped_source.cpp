@@ -119,7 +119,7 @@ void ShapedSource::fetch(std::span<LookupRequest> requests, Arena& arena, std::s
     const TableShape& shape = shaped(*event.schema).shape;
     for (LookedUp::Value& value : event.looked_up.values) {
       const TableShape::Column& column = shape.columns[value.cell];
-      if (column.is_key || column.mask == nullptr) continue;
+      if (column.is_key || column.mask == nullptr || value.is_null) continue;
       value.bytes = options_.mapping->masked(event.schema->columns[value.cell].type, value.bytes, *column.mask,
                                              options_.modes, arena);
     }

@@ -107,7 +107,8 @@ std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const Open
     const Cell& cell = event.cells[i];
     // Where values have changed with no event, the one that had to be looked up is newer than the sink's.
     const bool has_drifted = event.schema->columns[i].has_drifted;
-    const bool is_written = cell.presence != Presence::withheld || (has_drifted && cell.fill == Fill::looked_up);
+    const bool is_sent = cell.presence != Presence::withheld && (cell.fill == Fill::none || cell.is_patch);
+    const bool is_written = is_sent || (has_drifted && cell.fill == Fill::looked_up);
     columns_ += is_written ? column_written : column_left_out;
   }
   for (std::size_t i = 0; i < layout.key.size() && !layout.finds_by_row; ++i)
@@ -117,6 +118,9 @@ std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const Open
   // What the sink has under the key of an insert is another row. A backfill brings a row that is missing.
   if (event.op != Op::update && event.capture.is_in_backfill) return std::nullopt;
   if (event.op != Op::update) throw unknown_value_error(event, "the sink has no row to keep it from");
+  const auto has_changed = [](const Cell& cell) { return cell.is_patch && cell.is_open(); };
+  if (!event.capture.is_in_backfill && std::ranges::any_of(event.cells, has_changed))
+    throw unknown_value_error(event, "the event has changed a part of it");
   if (event.topic.follows_hole)
     throw unknown_value_error(event, "compaction may have removed a record that changed it");
   return RowWrite{WriteKind::update, event.capture.is_in_backfill ? IfMissing::skip : IfMissing::refuse, columns_};

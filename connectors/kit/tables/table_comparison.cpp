@@ -36,6 +36,8 @@ class TableComparer {
  private:
   bool has(std::string_view name) const { return then_.column(name) != nullptr; }
   bool has_numbers() const { return !schema_.today.columns.empty(); }
+  /// False for a topic, which cannot tell a rename, and can bring older events at any time.
+  bool tells_changes() const { return has_numbers() || schema_.today.goes_by_names; }
   const std::string& source() const { return schema_.identity->label; }
   std::string sink_label() const { return label_of(table_.name); }
 
@@ -56,7 +58,7 @@ class TableComparer {
   /// Where the source cannot tell a rename: the name that stood in a new column's place, and is no longer in use.
   std::optional<std::string> possible_old_name(std::size_t column) const {
     const bool knows_none = before_.empty() && options_.schema_changes == SchemaChanges::stop;
-    if (!knows_none && (has_numbers() || find_named(before_, schema_.columns[column].name) != nullptr))
+    if (!knows_none && (tells_changes() || find_named(before_, schema_.columns[column].name) != nullptr))
       return std::nullopt;
     if (column >= (knows_none ? table_.columns.size() : before_.size())) return std::nullopt;
     const std::string& name = knows_none ? table_.columns[column].name : before_[column].name;
@@ -230,7 +232,7 @@ class TableComparer {
                     .sql = database_.alteration_sql(table_, own, wanted),
                     .is_hint = !has_changed && !rounds};
     // A type that the user chose for the sink stays, and a topic's older events have older types.
-    if (step.is_hint || (!is_wider && (!has_changed || !has_numbers()))) step.followed_from = SchemaChanges::never;
+    if (step.is_hint || (!is_wider && (!has_changed || !tells_changes()))) step.followed_from = SchemaChanges::never;
     if (add(std::move(step))) {
       own = std::move(wanted);
     } else if (has_changed && !takes_all) {

@@ -6,6 +6,7 @@
 
 #include "connectors/kit/tables/plain_values.h"
 #include "connectors/postgres/client/key_sql.h"
+#include "connectors/postgres/sink/foreign_types.h"
 #include "processor/base/joined.h"
 
 namespace detoast::postgres {
@@ -19,7 +20,17 @@ constexpr std::size_t max_statements = 512;
 bool PostgresTable::is_worn() const { return statements_.size() > max_statements; }
 
 // Postgres would cut spaces off the end of a text that is too long.
-std::string_view PostgresTable::stored_form(std::size_t column, std::string_view bytes, Arena& /*arena*/) const {
+std::string_view PostgresTable::stored_form(std::size_t column, std::string_view bytes, Arena& arena) const {
+  if (const Type& from = layout.columns[column].type; is_foreign(from)) {
+    if (from.kind == Type::Kind::bytea) {
+      std::string text = "\\x";
+      append_hex(text, bytes);
+      bytes = arena.copy(text);
+    } else if (bytes.find('\0') != std::string_view::npos) {
+      throw Refusal("The value has the character U+0000, which no text in Postgres can hold", Refusal::Reason::value,
+                    own(column).name, "Mend the value in the source, and set this event aside");
+    }
+  }
   const Type& type = own(column).type;
   if (type.kind == Type::Kind::text && type.size && std::ssize(bytes) > *type.size)
     check_length(own(column), type.name == "bpchar" ? bytes.substr(0, bytes.find_last_not_of(' ') + 1) : bytes);
@@ -177,7 +188,7 @@ void PostgresTable::read_rows(std::span<const SqlValue> keys, const RowVisitor& 
 void PostgresTable::to_read_forms(std::size_t column, std::span<SqlValue> values, Arena& arena) {
   const Type& from = layout.columns[column].type;
   const Type& to = own(column).type;
-  if (values.empty() || (from.name == to.name && from.modifier == to.modifier) || to.name == "text" ||
+  if (values.empty() || (from.name == to.name && from.modifier == to.modifier && !is_foreign(from)) || to.name == "text" ||
       to.name == "varchar")
     return;
   std::string array = "{";

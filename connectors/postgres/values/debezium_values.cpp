@@ -7,6 +7,7 @@
 #include "connectors/postgres/values/geometry.h"
 #include "connectors/postgres/values/numbers.h"
 #include "connectors/postgres/values/temporal.h"
+#include "formats/debezium/encode/java_values.h"
 #include "formats/json/json_text.h"
 #include "processor/base/bytes.h"
 
@@ -38,14 +39,9 @@ void check_count(std::string_view json, const ValueModes& modes) {
 
 void append_bytea(std::string& out, std::string_view text, BinaryMode mode) {
   if (mode == BinaryMode::hex && text.starts_with("\\x")) return append_json_string(out, text.substr(2));
-  const auto start = std::ssize(out);
   std::string bytes;
   if (!text.starts_with("\\x") || !decode_hex(text.substr(2), bytes)) TextCursor::fail();
-  append_base64(out += '"', bytes);
-  out += '"';
-  if (mode != BinaryMode::base64_url) return;
-  std::replace(out.begin() + start, out.end(), '+', '-');
-  std::replace(out.begin() + start, out.end(), '/', '_');
+  append_binary(out, bytes, mode);
 }
 
 void append_vector(std::string& out, std::string_view text) {
@@ -175,12 +171,12 @@ void append_debezium_value(std::string& out, const Type& type, std::string_view 
       return modes.time == TimeMode::iso_string ? append_iso_date(out, text) : append_date(out, text);
     case Kind::time:
       if (modes.time == TimeMode::iso_string) return append_iso_time(out, text);
-      return append_time(out, text, time_unit(type, modes.time));
+      return append_time(out, text, time_unit(type.kind, type.modifier, modes.time));
     case Kind::timetz:
       return append_timetz(out, text);
     case Kind::timestamp:
       if (modes.time == TimeMode::iso_string) return append_iso_timestamp(out, text);
-      append_timestamp(out, text, time_unit(type, modes.time));
+      append_timestamp(out, text, time_unit(type.kind, type.modifier, modes.time));
       return check_count(std::string_view(out).substr(start), modes);
     case Kind::timestamptz:
       return append_timestamptz(out, text, type.modifier);

@@ -4,13 +4,12 @@
 #include <openssl/bn.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <cmath>
 #include <memory>
 
 #include "connectors/postgres/client/text_cursor.h"
 #include "connectors/postgres/client/types.h"
+#include "formats/debezium/encode/java_values.h"
 #include "formats/json/json_text.h"
 #include "processor/base/bytes.h"
 
@@ -19,29 +18,7 @@ namespace {
 
 using BigNumber = std::unique_ptr<BIGNUM, decltype(&BN_free)>;
 
-void negate(std::string& bytes) {
-  for (char& byte : bytes) byte = static_cast<char>(~byte);
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
-    *byte = static_cast<char>(static_cast<unsigned char>(*byte) + 1);
-    if (*byte != 0) break;
-  }
-}
-
 bool is_negative(char byte) { return (static_cast<unsigned char>(byte) & 0x80U) != 0; }
-
-/// Appends, as a base64 string, the shortest two's complement form of an integer.
-void append_unscaled(std::string& out, bool negative, const std::string& digits) {
-  BIGNUM* parsed = nullptr;
-  const int taken = BN_dec2bn(&parsed, digits.empty() ? "0" : digits.c_str());
-  const BigNumber number(parsed, BN_free);
-  if (taken == 0 || (!digits.empty() && static_cast<std::size_t>(taken) != digits.size())) TextCursor::fail();
-  std::string bytes(static_cast<std::size_t>(BN_num_bytes(number.get())) + 1, '\0');
-  BN_bn2bin(number.get(), reinterpret_cast<unsigned char*>(bytes.data()) + 1);
-  if (negative) negate(bytes);
-  const bool sign_repeats = bytes.size() > 1 && is_negative(bytes[0]) == is_negative(bytes[1]);
-  append_base64(out += '"', std::string_view(bytes).substr(sign_repeats ? 1 : 0));
-  out += '"';
-}
 
 }  // namespace
 
@@ -50,19 +27,7 @@ void append_floating(std::string& out, std::string_view text) {
   // Postgres prints the shortest digits that identify the value, also for a real, so a double keeps them.
   double value = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{}) TextCursor::fail();
-  const bool is_plain = value == 0 || (std::abs(value) >= 1e-3 && std::abs(value) < 1e7);
-  std::array<char, 48> buffer{};
-  const std::string_view printed(buffer.data(),
-                                 std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
-                                               is_plain ? std::chars_format::fixed : std::chars_format::scientific)
-                                     .ptr);
-  TextCursor cursor(printed);
-  const std::string_view mantissa = cursor.until("e");
-  out.append(mantissa).append(mantissa.find('.') == std::string_view::npos ? ".0" : "");
-  if (is_plain) return;
-  out += cursor.skip("e+") ? "E" : "E-";
-  cursor.skip("e-");
-  out += std::to_string(cursor.digits());
+  append_java_double(out, value);
 }
 
 void append_numeric(std::string& out, std::string_view text, std::int32_t modifier) {
@@ -134,7 +99,7 @@ void append_bits(std::string& out, std::string_view text, std::int32_t modifier)
 std::string numeric_text(std::string_view unscaled, std::int64_t scale) {
   std::string bytes(unscaled);
   const bool negative = !bytes.empty() && is_negative(bytes[0]);
-  if (negative) negate(bytes);
+  if (negative) negate_bytes(bytes);
   const BigNumber number(
       BN_bin2bn(reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()), nullptr),
       BN_free);

@@ -83,11 +83,6 @@ Wide micros_since_1970(std::string_view text) {
   return days * day_us + read_clock_us(cursor);
 }
 
-Wide in_unit(Wide micros, TimeUnit unit) {
-  if (unit == TimeUnit::millis) return micros / 1000 - (micros % 1000 < 0 ? 1 : 0);
-  return unit == TimeUnit::nanos ? micros * 1000 : micros;
-}
-
 std::string iso_date(const Date& date) {
   const char* sign = date.year < 0 ? "-" : date.year > 9999 ? "+" : "";
   return fmt::format("{}{:04}-{:02}-{:02}", sign, std::abs(date.year), date.month, date.day);
@@ -121,14 +116,6 @@ void read_interval(std::string_view text, const Take& take) {
 }
 
 }  // namespace
-
-TimeUnit time_unit(const ColumnType& type, TimeMode mode) {
-  if (mode == TimeMode::connect) return TimeUnit::millis;
-  if (mode == TimeMode::nanos) return TimeUnit::nanos;
-  const bool is_adaptive =
-      mode == TimeMode::adaptive || (mode == TimeMode::adaptive_micros && type.kind != ColumnType::Kind::time);
-  return is_adaptive && unit_us(type.modifier) == 1000 ? TimeUnit::millis : TimeUnit::micros;
-}
 
 std::optional<std::int32_t> parse_date(std::string_view text) {
   if (is_infinite(text)) return std::nullopt;

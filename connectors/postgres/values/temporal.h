@@ -7,15 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "formats/debezium/value_modes.h"
-#include "processor/model/column_type.h"
+#include "formats/debezium/draft/logical_types.h"
 
 namespace detoast::postgres {
-
-enum class TimeUnit : std::uint8_t { millis, micros, nanos };
-
-/// What a time of day or a timestamp without a zone is counted in.
-TimeUnit time_unit(const ColumnType& type, TimeMode mode);
 
 // `precision` is the type's modifier.
 void append_date(std::string& out, std::string_view text);

@@ -96,6 +96,14 @@ std::optional<std::string> ColumnMask::hashed(std::string_view text) const {
   return hex;
 }
 
+std::string_view ColumnMask::applied(std::string_view text, std::optional<int> max_length, Arena& arena) const {
+  if (kind == Kind::constant) return arena.copy(std::string(length, '*'));
+  if (is_hash()) return arena.copy(hashed(text).value()).substr(0, max_length ? *max_length : SIZE_MAX);
+  // Java would keep half of a character.
+  const std::optional<std::string_view> cut = first_java_chars(text, length);
+  return cut ? *cut : first_java_chars(text, length - 1).value();
+}
+
 std::optional<std::string_view> first_java_chars(std::string_view text, std::size_t length) {
   std::size_t counted = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {

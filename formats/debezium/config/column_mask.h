@@ -5,6 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "formats/debezium/value_modes.h"
+#include "processor/base/arena.h"
+
 namespace detoast {
 
 /// Real values start with "__" too often for a marker that is cut shorter than this to be told from them.
@@ -29,6 +32,12 @@ struct ColumnMask {
   /// The hex digits that a hash makes of a text. Debezium then cuts them to the column's declared length. Nothing if
   /// OpenSSL lacks the algorithm.
   std::optional<std::string> hashed(std::string_view text) const;
+  /// What it leaves of a text, in a column of that declared length. It lies in `text` or in `arena`.
+  std::string_view applied(std::string_view text, std::optional<int> max_length, Arena& arena) const;
+  /// What a truncation leaves of a binary value. In the modes that make a string of it, Debezium counts characters.
+  std::size_t kept_bytes(BinaryMode mode) const {
+    return mode == BinaryMode::bytes ? length : mode == BinaryMode::hex ? length / 2 : length / 4 * 3;
+  }
 
   Kind kind = Kind::constant;
   std::uint32_t length = 0;

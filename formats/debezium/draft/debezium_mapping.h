@@ -53,7 +53,10 @@ class DebeziumMapping {
   virtual Fact transaction_id() const = 0;
 };
 
-/// Debezium's `source.snapshot`.
-std::string_view snapshot_text(SnapshotPlace place);
+/// A field that is null without a `fact`.
+Part optional_fact(ConnectSchema::Kind kind, const char* name, Fact fact = nullptr);
+/// The fields that every connector's `source` block starts with, and then its `own`.
+Part source_block_of(const std::string& connector, const std::string& server_name, std::string_view database,
+                     Fact sequence, std::vector<Part> own);
 
 }  // namespace detoast

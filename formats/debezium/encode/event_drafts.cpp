@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "formats/debezium/config/debezium_config.h"
+#include "formats/debezium/encode/java_values.h"
 #include "formats/json/json_text.h"
 
 namespace detoast {
@@ -181,13 +182,8 @@ Draft transaction_draft(bool is_end, const EventOptions& options) {
 
 template <BinaryMode Mode>
 FactValue message_content(const Occasion& occasion) {
-  std::string& json = occasion.scratch = "\"";
-  (Mode == BinaryMode::hex ? append_hex : append_base64)(json, occasion.event.capture.notice->content);
-  if (Mode == BinaryMode::base64_url) {
-    std::ranges::replace(json, '+', '-');
-    std::ranges::replace(json, '/', '_');
-  }
-  return JsonText{json += '"'};
+  append_binary(occasion.scratch = "", occasion.event.capture.notice->content, Mode);
+  return JsonText{occasion.scratch};
 }
 
 Draft message_draft(std::string_view database, bool has_transaction, const EventOptions& options) {

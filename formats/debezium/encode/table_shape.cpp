@@ -40,6 +40,7 @@ std::vector<std::size_t> choose_message_key(const TableSchema& table, const Even
 }
 
 bool has_same_value(const Cell& before, const Cell& after) {
+  if (after.is_patch) return false;
   return after.presence == Presence::withheld || (before.presence == after.presence && before.bytes == after.bytes);
 }
 

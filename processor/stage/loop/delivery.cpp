@@ -24,6 +24,7 @@ std::string describe_miss(const Event& event, std::string_view columns, const Co
 }  // namespace
 
 std::string Delivery::position_of(const Item& item) const {
+  if (item.event.capture.log != nullptr) return item.event.capture.log->text();
   return item.event.schema != nullptr ? to_string(item.event.capture.lsn) : parts_.source.locate(item);
 }
 

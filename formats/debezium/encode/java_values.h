@@ -1,0 +1,19 @@
+// Numbers and bytes, as Debezium's JSON has them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/debezium/value_modes.h"
+
+namespace detoast {
+
+/// A finite number, as Java prints it.
+void append_java_double(std::string& out, double value);
+/// Appends, as a base64 string, the shortest two's complement form of an integer. Throws if `digits` are not that.
+void append_unscaled(std::string& out, bool negative, const std::string& digits);
+/// For a big-endian two's complement number.
+void negate_bytes(std::string& bytes);
+void append_binary(std::string& out, std::string_view bytes, BinaryMode mode);
+
+}  // namespace detoast
