@@ -48,6 +48,15 @@ void warn_of_idle_settings(const Arguments& arguments, const CaptureSettings& se
   }
 }
 
+void warn_of_idle_options(const Arguments& arguments, const SourceType& source) {
+  for (const SourceType* other : all_connectors().sources()) {
+    for (const Option& option : other->options) {
+      if (other != &source && arguments.is_given(option.name))
+        log::warn(fmt::format("--{} has no effect with this kind of source", option.name));
+    }
+  }
+}
+
 /// The settings, and the arguments as those complete them.
 std::pair<CaptureSettings, Arguments> read_capture(const Arguments& given) {
   const auto need = [](const char* option) {
@@ -65,7 +74,9 @@ std::pair<CaptureSettings, Arguments> read_capture(const Arguments& given) {
   check_formats(arguments, settings, sink);
   all_connectors().check_sink_options(sink, arguments);
   warn_of_idle_settings(arguments, settings, sink);
-  fit_settings(settings, all_connectors().source_for(arguments.text("source"), arguments.has("poll")), sink.traits);
+  const SourceType& source = all_connectors().source_for(arguments.text("source"));
+  warn_of_idle_options(arguments, source);
+  fit_settings(settings, arguments, source, sink.traits);
   return {std::move(settings), std::move(arguments)};
 }
 
@@ -121,7 +132,7 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments, Table
   // The folder's lock outlasts the source, so that the next run finds that free.
   std::optional<StateFolder> folder;
   const bool polls = arguments.has("poll");
-  const SourceType& source_type = all_connectors().source_for(arguments.text("source"), polls);
+  const SourceType& source_type = all_connectors().source_for(arguments.text("source"));
   const std::unique_ptr<Capture> capture =
       polls ? prepare_polling(setup, source_type) : source_type.prepare_capture(setup);
 
@@ -173,7 +184,7 @@ std::vector<Option> capture_options() {
   using Count = Option::Count;
   static const std::string sink_help = all_connectors().sink_forms();
   std::vector<Option> options{
-      {"source", "DSN", "the Postgres database, as a libpq connection string or URI; with --poll, also mysql://..."},
+      {"source", "DSN", "the database: a libpq connection string or URI, or mysql://USER@HOST:PORT/DATABASE"},
       {"table", "SCHEMA.TABLE", "a table to capture, or a pattern such as public.*", nullptr, Count::repeated},
       {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
       {"connector", "FILE", "a Debezium connector whose place to take: its tables, slot, topics and events"},
@@ -188,7 +199,7 @@ std::vector<Option> capture_options() {
       {"exit-at-end", nullptr, "stop once all that was committed at the start is delivered"},
       {"on-table-error", "stop|park", "what happens when one table's events cannot be delivered", "stop"},
       {"retry-parked", "TIME", "how soon a parked table is first tried again; 0 is never", "1m"},
-      {"standby", nullptr, "wait for the slot or the outbox, and take over where the other process has stopped"},
+      {"standby", nullptr, "wait while another process runs this pipeline, and take over where that has stopped"},
   });
   add(event_options());
   add(outbox_options());
@@ -201,17 +212,18 @@ std::vector<Option> capture_options() {
 }  // namespace
 
 Command capture_command() {
-  return {"capture",
-          "Read tables from Postgres and send their changes, with whole rows, to a broker, a database or a file.",
-          "(--source DSN --table SCHEMA.TABLE... | --connector FILE) --state DIR [OPTION...]",
-          "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
-          with_pipeline_options(with_admin_options(with_registry_options(capture_options()))),
-          nullptr,
-          [](const Arguments& given) {
-            count_hangups();
-            const auto [settings, arguments] = read_capture(given);
-            return run_capture(settings, arguments, TableReload(given));
-          }};
+  return {
+      "capture",
+      "Read tables from Postgres or MySQL and send their changes, with whole rows, to a broker, a database or a file.",
+      "(--source DSN --table SCHEMA.TABLE... | --connector FILE) --state DIR [OPTION...]",
+      "detoast capture --source postgresql://app@localhost/shop --table public.products --state ./state",
+      with_pipeline_options(with_admin_options(with_registry_options(capture_options()))),
+      nullptr,
+      [](const Arguments& given) {
+        count_hangups();
+        const auto [settings, arguments] = read_capture(given);
+        return run_capture(settings, arguments, TableReload(given));
+      }};
 }
 
 }  // namespace detoast::cli

@@ -29,7 +29,8 @@ std::vector<std::string> stored_forms(const ColumnList& list, JsonValue key, Are
 
 std::string value_json(const Inspection::Value& value) {
   if (fits(value.encoding, Encoding::json_any)) return R"("value":)" + value.bytes;
-  if (value.encoding == Encoding::postgres_text) return R"("value":)" + json_string(value.bytes);
+  if (value.encoding == Encoding::postgres_text || (value.encoding == Encoding::mysql_text && is_utf8(value.bytes)))
+    return R"("value":)" + json_string(value.bytes);
   std::string text = R"("base64":")";
   append_base64(text, value.bytes);
   return text + '"';
@@ -76,7 +77,7 @@ int run_state_get(const Arguments& arguments) {
                 "detoast status lists those that it has");
   if (rows.empty()) {
     throw Error(ErrorKind::failed, fmt::format("the state has no values of that row of {}", name),
-                "It keeps none of small rows. For capture, give the key's values as Postgres prints them");
+                "It keeps none of small rows. For capture, give the key's values as the source prints them");
   }
   print(rows);
   return 0;

@@ -37,7 +37,7 @@ void add_stored(Store& store, Inspection& state, Json& status, Tables& tables) {
   if (type == nullptr || !type->is_capture) return;
   StagedState staged(store);
   const Resume resume = load_resume(staged);
-  if (resume.checkpoint) status["position"] = type->position_text(*resume.checkpoint);
+  if (resume.checkpoint) status["position"] = type->position_text(resume);
   for (const auto& [label, rows] : Backfill::rows_read_by_table(resume.notes)) {
     entry_of(tables, label)["backfill"] = {{"done", rows}, {"total", nullptr}, {"seconds_left", nullptr}};
   }

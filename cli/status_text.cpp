@@ -30,7 +30,8 @@ std::string backfill_text(const Json& backfill) {
 std::string lag_text(const Json& status) {
   std::vector<std::string> parts;
   if (!status["lag_seconds"].is_null()) parts.push_back(fmt::format("{:.1f} s", status["lag_seconds"].get<double>()));
-  if (!status["lag_bytes"].is_null()) parts.push_back(size_text(status["lag_bytes"]) + " of WAL");
+  if (!status["lag_bytes"].is_null())
+    parts.push_back(size_text(status["lag_bytes"]) + (status["has_slot"] ? " of WAL" : " of binlog"));
   if (!status["lag_records"].is_null()) parts.push_back(status["lag_records"].dump() + " records");
   if (parts.empty()) return "unknown";
   if (status["running"]) return joined(parts, ", ");

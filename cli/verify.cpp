@@ -132,7 +132,7 @@ Command verify_command() {
           "Compare every row of a table sink with the source while both are written, and mend those that differ.",
           "--source DSN --sink URL [--repair] [OPTION...]",
           "detoast verify --source postgresql://app@localhost/shop --sink mysql://app@localhost:3306/warehouse",
-          {{"source", "DSN", "the Postgres database", nullptr, Count::required},
+          {{"source", "DSN", "the Postgres or MySQL database", nullptr, Count::required},
            {"sink", "URL", "the database that has the copy", nullptr, Count::required},
            {"table", "SCHEMA.TABLE", "a table or pattern to compare; by default all that are copied", nullptr,
             Count::repeated},

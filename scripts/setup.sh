@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build ccache mold pkg-config libboost-program-options-dev libcpp-httplib-dev
   libcurl4-openssl-dev libfmt-dev libgtest-dev libhiredis-dev libjemalloc-dev liblz4-dev libmariadb-dev libpq-dev
   libprotobuf-dev libprotoc-dev libqpid-proton11-dev librabbitmq-dev librdkafka-dev librocksdb-dev libsimdjson-dev
-  libspdlog-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
+  libspdlog-dev libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
 test_packages=(postgresql jq procps time)
 deb_packages=(dpkg-dev file)
 install_test_packages=(git groff-base)

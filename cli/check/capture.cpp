@@ -56,7 +56,7 @@ CaptureSettings check_capture(Arguments& arguments, Findings& findings) {
   }
   if (!arguments.has("table") && settings.eventuate) arguments.set_default("table", default_outbox_table(arguments));
   const SinkType* const sink = all_connectors().sink_with_url(arguments.text("sink"));
-  fit_settings(settings, all_connectors().source_for(arguments.text("source"), arguments.has("poll")),
+  fit_settings(settings, arguments, all_connectors().source_for(arguments.text("source")),
                sink != nullptr ? sink->traits : SinkTraits{.takes_records = true});
   return settings;
 }

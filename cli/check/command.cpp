@@ -94,7 +94,7 @@ int run(const Arguments& given) {
   Arguments arguments = given;
   const CaptureSettings settings = check_capture(arguments, findings);
   const DecoderOptions options = decoder_options(arguments, check_connector(arguments, findings));
-  const SourceType& type = all_connectors().source_for(arguments.text("source"), arguments.has("poll"));
+  const SourceType& type = all_connectors().source_for(arguments.text("source"));
   std::unique_ptr<CheckedSource> source;
   std::optional<CapturePlan> plan;
   if (arguments.has("source") && arguments.has("poll")) {
@@ -122,7 +122,7 @@ int run(const Arguments& given) {
 std::vector<Option> check_options() {
   using Count = Option::Count;
   std::vector<Option> options{
-      {"source", "DSN", "the Postgres database"},
+      {"source", "DSN", "the Postgres or MySQL database"},
       {"table", "SCHEMA.TABLE", "a table or a pattern, not all", nullptr, Count::repeated},
       {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
   };

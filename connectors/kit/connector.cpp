@@ -70,12 +70,8 @@ bool is_libpq_string(const std::string& address) {
 std::vector<const SourceType*> Connectors::sources() const { return parts_of(all_, &Connector::source); }
 std::vector<const SinkType*> Connectors::sinks() const { return parts_of(all_, &Connector::sink); }
 
-const SourceType& Connectors::source_for(const std::string& address, bool is_polled) const {
+const SourceType& Connectors::source_for(const std::string& address) const {
   const SourceType* const named = with_url(sources(), address);
-  if (named != nullptr && named->prepare_capture == nullptr && !is_polled) {
-    throw Error(ErrorKind::usage, fmt::format("of a {}:// source, only an outbox can be read", named->schemes.front()),
-                "Give capture --outbox and --poll");
-  }
   return named != nullptr ? *named : without_schemes(sources());
 }
 

@@ -20,7 +20,8 @@ struct PipelineType {
   std::string_view prefix;
   /// It is a capture, and so has a sink type, a position and backfills. Otherwise it reads topics.
   bool is_capture = false;
-  std::string (*position_text)(Position position) = nullptr;
+  /// For progress that has a checkpoint.
+  std::string (*position_text)(const Progress& progress) = nullptr;
   void (*find_removals)(const std::string& name, Teardown& teardown);
   /// For a capture: asks the source what it holds for the pipeline now. Throws if it cannot tell.
   void (*probe)(const std::string& name, const std::string& source, const StopFlag& stop, Probes& probes) = nullptr;
@@ -60,8 +61,7 @@ class Connectors {
   std::vector<const SourceType*> sources() const;
   std::vector<const SinkType*> sinks() const;
 
-  /// Throws ErrorKind::usage for a kind that can only be polled, unless it `is_polled`.
-  const SourceType& source_for(const std::string& address, bool is_polled = false) const;
+  const SourceType& source_for(const std::string& address) const;
   /// Throws ErrorKind::usage for a URL of an unknown kind, and for a server's address that would be taken for a file.
   const SinkType& sink_for(const std::string& address) const;
   /// Null if the address is no URL of one of the sinks.

@@ -91,7 +91,7 @@ class CheckedSource {
                                  bool is_declared, Findings& findings) const = 0;
 };
 
-/// A kind of --source. One whose log cannot be read has only its mapping and `open_outbox`.
+/// A kind of --source.
 struct SourceType {
   /// The schemes of its URLs. The one type that has none takes every other address.
   std::vector<std::string> schemes;
@@ -99,6 +99,8 @@ struct SourceType {
   std::vector<Option> options;
   /// How Debezium's connector for it shows a table.
   const DebeziumMapping* debezium_mapping;
+  /// The same for the rows of --poll.
+  const DebeziumMapping* polled_mapping;
 
   std::unique_ptr<Capture> (*prepare_capture)(const CaptureSetup& setup);
   /// Connects. Throws ErrorKind::usage for a database that cannot be the connector's.

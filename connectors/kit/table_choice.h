@@ -12,7 +12,7 @@ namespace detoast {
 struct TableChoice {
   /// A connector's settings that are a part of it.
   static bool has_setting(std::string_view name) {
-    return (name.starts_with("table.") || name.starts_with("schema.")) &&
+    return (name.starts_with("table.") || name.starts_with("schema.") || name.starts_with("database.")) &&
            (name.ends_with("clude.list") || name.ends_with(".whitelist") || name.ends_with(".blacklist"));
   }
 

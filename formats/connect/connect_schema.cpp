@@ -25,7 +25,7 @@ std::optional<int> ConnectSchema::number(std::string_view parameter) const {
 
 // The order of the members is JsonConverter's, since a key's bytes choose its partition.
 void ConnectSchema::append_json(std::string& out) const {
-  constexpr std::array kinds{"boolean", "int16", "int32", "int64", "float", "double",
+  constexpr std::array kinds{"boolean", "int16", "int32", "int64", "float",  "double",
                              "string",  "bytes", "array", "map",   "struct", "int8"};
   append_json_string(out += R"({"type":)", kinds.at(static_cast<std::size_t>(kind)));
   if (kind == Kind::array) parts[0].append_json(out += R"(,"items":)");

@@ -13,8 +13,8 @@ enum class TimeMode : std::uint8_t { adaptive, adaptive_micros, connect, iso_str
 /// What becomes of a column whose type Debezium has no mapping for. It has the last two itself.
 enum class UnknownTypes : std::uint8_t { text, left_out, bytes };
 
-/// How MySQL's BIGINT UNSIGNED goes out. The first two are Connect's int64. A value above 2^63 does not fit that, and is
-/// negative in the second, which is Debezium's default.
+/// How MySQL's BIGINT UNSIGNED goes out. The first two are Connect's int64. A value above 2^63 does not fit that, and
+/// is negative in the second, which is Debezium's default.
 enum class UnsignedMode : std::uint8_t { checked, wrapped, precise };
 
 struct ValueModes {

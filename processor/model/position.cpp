@@ -10,6 +10,13 @@ namespace detoast {
 
 std::string to_string(Lsn lsn) { return fmt::format("{:X}/{:X}", number(lsn) >> 32U, number(lsn) & 0xFFFFFFFFU); }
 
+std::uint64_t log_number(std::string_view file, std::uint64_t offset) {
+  const std::string_view digits = file.substr(file.rfind('.') + 1);
+  std::uint64_t index = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), index);
+  return (index << 40U) + offset;
+}
+
 std::string to_string(Position position) {
   return fmt::format("{} {}", to_string(Lsn{position.major}), position.minor);
 }

@@ -16,6 +16,9 @@ constexpr std::uint64_t number(Lsn lsn) { return static_cast<std::uint64_t>(lsn)
 std::string to_string(Lsn lsn);
 Lsn parse_lsn(std::string_view text);
 
+/// Orders the places of a log whose files end in a number, as in binlog.000012. Each may have a terabyte.
+std::uint64_t log_number(std::string_view file, std::uint64_t offset);
+
 /// How far one ordered stream of input has been handled. Each source maps its own places onto two numbers that rise
 /// in its order. For Postgres they are a commit LSN and the number of changes of that transaction that are done.
 struct Position {

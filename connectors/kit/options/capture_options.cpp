@@ -7,6 +7,7 @@
 #include "connectors/kit/options/column_options.h"
 #include "connectors/kit/options/debezium_options.h"
 #include "connectors/kit/options/outbox_options.h"
+#include "connectors/kit/table_choice.h"
 #include "processor/base/joined.h"
 
 namespace detoast {
@@ -84,10 +85,12 @@ void overlay_options(const Arguments& arguments, ConnectorSettings& settings) {
   };
   if (arguments.has("source")) {
     std::erase_if(settings, [](const auto& entry) {
-      return entry.first.starts_with("database.") && entry.first != "database.server.name";
+      return entry.first.starts_with("database.") && entry.first != "database.server.name" &&
+             !TableChoice::has_setting(entry.first);
     });
   }
-  for (const char* name : {"table.include.list", "table.whitelist", "schema.include.list", "schema.whitelist"}) {
+  for (const char* name : {"table.include.list", "table.whitelist", "schema.include.list", "schema.whitelist",
+                           "database.include.list", "database.whitelist"}) {
     if (arguments.has("table")) settings.erase(name);
   }
   take("slot", "slot.name");

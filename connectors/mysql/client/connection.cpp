@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <mysql.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -124,8 +125,8 @@ Connection::Connection(const Address& address, const StopFlag* stop, std::option
   }
   keep_alive(mysql_get_socket(client));
   if (!patience) {
-    const auto look = [address, session = mysql_thread_id(client)](std::chrono::seconds wait, bool /*is_stream*/) {
-      return diagnose(address, session, wait);
+    const auto look = [address, session = mysql_thread_id(client)](std::chrono::seconds wait, bool is_stream) {
+      return diagnose(address, session, wait, is_stream);
     };
     watch_ = std::make_unique<ServerWatch>(mysql_get_socket(client), server_, look);
   }
@@ -137,14 +138,17 @@ Connection::Connection(const Address& address, const StopFlag* stop, std::option
 }
 
 // Only a user with the PROCESS right is told who holds a lock.
-Diagnosis Connection::diagnose(const Address& address, std::uint64_t session, std::chrono::seconds patience) {
+Diagnosis Connection::diagnose(const Address& address, std::uint64_t session, std::chrono::seconds patience,
+                               bool is_stream) {
   std::optional<Connection> other;
   Diagnosis diagnosis{false, "it does not answer a new connection either"};
   try {
-    other = Connection(address, nullptr, patience);
+    other.emplace(Connection(address, nullptr, patience));
     const Rows rows =
         other->query(fmt::format("SELECT COMMAND, STATE FROM information_schema.PROCESSLIST WHERE ID = {}", session));
     if (rows.empty()) return {false, fmt::format("the server no longer has its session {}", session)};
+    if (is_stream && rows[0][1].find("has sent all binlog") != std::string::npos)
+      return {false, fmt::format("its session {} has sent all, so the network has lost the connection", session)};
     if (rows[0][0] == "Sleep")
       return {false, fmt::format("its session {} is idle, so the network has lost the connection", session)};
     diagnosis = {true, fmt::format("its session {} is in the state \"{}\"", session, rows[0][1])};
@@ -181,6 +185,13 @@ auto Connection::waiting(const Call& call) {
 
 bool Connection::is_mariadb() const { return mariadb_connection(connection_.get()) != 0; }
 
+std::uint64_t Connection::session() const { return mysql_thread_id(connection_.get()); }
+
+// The library would read all the rows that are left.
+Connection::~Connection() {
+  if (result_) shutdown(mysql_get_socket(connection_.get()), SHUT_RDWR);
+}
+
 void Connection::fail(bool is_connecting) const {
   MYSQL* const client = connection_.get();
   const unsigned number = mysql_errno(client);
@@ -200,6 +211,7 @@ void Connection::fail(bool is_connecting) const {
 }
 
 void Connection::send(std::string_view sql) {
+  result_.reset();
   if (waiting([&] { return mysql_send_query(connection_.get(), sql.data(), sql.size()); }) != 0) fail();
   awaits_first_ = true;
 }
@@ -222,18 +234,36 @@ std::uint64_t Connection::take_count() {
   return mysql_affected_rows(connection_.get());
 }
 
-void Connection::visit_rows(const RowVisitor& visit) {
+void Connection::use_result() {
   MYSQL* const client = connection_.get();
-  const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(
-      mysql_field_count(client) > 0 ? mysql_use_result(client) : nullptr, mysql_free_result);
-  std::vector<std::optional<std::string_view>> row(mysql_field_count(client));
-  while (MYSQL_ROW cells = result ? waiting([&] { return mysql_fetch_row(result.get()); }) : nullptr) {
-    const unsigned long* const sizes = mysql_fetch_lengths(result.get());
-    for (std::size_t i = 0; i < row.size(); ++i)
-      row[i] = cells[i] != nullptr ? std::optional(std::string_view(cells[i], sizes[i])) : std::nullopt;
-    visit(row);
+  row_.resize(mysql_field_count(client));
+  if (row_.empty()) return;
+  result_ = {mysql_use_result(client), mysql_free_result};
+  if (!result_) fail();
+}
+
+Connection::Row Connection::next_row() {
+  MYSQL_ROW cells = result_ ? waiting([&] { return mysql_fetch_row(result_.get()); }) : nullptr;
+  if (cells == nullptr) {
+    result_.reset();
+    if (mysql_errno(connection_.get()) != 0) fail();
+    return {};
   }
-  if (mysql_errno(client) != 0) fail();
+  const unsigned long* const sizes = mysql_fetch_lengths(result_.get());
+  for (std::size_t i = 0; i < row_.size(); ++i)
+    row_[i] = cells[i] != nullptr ? std::optional(std::string_view(cells[i], sizes[i])) : std::nullopt;
+  return row_;
+}
+
+void Connection::open_rows(const std::string& sql) {
+  send(sql);
+  read_result();
+  use_result();
+}
+
+void Connection::visit_rows(const RowVisitor& visit) {
+  use_result();
+  for (Row row = next_row(); !row.empty(); row = next_row()) visit(row);
 }
 
 void Connection::stream(const std::string& sql, const RowVisitor& visit) {

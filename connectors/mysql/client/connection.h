@@ -14,6 +14,7 @@
 #include "processor/base/stop_flag.h"
 
 struct st_mysql;
+struct st_mysql_res;
 
 namespace detoast::mysql {
 
@@ -33,6 +34,7 @@ class ServerError : public Error {
   unsigned number() const { return number_; }
   bool is_lock_timeout() const;
   bool is_access_denied() const;
+  bool is_missing_table() const { return number_ == 1049 || number_ == 1146; }
   /// True if a value does not fit its column or a constraint.
   bool is_bad_value() const { return is_bad_value_; }
   /// True if the same statement may succeed later.
@@ -46,6 +48,16 @@ class ServerError : public Error {
   bool is_bad_value_;
 };
 
+/// Runs `call` on a source. An outage is then ErrorKind::transient, and no error is taken for one of a MySQL sink.
+template <class Call>
+decltype(auto) on_source(const Call& call) {
+  try {
+    return call();
+  } catch (const ServerError& error) {
+    throw error.reworded(error.is_outage() ? ErrorKind::transient : error.kind(), error.cause(), error.fix());
+  }
+}
+
 /// A session with MariaDB or MySQL, in utf8mb4, UTC and strict mode. It also reads the [client] group of the option
 /// files, and MYSQL_PWD.
 class Connection {
@@ -53,12 +65,17 @@ class Connection {
   /// Rows in text form, with NULL as an empty string.
   using Rows = std::vector<std::vector<std::string>>;
 
-  using RowVisitor = std::function<void(std::span<const std::optional<std::string_view>> row)>;
+  using Row = std::span<const std::optional<std::string_view>>;
+  using RowVisitor = std::function<void(Row row)>;
 
   /// With `stop`, it is a sink's: a text may hold several statements, an UPDATE counts the rows that it finds, and a
   /// wait for the server ends with ErrorKind::stopped when a stop is requested.
   explicit Connection(const Address& address, const StopFlag* stop = nullptr)
       : Connection(address, stop, std::nullopt) {}
+
+  Connection(Connection&&) = default;
+  Connection& operator=(Connection&&) = delete;
+  ~Connection();
 
   /// Returns the rows of the last statement.
   Rows query(const std::string& sql);
@@ -68,22 +85,40 @@ class Connection {
   /// found. None runs after one that fails.
   void send(std::string_view sql);
   std::uint64_t take_count();
+  /// Starts one query. next_row() then gives each row, which lives until the next call, and at the end an empty one.
+  void open_rows(const std::string& sql);
+  Row next_row();
+  /// The next statement first reads them all.
+  bool has_rows_left() const { return result_ != nullptr; }
+
+  /// Sends a command whose answer never ends. From then on the session is good only for receive(), which gives the
+  /// bytes of that answer. It returns zero if none came in time.
+  void start_stream(std::uint8_t command, std::string_view arguments);
+  std::size_t receive(char* buffer, std::size_t size, std::optional<std::chrono::milliseconds> wait);
+
   bool is_mariadb() const;
+  std::uint64_t session() const;
+  /// Its waits are no obstacle to the pipeline.
+  void hush() { watch_->hush(); }
 
  private:
   /// With `patience`, no wait takes longer, and nothing watches them.
   Connection(const Address& address, const StopFlag* stop, std::optional<std::chrono::seconds> patience);
-  static Diagnosis diagnose(const Address& address, std::uint64_t session, std::chrono::seconds patience);
+  static Diagnosis diagnose(const Address& address, std::uint64_t session, std::chrono::seconds patience,
+                            bool is_stream);
   template <class Call>
   auto waiting(const Call& call);
 
   [[noreturn]] void fail(bool is_connecting = false) const;
 
   void read_result();
+  void use_result();
   void visit_rows(const RowVisitor& visit);
 
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> connection_;
   std::unique_ptr<ServerWatch> watch_;
+  std::shared_ptr<st_mysql_res> result_;
+  std::vector<std::optional<std::string_view>> row_;
   /// Such as "MySQL at db:3306".
   std::string server_;
   bool needs_tls_;

@@ -9,16 +9,6 @@
 namespace detoast::mysql {
 namespace {
 
-template <class Call>
-auto telling_outages(const Call& call) {
-  try {
-    return call();
-  } catch (const ServerError& error) {
-    if (!error.is_outage()) throw;
-    throw error.reworded(ErrorKind::transient, error.cause(), error.fix());
-  }
-}
-
 class MysqlOutbox final : public OutboxDatabase {
  public:
   MysqlOutbox(const Address& address, const StopFlag& stop) : home_(address.database), connection_(address, &stop) {
@@ -80,10 +70,10 @@ class MysqlOutbox final : public OutboxDatabase {
   void keep_locks() override { query("DO 0"); }
 
   void select(const std::string& sql, const RowVisitor& visit) override {
-    telling_outages([&] { connection_.stream(sql, visit); });
+    on_source([&] { connection_.stream(sql, visit); });
   }
   std::uint64_t execute(const std::string& sql) override {
-    return telling_outages([&] {
+    return on_source([&] {
       connection_.send(sql);
       return connection_.take_count();
     });
@@ -91,7 +81,7 @@ class MysqlOutbox final : public OutboxDatabase {
 
  private:
   Connection::Rows query(const std::string& sql) {
-    return telling_outages([&] { return connection_.query(sql); });
+    return on_source([&] { return connection_.query(sql); });
   }
 
   std::string home_;
@@ -101,7 +91,7 @@ class MysqlOutbox final : public OutboxDatabase {
 }  // namespace
 
 std::unique_ptr<OutboxDatabase> open_outbox(const std::string& url, const StopFlag& stop) {
-  return telling_outages([&] { return std::make_unique<MysqlOutbox>(Address(url), stop); });
+  return on_source([&] { return std::make_unique<MysqlOutbox>(Address(url), stop); });
 }
 
 }  // namespace detoast::mysql

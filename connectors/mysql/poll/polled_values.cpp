@@ -1,9 +1,9 @@
 #include "connectors/mysql/poll/polled_values.h"
 
 #include <charconv>
-#include <chrono>
 #include <stdexcept>
 
+#include "connectors/mysql/values/value_reader.h"
 #include "formats/json/json_text.h"
 
 namespace detoast::mysql {
@@ -11,24 +11,11 @@ namespace {
 
 using Kind = ColumnType::Kind;
 
-std::int64_t number_at(std::string_view text, std::size_t start = 0, std::size_t size = std::string_view::npos) {
-  const std::string_view digits = text.substr(std::min(start, text.size()), size);
+std::int64_t number_at(std::string_view digits) {
   std::int64_t number = 0;
   if (std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc::result_out_of_range)
     throw Error(ErrorKind::input, "an unsigned number above 2^63");
   return number;
-}
-
-/// Of "2026-01-31 12:00:00.5" in UTC. Nothing for a zero date.
-std::optional<std::int64_t> micros_of(std::string_view text) {
-  namespace chrono = std::chrono;
-  const chrono::year_month_day date{chrono::year(static_cast<int>(number_at(text, 0, 4))),
-                                    chrono::month(static_cast<unsigned>(number_at(text, 5, 2))),
-                                    chrono::day(static_cast<unsigned>(number_at(text, 8, 2)))};
-  if (!date.ok()) return std::nullopt;
-  const chrono::seconds time(number_at(text, 11, 2) * 3600 + number_at(text, 14, 2) * 60 + number_at(text, 17, 2));
-  const std::int64_t fraction = text.size() > 20 ? number_at(std::string(text) + "000000", 20, 6) : 0;
-  return (chrono::sys_days(date).time_since_epoch() + time) / chrono::microseconds(1) + fraction;
 }
 
 class PolledMapping final : public DebeziumMapping, ValueReader {
@@ -37,7 +24,7 @@ class PolledMapping final : public DebeziumMapping, ValueReader {
     if (type.kind == Kind::integer) return {number_at(bytes)};
     if (type.kind == Kind::bytea || type.kind == Kind::bits) return {Value::Bytes{bytes}};
     if (type.kind != Kind::timestamp) return {Value::Text{bytes}};
-    const std::optional<std::int64_t> micros = micros_of(bytes);
+    const std::optional<std::int64_t> micros = micros_since_1970(bytes);
     return micros ? Value{Value::Timestamp{*micros}} : Value{Value::SourceText{bytes}};
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "connectors/mysql/sink/mysql_table.h"
 #include "connectors/mysql/sink/mysql_values.h"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "connectors/kit/tables/key_condition.h"
 #include "connectors/mysql/sink/mysql_values.h"

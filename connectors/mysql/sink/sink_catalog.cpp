@@ -60,24 +60,6 @@ ColumnType type_in(const std::vector<std::string>& row) {
   return {.name = name};
 }
 
-/// Out of: enum('a','it''s').
-std::vector<std::string> labels_in(std::string_view type) {
-  std::vector<std::string> labels;
-  bool is_inside = false;
-  for (std::size_t i = 0; i < type.size(); ++i) {
-    const bool is_doubled =
-        is_inside && i + 1 < type.size() && type[i + 1] == type[i] && (type[i] == '\'' || type[i] == '\\');
-    if (type[i] == '\'' && !is_doubled) {
-      is_inside = !is_inside;
-      if (is_inside) labels.emplace_back();
-    } else if (is_inside) {
-      labels.back() += type[i];
-      i += is_doubled ? 1 : 0;
-    }
-  }
-  return labels;
-}
-
 void read_columns(Connection& connection, const std::string& where, MysqlDescription& table) {
   for (const std::vector<std::string>& row : connection.query(fmt::format(R"(
       SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL, LOWER(EXTRA), CHARACTER_MAXIMUM_LENGTH,
@@ -89,7 +71,7 @@ void read_columns(Connection& connection, const std::string& where, MysqlDescrip
     table.columns.push_back({row[name_field], type_in(row), row[column_type], row[nullable] == "YES",
                              row[with_default] == "1" || has("auto_increment") || is_generated, is_generated});
     table.details[row[name_field]] = {
-        row[collation], row[data_type] == "enum" ? labels_in(row[column_type]) : std::vector<std::string>()};
+        row[collation], row[data_type] == "enum" ? quoted_texts_in(row[column_type]) : std::vector<std::string>()};
   }
 }
 
@@ -140,8 +122,6 @@ SinkColumn decimal_column(const ColumnSchema& column) {
 }
 
 }  // namespace
-
-std::string sql_of(const QualifiedName& name) { return quote_name(name.schema) + '.' + quote_name(name.name); }
 
 std::string exact_collation(const Connection& connection) {
   return connection.is_mariadb() ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";

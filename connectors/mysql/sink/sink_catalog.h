@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "connectors/kit/tables/sink_table.h"
-#include "connectors/mysql/client/connection.h"
+#include "connectors/mysql/catalog/table_definition.h"
 
 namespace detoast::mysql {
 
@@ -30,7 +30,6 @@ struct MysqlDescription final : TableDescription {
   bool has_triggers = false;
 };
 
-std::string sql_of(const QualifiedName& name);
 /// Null if there is no such table, or the user has no right to it.
 std::shared_ptr<const MysqlDescription> describe_sink_table(Connection& connection, const QualifiedName& name);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/kit/backfill/requested_tables.h"
 #include "connectors/postgres/capture/scan_keys.h"
 #include "connectors/postgres/client/table_search.h"
 #include "processor/base/codes.h"
@@ -13,21 +14,6 @@
 
 namespace detoast::postgres {
 namespace {
-
-std::vector<CapturedTable*> find_tables(CapturedTables& tables, const Names& names) {
-  std::vector<QualifiedName> captured;
-  for (const CapturedTable& table : tables) captured.push_back({table.identity.schema, table.identity.name});
-  std::vector<CapturedTable*> found;
-  std::set<std::size_t> seen;
-  for (const std::string& name : names.empty() ? Names{"*.*"} : names) {
-    const std::vector<std::size_t> matches = TablePattern(name).select(captured, home_schema);
-    if (matches.empty()) log::warn(fmt::format("a backfill request names {}, which is not captured", name));
-    for (const std::size_t i : matches) {
-      if (seen.insert(i).second) found.push_back(&tables[i]);
-    }
-  }
-  return found;
-}
 
 void want_keys(Connection& sql, const TableScan& scan, const BackfillRequest& request, Backfill& backfill) {
   const Names& keys = request.keys;
@@ -95,7 +81,7 @@ void cancel(const BackfillRequest& request, CapturedTable& table) {
 
 std::vector<CapturedTable*> take_request(Connection& sql, const CaptureOptions& options, CapturedTables& tables,
                                          const BackfillRequest& request) {
-  std::vector<CapturedTable*> found = find_tables(tables, request.tables);
+  std::vector<CapturedTable*> found = requested_tables(tables, request.tables, home_schema);
   for (CapturedTable* table : found) {
     if (table->is_parked) {
       if (!request.cancels) options.parking->release(table->identity.label);

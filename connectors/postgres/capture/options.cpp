@@ -55,9 +55,7 @@ bool CaptureOptions::can_scan(const CatalogTable& table) const {
 }
 
 bool CaptureOptions::reads_column(const CatalogTable& table, const std::string& column) const {
-  const ColumnShaping& shaping = settings->events.columns;
-  const auto names_it = [&](const ColumnMatcher& matcher) { return matcher.matches(table.label(), column); };
-  return std::ranges::none_of(shaping.excluded, names_it) || std::ranges::any_of(shaping.message_key, names_it) ||
+  return settings->events.columns.is_read(table.label(), column) ||
          std::ranges::count(table.row_key(), column) + std::ranges::count(table.primary_key, column) > 0;
 }
 

@@ -188,8 +188,8 @@ void PostgresTable::read_rows(std::span<const SqlValue> keys, const RowVisitor& 
 void PostgresTable::to_read_forms(std::size_t column, std::span<SqlValue> values, Arena& arena) {
   const Type& from = layout.columns[column].type;
   const Type& to = own(column).type;
-  if (values.empty() || (from.name == to.name && from.modifier == to.modifier && !is_foreign(from)) || to.name == "text" ||
-      to.name == "varchar")
+  if (values.empty() || (from.name == to.name && from.modifier == to.modifier && !is_foreign(from)) ||
+      to.name == "text" || to.name == "varchar")
     return;
   std::string array = "{";
   for (const SqlValue& value : values)

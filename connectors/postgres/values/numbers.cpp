@@ -1,11 +1,9 @@
 #include "connectors/postgres/values/numbers.h"
 
 #include <fmt/core.h>
-#include <openssl/bn.h>
 
 #include <algorithm>
 #include <charconv>
-#include <memory>
 
 #include "connectors/postgres/client/text_cursor.h"
 #include "connectors/postgres/client/types.h"
@@ -14,13 +12,6 @@
 #include "processor/base/bytes.h"
 
 namespace detoast::postgres {
-namespace {
-
-using BigNumber = std::unique_ptr<BIGNUM, decltype(&BN_free)>;
-
-bool is_negative(char byte) { return (static_cast<unsigned char>(byte) & 0x80U) != 0; }
-
-}  // namespace
 
 void append_floating(std::string& out, std::string_view text) {
   if (is_not_finite(text)) return append_json_string(out, text);
@@ -97,16 +88,7 @@ void append_bits(std::string& out, std::string_view text, std::int32_t modifier)
 }
 
 std::string numeric_text(std::string_view unscaled, std::int64_t scale) {
-  std::string bytes(unscaled);
-  const bool negative = !bytes.empty() && is_negative(bytes[0]);
-  if (negative) negate_bytes(bytes);
-  const BigNumber number(
-      BN_bin2bn(reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()), nullptr),
-      BN_free);
-  const std::unique_ptr<char, void (*)(char*)> digits(number ? BN_bn2dec(number.get()) : nullptr,
-                                                      [](char* text) { OPENSSL_free(text); });
-  if (!digits) throw std::bad_alloc();
-  return fmt::format("{}{}e{}", negative ? "-" : "", digits.get(), -scale);
+  return fmt::format("{}e{}", scaled_digits(unscaled, 0), -scale);
 }
 
 }  // namespace detoast::postgres

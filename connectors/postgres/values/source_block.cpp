@@ -31,11 +31,11 @@ FactValue lsn_of(const Occasion& occasion) {
 
 Part source_block(const TableName& table, const std::string& server_name) {
   using Is = ConnectSchema::Kind;
-  return source_block_of("postgresql", server_name, table.database, sequence_of,
-                         {Part::text("schema", table.schema), Part::text("table", table.name),
-                          optional_fact(Is::int64, "txId", xid_of), optional_fact(Is::int64, "lsn", lsn_of),
-                          optional_fact(Is::int64, "xmin"), optional_fact(Is::string, "origin"),
-                          optional_fact(Is::int64, "origin_lsn")});
+  return source_block_of(
+      "postgresql", server_name, table.database, sequence_of,
+      {Part::text("schema", table.schema), Part::text("table", table.name), optional_fact(Is::int64, "txId", xid_of),
+       optional_fact(Is::int64, "lsn", lsn_of), optional_fact(Is::int64, "xmin"), optional_fact(Is::string, "origin"),
+       optional_fact(Is::int64, "origin_lsn")});
 }
 
 FactValue transaction_id(const Occasion& occasion) {

@@ -27,15 +27,16 @@ ConnectSchema decimal_schema(const Type& type, DecimalMode mode) {
   const std::optional<int> scale = fixed_scale(type.kind == Kind::money ? money_modifier : type.modifier);
   if (!scale) {
     return struct_schema("data.VariableScaleDecimal", "Variable scaled decimal",
-                     {field_schema(Is::int32, "scale"), field_schema(Is::bytes, "value")});
+                         {field_schema(Is::int32, "scale"), field_schema(Is::bytes, "value")});
   }
   return fixed_decimal_schema(*scale, type.kind == Kind::numeric ? (type.modifier - 4) >> 16 : 0);
 }
 
 ConnectSchema extension_schema(std::string_view name) {
   if (name == "sparsevec") {
-    return struct_schema("data.SparseDoubleVector", "Sparse double vector",
-                     {field_schema(Is::int16, "dimensions"), map_schema(Is::int16, Is::float64, false).as("vector", false)});
+    return struct_schema(
+        "data.SparseDoubleVector", "Sparse double vector",
+        {field_schema(Is::int16, "dimensions"), map_schema(Is::int16, Is::float64, false).as("vector", false)});
   }
   ConnectSchema schema = geometry_schema(name);
   if (name == "geometry") return schema;

@@ -65,6 +65,14 @@ bool DebeziumConfig::merges_tables_into(std::string_view topic) const {
   });
 }
 
+std::string connector_type_of(std::string_view class_name) {
+  const auto is = [&](const std::string& package, const std::string& name) {
+    return class_name == name || class_name == "io.debezium.connector." + package + '.' + name;
+  };
+  if (is("postgresql", "PostgresConnector")) return "postgresql";
+  return is("mysql", "MySqlConnector") || is("mariadb", "MariaDbConnector") ? "mysql" : "";
+}
+
 std::string topic_name(std::string_view text) {
   std::string topic;
   for (const char c : text) {

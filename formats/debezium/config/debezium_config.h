@@ -111,6 +111,8 @@ struct DebeziumConfig {
   std::vector<std::string> unknown_settings;
 };
 
+/// For a connector.class: "postgresql", "mysql" (also for MariaDB's) or, for any other, nothing.
+std::string connector_type_of(std::string_view class_name);
 /// As Debezium does, one underscore for each character that Kafka does not allow.
 std::string topic_name(std::string_view text);
 

@@ -33,12 +33,13 @@ Part source_block_of(const std::string& connector, const std::string& server_nam
       enum_schema("true,first,first_in_data_collection,last_in_data_collection,last,false,incremental")
           .as("snapshot", true);
   snapshot.default_json = R"("false")";
-  own.insert(own.begin(),
-             {Part::text("version", "detoast-" DETOAST_VERSION), Part::text("connector", connector),
-              Part::text("name", server_name), Part::of_fact(field_schema(Is::int64, "ts_ms"), commit_time_in<1'000'000>),
-              Part::of_fact(snapshot, snapshot_of), Part::text("db", database),
-              optional_fact(Is::string, "sequence", sequence), optional_fact(Is::int64, "ts_us", commit_time_in<1000>),
-              optional_fact(Is::int64, "ts_ns", commit_time_in<1>)});
+  own.insert(
+      own.begin(),
+      {Part::text("version", "detoast-" DETOAST_VERSION), Part::text("connector", connector),
+       Part::text("name", server_name), Part::of_fact(field_schema(Is::int64, "ts_ms"), commit_time_in<1'000'000>),
+       Part::of_fact(snapshot, snapshot_of), Part::text("db", database),
+       optional_fact(Is::string, "sequence", sequence), optional_fact(Is::int64, "ts_us", commit_time_in<1000>),
+       optional_fact(Is::int64, "ts_ns", commit_time_in<1>)});
   return Part::structure(debezium_schema(Is::structure, "connector." + connector + ".Source").as("source", false),
                          std::move(own));
 }

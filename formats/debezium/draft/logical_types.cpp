@@ -48,16 +48,18 @@ ConnectSchema geometry_schema(std::string_view name) {
   if (name == "line")
     return struct_schema("data.geometry.Line", "Geometry (LINE)", {number("a"), number("b"), number("c")});
   if (name == "point") {
-    return struct_schema("data.geometry.Point", "Geometry (POINT)",
-                     {number("x"), number("y"), field_schema(Is::bytes, "wkb", true), field_schema(Is::int32, "srid", true)});
+    return struct_schema(
+        "data.geometry.Point", "Geometry (POINT)",
+        {number("x"), number("y"), field_schema(Is::bytes, "wkb", true), field_schema(Is::int32, "srid", true)});
   }
   if (name == "circle") {
     return struct_schema("data.geometry.Circle", "Geometry (CIRCLE)",
-                     {geometry_schema("point").as("center", false), number("radius")});
+                         {geometry_schema("point").as("center", false), number("radius")});
   }
   const ConnectSchema extensions = map_schema(Is::string, Is::string, false).as("extensions", true);
-  ConnectSchema schema = struct_schema("data.geometry.Geometry", "Geometry",
-                                   {field_schema(Is::bytes, "wkb"), field_schema(Is::int32, "srid", true), extensions});
+  ConnectSchema schema =
+      struct_schema("data.geometry.Geometry", "Geometry",
+                    {field_schema(Is::bytes, "wkb"), field_schema(Is::int32, "srid", true), extensions});
   schema.version = 2;
   return schema;
 }

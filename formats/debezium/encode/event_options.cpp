@@ -8,6 +8,11 @@
 
 namespace detoast {
 
+bool ColumnShaping::is_read(const std::string& table, const std::string& column) const {
+  const auto names_it = [&](const ColumnMatcher& matcher) { return matcher.matches(table, column); };
+  return std::ranges::none_of(excluded, names_it) || std::ranges::any_of(message_key, names_it);
+}
+
 bool ColumnShaping::hides(const std::string& table, const std::string& column, bool by_name) const {
   const auto names_it = [&](const ColumnMatcher& rule) {
     return !(by_name && rule.origin.empty()) && rule.matches(table, column);

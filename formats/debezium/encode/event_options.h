@@ -27,6 +27,8 @@ struct ColumnShaping {
 
   /// True if the column is left out or masked. With `by_name`, it is not enough that an include list lacks it.
   bool hides(const std::string& table, const std::string& column, bool by_name = false) const;
+  /// False for a column that is left out and in no message key, which a snapshot need not ask for.
+  bool is_read(const std::string& table, const std::string& column) const;
 
   std::vector<ColumnMatcher> excluded;
   /// The first that matches counts.

@@ -12,8 +12,8 @@ namespace detoast {
 void append_java_double(std::string& out, double value);
 /// Appends, as a base64 string, the shortest two's complement form of an integer. Throws if `digits` are not that.
 void append_unscaled(std::string& out, bool negative, const std::string& digits);
-/// For a big-endian two's complement number.
-void negate_bytes(std::string& bytes);
+/// The other way round, from the bytes themselves: a sign, digits and, with a scale, a point.
+std::string scaled_digits(std::string_view unscaled, std::size_t scale);
 void append_binary(std::string& out, std::string_view bytes, BinaryMode mode);
 
 }  // namespace detoast

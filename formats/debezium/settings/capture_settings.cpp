@@ -57,7 +57,12 @@ void read_connection(JudgedSettings& settings, CaptureSettings& capture) {
 
 void read_source(JudgedSettings& settings, CaptureSettings& capture) {
   const bool is_connector = capture.events.follows_connector;
-  settings.choice("connector.class", {"io.debezium.connector.postgresql.PostgresConnector", "PostgresConnector"});
+  const std::string type = settings.text("connector.class");
+  capture.connector_type = connector_type_of(type);
+  if (!type.empty() && capture.connector_type.empty())
+    settings.refuse("connector.class", "capture has only Debezium's connectors for Postgres, MySQL and MariaDB");
+  capture.tables = settings.filter("table");
+  if (capture.connector_type == "mysql") return read_mysql_settings(settings, capture);
   settings.expect("plugin.name", "pgoutput", "capture reads only pgoutput");
   read_connection(settings, capture);
   capture.slot = settings.text("slot.name", is_connector ? "debezium" : "detoast");
@@ -66,13 +71,13 @@ void read_source(JudgedSettings& settings, CaptureSettings& capture) {
       settings.choice("publication.autocreate.mode", {"all_tables", "filtered", "no_tables", "disabled"}));
   capture.via_partition_root = settings.flag("publish.via.partition.root", !is_connector);
   capture.schemas = settings.filter("schema");
-  capture.tables = settings.filter("table");
 }
 
 void read_snapshot(JudgedSettings& settings, SnapshotSettings& snapshot, bool is_connector) {
   enum Given : std::uint8_t { initial, exported, always, when_needed, initial_only, no_data };
-  const std::size_t mode = settings.choice(
-      "snapshot.mode", {"initial", "exported", "always", "when_needed", "initial_only", "no_data", "never"});
+  const std::size_t mode =
+      settings.choice("snapshot.mode", {"initial", "exported", "always", "when_needed", "initial_only", "no_data",
+                                        "never", "schema_only", "recovery", "schema_only_recovery"});
   if (mode >= no_data) snapshot.mode = SnapshotSettings::Mode::never;
   if (mode == always) snapshot.again = SnapshotSettings::Again::at_each_start;
   if (mode == when_needed) snapshot.again = SnapshotSettings::Again::after_gap;
@@ -99,6 +104,10 @@ void read_modes(JudgedSettings& settings, ValueModes& modes, bool is_connector) 
   modes.interval_is_string = settings.choice("interval.handling.mode", {"numeric", "string"}) == 1;
   modes.hstore_is_map = settings.choice("hstore.handling.mode", {"json", "map"}) == 1;
   modes.has_extension_structs = is_connector;
+  if (is_connector || settings.has("bigint.unsigned.handling.mode"))
+    modes.unsigned_bigint = settings.choice("bigint.unsigned.handling.mode", {"long", "precise"}) == 0
+                                ? UnsignedMode::wrapped
+                                : UnsignedMode::precise;
   if (is_connector || settings.has("include.unknown.datatypes"))
     modes.unknown = settings.flag("include.unknown.datatypes", false) ? UnknownTypes::bytes : UnknownTypes::left_out;
   settings.expect("money.fraction.digits", "2", "capture writes money with two digits");
@@ -107,12 +116,14 @@ void read_modes(JudgedSettings& settings, ValueModes& modes, bool is_connector) 
   settings.expect("xmin.fetch.interval.ms", "0", "source.xmin is always null");
 }
 
-void read_names(JudgedSettings& settings, EventOptions& events) {
+void read_names(JudgedSettings& settings, EventOptions& events, bool is_mysql) {
   const std::string prefix = settings.either("topic.prefix", "database.server.name");
   events.topic_prefix = settings.text(prefix, events.follows_connector ? "" : "detoast");
   if (events.topic_prefix.empty()) settings.refuse("topic.prefix", "it is missing");
-  settings.expect("topic.naming.strategy", "io.debezium.schema.SchemaTopicNamingStrategy",
-                  "capture has only Debezium's default names");
+  settings.expect(
+      "topic.naming.strategy",
+      is_mysql ? "io.debezium.schema.DefaultTopicNamingStrategy" : "io.debezium.schema.SchemaTopicNamingStrategy",
+      "capture has only Debezium's default names");
   const std::string& delimiter = events.topic_delimiter = settings.text("topic.delimiter", ".");
   const std::string heartbeat = settings.either("topic.heartbeat.prefix", "heartbeat.topics.prefix");
   events.heartbeat_topic =
@@ -211,7 +222,7 @@ CaptureSettings CaptureSettings::read(const ConnectorSettings& given, bool is_co
   capture.marker =
       settings.text(settings.either("unavailable.value.placeholder", "toasted.value.placeholder"), default_placeholder);
   read_modes(settings, capture.events.modes, is_connector);
-  read_names(settings, capture.events);
+  read_names(settings, capture.events, capture.connector_type == "mysql");
   read_operations(settings, capture.events);
   read_column_settings(settings, capture.events.columns);
   read_converter_settings(settings, capture);

@@ -73,7 +73,9 @@ struct CaptureSettings {
 
   /// The sink applies changes to rows, and takes no events.
   bool is_for_tables = false;
-  /// A libpq connection string; empty if the settings have none.
+  /// As `source.connector` has it; empty without a connector.
+  std::string connector_type;
+  /// As --source takes it; empty if the settings have none.
   std::string connection;
   std::string slot, publication;
   Autocreate autocreate = Autocreate::all_tables;

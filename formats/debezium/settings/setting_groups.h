@@ -15,6 +15,8 @@ inline NameMode read_name_mode(JudgedSettings& settings, const std::string& name
   return static_cast<NameMode>(settings.choice(name, {"none", "avro", "avro_unicode"}, is_avro_by_default ? 1 : 0));
 }
 
+/// In place of those that say how to reach Postgres.
+void read_mysql_settings(JudgedSettings& settings, CaptureSettings& capture);
 void read_column_settings(JudgedSettings& settings, ColumnShaping& columns);
 void read_converter_settings(JudgedSettings& settings, CaptureSettings& capture);
 /// `name` starts its settings, such as "transforms.outbox".

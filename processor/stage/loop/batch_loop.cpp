@@ -243,6 +243,8 @@ void BatchLoop::retry_in_place(const std::function<void()>& query) {
   for (;;) {
     try {
       return query();
+    } catch (const NewPlan&) {
+      throw;
     } catch (const Error& error) {
       // A failed commit is no matter of the database.
       if (error.kind() != ErrorKind::transient || !consistent_ || committer_.has_failed()) throw;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "connectors/mysql/capture/captured_table.h"
+#include "connectors/mysql/capture/options.h"
+
+namespace detoast::mysql {
+
+/// Changes the backfills of the tables that a request names, and returns those tables. Whoever asked is no longer there
+/// to be told, so what cannot be carried out is a warning.
+std::vector<CapturedTable*> take_request(Connection& sql, const CaptureOptions& options, CapturedTables& tables,
+                                         const BackfillRequest& request);
+
+}  // namespace detoast::mysql

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "connectors/mysql/capture/options.h"
+#include "connectors/mysql/catalog/table_definition.h"
+
+namespace detoast::mysql {
+
+struct FoundTable {
+  TableIdentity identity;
+  TableDefinition definition;
+};
+
+/// True if the options choose a table of this name.
+bool is_chosen(const QualifiedName& table, const CaptureOptions& options);
+/// Those that they choose today. Throws ErrorKind::usage if one that they name is missing or unfit, unless it has gone
+/// while this process ran. One that only a pattern matches is then left out, with a warning.
+std::vector<FoundTable> resolve_tables(Connection& sql, const Server& server, const CaptureOptions& options);
+/// True if resolve_tables() would now return this one, which is chosen.
+bool find_chosen_table(Connection& sql, const Server& server, const QualifiedName& name);
+/// Each table that an option names may be in backticks.
+TablePattern pattern_of(std::string text);
+
+CapturePlan plan_of(const std::vector<FoundTable>& tables, const Server& server, const CaptureOptions& options);
+/// For a table whose rows foreign keys change.
+std::optional<Caveat> cascade_caveat(const FoundTable& table);
+
+}  // namespace detoast::mysql
