@@ -11,7 +11,10 @@ namespace detoast::cli {
 namespace {
 
 bool lacks_lsn(const Transforms& transforms) {
-  const auto is_lsn = [](const auto& added) { return added.second == "lsn" || added.second == "source_lsn"; };
+  const auto is_lsn = [](const auto& added) {
+    return added.second == "lsn" || added.second == "source_lsn" || added.second == "pos" ||
+           added.second == "source_pos";
+  };
   return transforms.flattens && std::ranges::none_of(transforms.added_fields, is_lsn) &&
          std::ranges::none_of(transforms.added_headers, is_lsn);
 }

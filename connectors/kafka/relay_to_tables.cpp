@@ -46,8 +46,8 @@ int relay_to_tables(const Program& program, const Arguments& arguments, Pipeline
   const std::shared_ptr<const DebeziumConfig> connector = options.decoder.connector;
   TopicSource source(std::move(options), folder.store(), requests, stop);
   TableSink table_sink(*sink_type.dialect, table_options, plan, dead_letters ? &*dead_letters : nullptr, stop);
-  TopicTables tables(*program.connectors.source_for(arguments.text("source")).debezium_mapping, connector.get(), plan,
-                     table_sink);
+  // Whatever database a topic is from, its Connect schemas say what its values are.
+  TopicTables tables(*program.connectors.source_for({}).debezium_mapping, connector.get(), plan, table_sink);
   TopicSink sink(source, table_sink, tables, connector.get());
   return program.run_pipeline({.source = source,
                                .sink = sink,

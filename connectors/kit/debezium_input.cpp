@@ -1,5 +1,6 @@
 #include "connectors/kit/debezium_input.h"
 
+#include "connectors/kit/fit_settings.h"
 #include "connectors/kit/options/debezium_options.h"
 #include "processor/base/log.h"
 
@@ -14,7 +15,9 @@ DebeziumInput::DebeziumInput(const Connectors& connectors, const Arguments& argu
   loop.unchecked_rules.insert(loop.unchecked_rules.end(), {options.keys, options.null_is_unchanged});
   if (!arguments.has("source")) return;
   const std::string address = arguments.text("source");
-  database_ = connectors.source_for(address).open_database(address, options, stop);
+  const SourceType& source = connectors.source_for(address);
+  if (options.connector) check_connector_fits(options.connector->type, source);
+  database_ = source.open_database(address, options, stop);
 
   std::erase_if(loop.unchecked_rules, std::mem_fn(&ColumnRules::empty));
   if (loop.unchecked_rules.empty()) return;

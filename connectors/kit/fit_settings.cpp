@@ -17,17 +17,18 @@ void check_formats(const Arguments& arguments, const CaptureSettings& settings, 
   }
 }
 
+void check_connector_fits(const std::string& type, const SourceType& source) {
+  if (type == source.debezium_mapping->connector_name()) return;
+  throw Error(ErrorKind::usage,
+              "the connector is Debezium's for " + type + ", and --source is another kind of database",
+              "Give --source the connector's database");
+}
+
 void fit_settings(CaptureSettings& settings, const Arguments& arguments, const SourceType& source,
                   const SinkTraits& sink) {
   EventOptions& events = settings.events;
   events.mapping = arguments.has("poll") ? source.polled_mapping : source.debezium_mapping;
-  if (!settings.connector_type.empty() && !arguments.has("poll") &&
-      settings.connector_type != events.mapping->connector_name()) {
-    throw Error(
-        ErrorKind::usage,
-        "the connector is Debezium's for " + settings.connector_type + ", and --source is another kind of database",
-        "Give --source the connector's database");
-  }
+  if (!settings.connector_type.empty() && !arguments.has("poll")) check_connector_fits(settings.connector_type, source);
   settings.is_for_tables = sink.applies_to_rows;
   if (settings.eventuate) settings.eventuate->has_json_keys = !sink.takes_binary;
   if (settings.prefers_raw_values && sink.takes_binary) events.key = events.value = {ConverterOptions::Format::raw};

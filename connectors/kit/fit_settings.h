@@ -14,4 +14,7 @@ void check_formats(const Arguments& arguments, const CaptureSettings& settings, 
 void fit_settings(CaptureSettings& settings, const Arguments& arguments, const SourceType& source,
                   const SinkTraits& sink);
 
+/// `type` is as connector_type_of() gives it. Throws ErrorKind::usage.
+void check_connector_fits(const std::string& type, const SourceType& source);
+
 }  // namespace detoast

@@ -67,9 +67,9 @@ void append_enriched(std::string& out, const Line& line, const Event& event) {
     const std::string_view marker = is_escaped ? places.find(cell.marker) : cell.marker;
     copy_up_to(marker.data());
     if (is_escaped) {
-      append_escaped(out, cell.bytes);
+      append_escaped(out, filled_json(cell));
     } else {
-      out.append(cell.bytes);
+      out.append(filled_json(cell));
     }
     copied = marker.data() + marker.size();
   }

@@ -69,6 +69,8 @@ struct Cell {
   MarkerForm marker_form = MarkerForm::none;
   /// False for fixed-width types, which are never stored out of line.
   bool can_be_withheld = true;
+  /// False if the record has no way to say NULL for it.
+  bool can_be_null = true;
   /// The user declared that null in this column means "unchanged".
   bool null_is_marker = false;
   /// An earlier detoast flagged this value as looked up, so it is not worth remembering.
@@ -84,6 +86,8 @@ struct Cell {
     return presence == Presence::present ||
            (presence == Presence::withheld && (fill == Fill::exact || fill == Fill::looked_up));
   }
+  /// It has changed, and the log does not say how.
+  bool is_lost() const { return is_patch && marker.empty(); }
   bool is_open() const { return presence == Presence::withheld && !has_value(); }
 };
 

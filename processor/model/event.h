@@ -36,6 +36,9 @@ struct SourceTraits {
   bool reports_schema_changes = false;
   /// A withheld value can be NULL, so NULLs are stored and filled in like other values.
   bool may_withhold_null = false;
+  /// With `redelivers`: several changes of one row can have one LSN, LSNs start anew on another server, and columns can
+  /// be added anywhere.
+  bool shares_lsns = false;
 };
 
 struct TableName {
@@ -68,8 +71,12 @@ struct LookedUp {
   };
 
   bool tried = false;
+  /// The table no longer has the event's key, so a later event deletes the row or moves it.
+  bool is_row_gone = false;
   /// The source's WAL insert position when it read the values.
   Lsn read_at{};
+  /// Its time, where the events' LSNs need not be that server's.
+  std::int64_t read_at_us = 0;
   std::vector<Value> values;
 };
 
@@ -155,7 +162,8 @@ struct EventHead {
 struct Event : EventHead {
   /// The new row, in the table's column order. Empty for deletes and truncates.
   std::vector<Cell> cells;
-  /// With a `schema`: the row before an update or a delete, if the log has any of it.
+  /// With a `schema`: the row before an update or a delete, if the log has any of it. From a topic it is there only for
+  /// an update that withholds values and `shares_lsns`.
   std::vector<Cell> old_cells;
   LookedUp looked_up;
 
@@ -164,7 +172,7 @@ struct Event : EventHead {
     static_cast<EventHead&>(*this) = {};
     cells.clear();
     old_cells.clear();
-    looked_up.tried = false;
+    looked_up.tried = looked_up.is_row_gone = false;
     looked_up.values.clear();
   }
 

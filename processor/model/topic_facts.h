@@ -58,6 +58,8 @@ struct TopicFacts {
   std::string_view source_table;
   /// The topic that a router took the record from, if its key says.
   std::string_view routed_from;
+  /// Tells a key change from the others that have its LSN.
+  std::string_view changed_keys;
   /// For snapshot rows: names the view, if the row shares it with others.
   std::string_view snapshot_view;
   KeyEncoding key_encoding;

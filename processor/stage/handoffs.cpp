@@ -10,6 +10,7 @@ void Handoffs::load(const Event& event) {
   handoff_.key = make_key(KeyKind::handoff, {});
   put_text(handoff_.key, event.table.id);
   put_u64(handoff_.key, number(event.lsn));
+  handoff_.key += event.topic.changed_keys;
   rows_.load(handoff_);
 }
 

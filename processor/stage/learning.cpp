@@ -29,7 +29,9 @@ void carry(const Event& event, const Cell& cell, ColumnId column, StoredValue& v
 void date(const Event& event, const Cell& cell, const RowRecord& before, StoredValue& value) {
   if (event.op != Op::snapshot) {
     value.lsn = event.lsn;
-    if (cell.fill == Fill::looked_up) value.exact_from.lsn = event.looked_up.read_at;
+    // A change with the same LSN may be an earlier one that comes again.
+    if (event.source.shares_lsns && event.lsn != Lsn{}) value.exact_from.lsn = Lsn{number(event.lsn) + 1};
+    if (cell.fill == Fill::looked_up) value.exact_from = {event.looked_up.read_at, event.looked_up.read_at_us};
   } else if (const StoredValue* stored = before.find(value.column); stored != nullptr && stored->same_value(value)) {
     value = *stored;
   } else {

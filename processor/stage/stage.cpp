@@ -1,8 +1,11 @@
 #include "processor/stage/stage.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 
+#include "processor/base/log.h"
 #include "processor/model/table_schema.h"
 #include "processor/stage/learning.h"
 #include "processor/stage/shared_keys.h"
@@ -191,16 +194,34 @@ void Stage::save_if_outdated(const Table& table) {
   rows_.load(row_);
 }
 
+void Stage::place_against_row(const Event& event) {
+  redelivery_ = redelivery_of(event, row_);
+  if (event.source.shares_lsns && event.op != Op::snapshot && row_.exists && redelivery_ == Redelivery::no)
+    rewind_to(event, row_.record);
+}
+
 // Also loads the event's own row, and under its old key.
 Stage::FillSource Stage::find_fill_source(const Table& table, const Event& event, bool aligned) {
   load(row_, table, event, *event.key);
-  redelivery_ = redelivery_of(event, row_);
+  place_against_row(event);
+  if (event.source.shares_lsns && aligned && redelivery_ == Redelivery::no &&
+      has_other_old_values(event, ids_, row_.record)) {
+    log::warn_once(
+        fmt::format("{} has changes that are not in its topic, so some values cannot be filled. Debezium loses updates "
+                    "under binlog_row_value_options=PARTIAL_JSON, and sees none that a foreign key makes",
+                    event.table.label));
+    row_.record.values.clear();
+    is_outdated_ = true;
+  }
   if (event.old_key) load(old_row_, table, event, *event.old_key);
 
   if (event.op == Op::update && aligned && redelivery_ != Redelivery::superseded) {
     return {event.old_key ? &old_row_ : &row_, &ids_};
   }
-  if (event.op == Op::create && has_position(event) && has_open_cells(event)) {
+  // At one LSN a row can get the same key twice, and the hand-off is that of the first time.
+  const bool is_in_doubt = event.source.shares_lsns &&
+                           (event.topic.key_change != KeyChange::yes || (row_.exists && row_.record.lsn == event.lsn));
+  if (event.op == Op::create && has_position(event) && has_open_cells(event) && !is_in_doubt) {
     const Row& handoff = handoffs_.read(event, handoff_ids_);
     return {&handoff, &handoff_ids_,
             !handoff.exists && event.topic.key_change != KeyChange::no && !event.topic.wait_is_over};
@@ -213,10 +234,11 @@ const StoredValue* Stage::usable_value(const Event& event, std::size_t cell, con
   if (value == nullptr) return nullptr;
   const Cell& open = event.cells[cell];
   // A value that was read after the event may have the patch already.
-  if (open.is_patch && (!value->has_bytes() || event.is_before(value->exact_from))) return nullptr;
+  if (open.is_patch && (open.is_lost() || !value->has_bytes() || event.is_before(value->exact_from))) return nullptr;
   if (value->kind == StoredValue::Kind::null) {
     // One that may be newer than the event is not filled in.
-    if (event.source.may_withhold_null) return event.is_before(value->exact_from) ? nullptr : value;
+    if (event.source.may_withhold_null)
+      return event.is_before(value->exact_from) || !open.can_be_null ? nullptr : value;
     return open.marker_form == MarkerForm::none ? value : nullptr;
   }
   if (!value->has_bytes() || !fits(value->encoding, open.encoding)) return nullptr;
@@ -304,7 +326,8 @@ void Stage::update_record(Table& table, const Event& event, bool aligned) {
         cell.bytes.size() <= options_.max_value_bytes && rows_.fits(cell.bytes, event.topic.max_stored_bytes);
     if (!is_wanted || is_suspect || !fits) ids_[i] = {};
   }
-  const bool changed = learn(event, {ids_, kept_}, record, learned_);
+  // Where LSNs alone give no order, the record must have the time of each event.
+  const bool changed = learn(event, {ids_, kept_}, record, learned_) || event.source.shares_lsns;
   const auto can_fill = [](const StoredValue& value) { return value.kind != StoredValue::Kind::never_withheld; };
   if (row_.exists ? !changed && !record.is_deleted() : std::ranges::none_of(learned_, can_fill)) return;
   record.values.swap(learned_);
@@ -315,7 +338,8 @@ void Stage::update_record(Table& table, const Event& event, bool aligned) {
 void Stage::save_row(Table& table, const Event& event) {
   RowRecord& record = row_.record;
   if (event.op != Op::snapshot) {
-    record.lsn = std::max(record.lsn, event.lsn);
+    record.lsn =
+        event.source.shares_lsns && redelivery_ == Redelivery::no ? event.lsn : std::max(record.lsn, event.lsn);
     record.commit_time_us = std::max(record.commit_time_us, event.commit_time_us);
   }
   record.revision = table.revision;
@@ -331,7 +355,7 @@ Table* Stage::load_deleted(const Event& event) {
   } else {
     row_.clear();
   }
-  redelivery_ = redelivery_of(event, row_);
+  place_against_row(event);
   return table;
 }
 

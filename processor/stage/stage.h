@@ -101,6 +101,7 @@ class Stage {
   std::string_view write_handoff(Table* table, const Event& event);
   void load(Row& row, const Table& table, const Event& event, std::string_view key);
   void save_if_outdated(const Table& table);
+  void place_against_row(const Event& event);
   FillSource find_fill_source(const Table& table, const Event& event, bool aligned);
   const StoredValue* usable_value(const Event& event, std::size_t cell, const FillSource& from) const;
   void fill_from_state(Event& event, const FillSource& from);

@@ -4,6 +4,7 @@ pytest.register_assert_rewrite("harness", "contract")
 
 from harness.admin import Admin  # noqa: E402
 from harness.avro import Registry  # noqa: E402
+from harness.binlogs import SERVER_TYPES, BinlogDatabase  # noqa: E402
 from harness.brokers import ActiveMqServer, RabbitServer, RedisServer  # noqa: E402
 from harness.debezium import Connect  # noqa: E402
 from harness.kafka import Broker, Relay  # noqa: E402
@@ -130,6 +131,30 @@ def mysql_server():
 def mysql84_server():
     with Mysql84Server() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def mysql_binlog():
+    with SERVER_TYPES["mysql"]() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def mariadb_binlog():
+    with SERVER_TYPES["mariadb"]() as started:
+        yield started
+
+
+@pytest.fixture(params=SERVER_TYPES)
+def flavour(request):
+    """A test that is for one of them has its own parameter of this name."""
+    return request.param
+
+
+@pytest.fixture
+def shop(request, flavour):
+    with BinlogDatabase(request.getfixturevalue(f"{flavour}_binlog")) as database:
+        yield database
 
 
 @pytest.fixture

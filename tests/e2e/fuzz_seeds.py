@@ -11,7 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from binlog.test_schema_changes import MIGRATIONS
+from binlog.test_values import KINDS
 from harness.avro import encode, envelope_schema
+from harness.binlogs import SERVER_TYPES, BinlogDatabase
 from harness.events import envelope
 from harness.kafka import Broker, Message, Relay
 from harness.mapping import mapping_scripts
@@ -84,6 +87,35 @@ def from_postgres():
     return [row["data"] for row in messages], [b"\0" + row["value"].encode() for row in texts]
 
 
+def binlog_events():
+    """Files of both servers, without checksums, so that changed bytes get as far as the parsers."""
+    before, _ = (SAMPLES / "mysql-mapping/changes.sql").read_text().split("-- STEP")
+    for kind in SERVER_TYPES.values():
+        with kind("--binlog-checksum=NONE") as server, BinlogDatabase(server) as shop:
+            steps = [KINDS, "UPDATE kinds SET small = 2", "SET binlog_row_image = MINIMAL; UPDATE kinds SET small = 3"]
+            steps.append("XA START 'a'; DELETE FROM kinds WHERE id = 1; XA END 'a'; XA PREPARE 'a'; XA COMMIT 'a'")
+            if server.is_mariadb:
+                steps.append("SET GLOBAL log_bin_compress = 1; INSERT INTO docs VALUES (1, 0, REPEAT('a', 999))")
+            else:
+                steps += [
+                    "SET binlog_row_value_options = PARTIAL_JSON; UPDATE kinds SET meta = JSON_SET(meta, '$.a[0]', 2)"
+                ]
+                steps += [
+                    "SET binlog_transaction_compression = 1; UPDATE kinds SET small = 4",
+                    "SET binlog_transaction_compression = 0;" + before,
+                ]
+            for step in steps:
+                shop.sql("FLUSH BINARY LOGS", step)
+                yield (server.folder / "data" / server.log_end()["File"]).read_bytes()[4:]
+
+
+def binlog_texts():
+    yield from (statement.encode() for migration in MIGRATIONS.values() for statement in migration.split(";"))
+    yield from (b"3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5:7:tag:1", b"0-1-5,2-7-9")
+    # {"a": 1}, and a patch that replaces $.a with 2.
+    yield bytes.fromhex("00 0100 0c00 0b00 0100 05 0100 61 ff 00 03 242e61 03 05 0200")
+
+
 def stored_records():
     with Broker() as broker:
         for name in ("ddl", "key-change", "redelivery"):
@@ -112,6 +144,8 @@ def main():
             make.__name__: make()
             for make in (
                 avro,
+                binlog_events,
+                binlog_texts,
                 connector_file,
                 hosted_answers,
                 json_events,

@@ -105,8 +105,10 @@ def remove_leftovers(server, connect):
 
 
 @pytest.fixture
-def variables(server, broker, connect):
+def variables(server, broker, connect, mariadb_binlog):
     return {
+        "MYSQL_HOST": "127.0.0.1",
+        "MYSQL_TCP_PORT": str(mariadb_binlog.port),
         "PGHOST": "127.0.0.1",
         "PGPORT": str(server.port),
         "PGUSER": "postgres",

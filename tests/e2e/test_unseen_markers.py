@@ -66,20 +66,21 @@ def test_relay_counts_such_a_marker_too(broker, relay):
     assert run.summary == (1, 0, 0, 1) and "shape" in run.err and relay.read() == broker.read(relay.topic)
 
 
-def test_events_of_debeziums_mysql_connector_are_refused(broker, relay, tmp_path):
-    sample = SAMPLES / "mysql-noblob/input.jsonl"
+def test_events_of_another_debezium_connector_are_refused(broker, relay, tmp_path):
+    sample = tmp_path / "input.jsonl"
+    sample.write_text((SAMPLES / "mysql-noblob/input.jsonl").read_text().replace("mysql", "oracle"))
     letters = ["--on-miss", "dead-letter", "--dead-letter"]
-    detoast("enrich", sample, *letters, tmp_path / "dead", code=2).says("line 1", "mysql connector")
+    detoast("enrich", sample, *letters, tmp_path / "dead", code=2).says("line 1", "oracle connector")
     first = parse_lines(sample.read_bytes())[0]
     flattened = first | {"payload": compact(json.loads(first["payload"])["payload"]["after"])}
-    detoast("enrich", stdin=lines(flattened), code=2).says("mysql connector")
+    detoast("enrich", stdin=lines(flattened), code=2).says("oracle connector")
 
     broker.create(relay.topic)
     relay.send(Message(first["key"].encode(), first["payload"].encode()))
-    relay.run(*letters, f"{relay.group}-dead", code=2).says("offset 0", "mysql connector")
+    relay.run(*letters, f"{relay.group}-dead", code=2).says("offset 0", "oracle connector")
     assert relay.read() == []
     report = detoast("check", "--brokers", broker.address, "--topic", relay.topic, code=1)
-    assert "mysql connector" in report.text
+    assert "oracle connector" in report.text
 
 
 VECTORS = lines(*(record(op, {"id": 1, "vec": v, "Vec": v}) for op, v in (("c", [0.5] * 300), ("u", None))))

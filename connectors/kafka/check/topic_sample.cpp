@@ -65,7 +65,8 @@ void SampleFacts::see(const Item& item, const InputRecord& record) {
   has_early_clock |=
       record.timestamp_ms > 0 && record.timestamp_ms < (event.commit_time_us - clock_tolerance_us) / 1000;
   auto& [time_us, lsn] = last[event.topic.partition];
-  has_restarted_lsns |= event.commit_time_us > time_us && number(event.lsn) + lsn_tolerance < number(lsn);
+  has_restarted_lsns |=
+      !event.source.shares_lsns && event.commit_time_us > time_us && number(event.lsn) + lsn_tolerance < number(lsn);
   time_us = event.commit_time_us;
   lsn = event.lsn;
 }

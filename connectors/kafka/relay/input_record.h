@@ -41,7 +41,10 @@ struct InputRecord : RawRecord {
   /// Appends the pieces of its value, with what the event has had filled in. Some may lie in `scratch`.
   void splice(const Event& event, std::vector<std::string_view>& pieces, std::string& scratch) const {
     if (value && event.topic.codec != nullptr) return event.topic.codec->splice(*value, event, pieces, scratch);
-    if (value) splice_in_place(*value, event, pieces, [](std::size_t) { return std::string_view(); });
+    const auto as_json = [&](std::size_t i) {
+      return Replacement{event.cells[i].marker, {}, filled_json(event.cells[i])};
+    };
+    if (value) splice_in_place(*value, event, pieces, as_json);
   }
 
   /// With what librdkafka and the relay need to keep track of it.

@@ -152,6 +152,7 @@ bool TopicTables::convert(const Event& event, const InputRecord& record, const Q
   arena_.clear();
   typed.clear();
   static_cast<EventHead&>(typed) = event;
+  typed.looked_up.is_row_gone = event.looked_up.is_row_gone;
   table.schema.describe(typed);
   if (event.op == Op::remove) {
     std::vector<std::string_view> parts;

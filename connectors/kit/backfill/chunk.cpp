@@ -49,6 +49,7 @@ void Chunk::build_index() {
 
 bool Chunk::cannot_apply(const Event& event) const {
   const auto is_patch = [](const Cell& cell) { return cell.is_patch && cell.is_open(); };
+  if (event.key && std::ranges::any_of(event.cells, &Cell::is_lost)) return true;
   return event.key && is_in_doubt() &&
          (event.op == Op::create || event.old_key || std::ranges::any_of(event.cells, is_patch));
 }

@@ -116,14 +116,15 @@ std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const Open
   if (is_whole) return RowWrite{WriteKind::update, IfMissing::insert, columns_};
 
   // What the sink has under the key of an insert is another row. A backfill brings a row that is missing.
-  if (event.op != Op::update && event.capture.is_in_backfill) return std::nullopt;
+  const bool may_skip = event.capture.is_in_backfill || event.looked_up.is_row_gone;
+  if (event.op != Op::update && may_skip) return std::nullopt;
   if (event.op != Op::update) throw unknown_value_error(event, "the sink has no row to keep it from");
   const auto has_changed = [](const Cell& cell) { return cell.is_patch && cell.is_open(); };
-  if (!event.capture.is_in_backfill && std::ranges::any_of(event.cells, has_changed))
+  if (!may_skip && std::ranges::any_of(event.cells, has_changed))
     throw unknown_value_error(event, "the event has changed a part of it");
   if (event.topic.follows_hole)
     throw unknown_value_error(event, "compaction may have removed a record that changed it");
-  return RowWrite{WriteKind::update, event.capture.is_in_backfill ? IfMissing::skip : IfMissing::refuse, columns_};
+  return RowWrite{WriteKind::update, may_skip ? IfMissing::skip : IfMissing::refuse, columns_};
 }
 
 void ChangeApplier::take_values(const Event& event, const OpenTable& open, RowWrite& write) {

@@ -27,8 +27,13 @@ std::vector<QualifiedName> TargetNames::place(const std::vector<QualifiedName>& 
   names.reserve(sources.size());
   for (const QualifiedName& source : sources) names.push_back(database_.default_name(source));
   std::vector<bool> is_mapped(names.size());
+  // MySQL has no schema that all databases share. Of a relay's tables, only one is known at a time.
+  const bool has_one_schema =
+      is_all && !sources.empty() &&
+      std::ranges::count(sources, sources[0].schema, &QualifiedName::schema) == std::ssize(sources);
   for (const auto& [from, to] : mappings_) {
-    const std::vector<std::size_t> matches = TablePattern(from).select(sources, "public");
+    const std::vector<std::size_t> matches =
+        TablePattern(from).select(sources, has_one_schema ? sources[0].schema : "public");
     if (matches.empty() && is_all)
       throw Error(ErrorKind::usage, fmt::format("--map names {}, which is not captured", from),
                   "Check it against --table");

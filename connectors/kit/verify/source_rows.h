@@ -49,6 +49,8 @@ class SourceRows {
 
   virtual ~SourceRows() = default;
 
+  /// That of a table whose name has none.
+  virtual std::string default_schema() const = 0;
   /// Without partitions.
   virtual std::vector<QualifiedName> tables() = 0;
   virtual std::shared_ptr<SourceDefinitions> definitions() = 0;
@@ -59,6 +61,7 @@ class SourceRows {
 
   /// A place in the log that is after all that has been read so far. It may take a moment.
   virtual Lsn mark() = 0;
+  /// `capture` is as the sink has it now.
   virtual Delivery delivery(const SinkPipeline& capture, Lsn mark) = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/kit/tables/sink_transactions.h"
 #include "connectors/kit/verify/row_repair.h"
 #include "processor/base/counted.h"
 #include "processor/base/joined.h"
@@ -80,10 +81,12 @@ class Verifier {
   void await_sink() {
     using Delivery = SourceRows::Delivery;
     if (!table_.is_captured) return stop_.sleep(options_.lag);
+    const std::string& name = table_.pipeline.value().name;
     const Lsn mark = source_.mark();
     const auto warn_at = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     Delivery delivery = Delivery::under_way;
-    while ((delivery = source_.delivery(table_.pipeline.value(), mark)) == Delivery::under_way) {
+    while ((delivery = source_.delivery({name, progress_of(sink_.read_progress(), name)}, mark)) ==
+           Delivery::under_way) {
       if (std::chrono::steady_clock::now() > warn_at) log::warn_once("waiting for capture to catch up with the source");
       stop_.sleep(std::chrono::milliseconds(50));
     }

@@ -12,8 +12,6 @@
 namespace detoast {
 namespace {
 
-constexpr std::string_view default_schema = "public";
-
 // A relay's topics may come from any source.
 std::vector<VerifiedTable> read_copies(SourceRows& source, SinkDatabase& sink) {
   const std::vector<ProgressRow> rows = sink.read_progress();
@@ -43,8 +41,8 @@ std::vector<VerifiedTable> read_copies(SourceRows& source, SinkDatabase& sink) {
   return copies;
 }
 
-std::vector<QualifiedName> chosen_by(const std::vector<std::string>& patterns,
-                                     const std::vector<QualifiedName>& tables) {
+std::vector<QualifiedName> chosen_by(const std::vector<std::string>& patterns, const std::vector<QualifiedName>& tables,
+                                     std::string_view default_schema) {
   std::vector<QualifiedName> chosen;
   for (const std::string& pattern : patterns) {
     const std::vector<std::size_t> matches = TablePattern(pattern).select(tables, default_schema);
@@ -69,9 +67,10 @@ std::vector<VerifiedTable> plan_verification(SourceRows& source, SinkDatabase& s
       if (std::ranges::count(*names, copy.source) == 0) names->push_back(copy.source);
     }
   }
-  std::vector<QualifiedName> sources = choice.tables.empty() ? copied : chosen_by(choice.tables, all);
+  std::vector<QualifiedName> sources =
+      choice.tables.empty() ? copied : chosen_by(choice.tables, all, source.default_schema());
   for (const std::string& pattern : choice.excluded_tables) {
-    const std::vector<std::size_t> matches = TablePattern(pattern).select(all, default_schema);
+    const std::vector<std::size_t> matches = TablePattern(pattern).select(all, source.default_schema());
     if (matches.empty()) log::warn(fmt::format("--exclude-table {} has no effect: it matches no table", pattern));
     for (const std::size_t i : matches) std::erase(sources, all[i]);
   }

@@ -87,8 +87,8 @@ bool LogEvent::has_rows() const {
 
 bool LogEvent::is_understood() const {
   constexpr unsigned may_be_skipped = 0x80;
-  return type <= EventType::tagged_gtid || (type >= EventType{160} && type <= EventType::compressed_delete_rows) ||
-         (flags & may_be_skipped) != 0;
+  return type <= EventType::tagged_gtid ||
+         (type >= EventType::annotation && type <= EventType::compressed_delete_rows) || (flags & may_be_skipped) != 0;
 }
 
 QueryEvent QueryEvent::parse(const LogEvent& event) {

@@ -30,6 +30,7 @@ enum class EventType : std::uint8_t {
   partial_update_rows = 39,
   payload = 40,
   tagged_gtid = 42,
+  annotation = 160,
   mariadb_gtid = 162,
   compressed_query = 165,
   compressed_write_rows = 166,

@@ -19,7 +19,7 @@ namespace {
 struct Head {
   std::uint64_t offset;
   std::uint32_t ordinal, size, time_s;
-  std::uint32_t type;
+  std::uint16_t type, replaces;
 };
 
 }  // namespace
@@ -48,7 +48,7 @@ void Spool::add(const Entry& entry) {
   const LogEvent& event = entry.event;
   const auto head = std::bit_cast<std::array<char, sizeof(Head)>>(
       Head{event.offset, entry.ordinal, static_cast<std::uint32_t>(event.body.size()), event.time_s,
-           static_cast<std::uint32_t>(event.type)});
+           static_cast<std::uint16_t>(event.type), entry.replaces});
   write({head.data(), head.size()});
   write(event.body);
 }
@@ -84,7 +84,8 @@ const Spool::Entry* Spool::next() {
              .time_s = head.time_s,
              .offset = head.offset,
              .body = read(head.size)},
-            head.ordinal};
+            head.ordinal,
+            head.replaces != 0};
   return &entry_;
 }
 

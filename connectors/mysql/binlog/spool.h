@@ -14,6 +14,8 @@ class Spool {
     LogEvent event;
     /// Counts the transaction's events, also those that are not kept.
     std::uint32_t ordinal = 0;
+    /// Its rows are those of a REPLACE. MariaDB logs that as an update without the columns that it resets.
+    bool replaces = false;
   };
 
   /// `folder` is where that file is made.

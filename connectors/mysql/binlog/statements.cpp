@@ -182,6 +182,19 @@ class StatementReader {
 
 }  // namespace
 
+std::string replaced_table(SqlTokens statement) {
+  if (statement.skip("set")) {
+    while (!statement.empty() && !statement.skip("for")) statement.take();
+  }
+  if (statement.skip("load")) {
+    while (!statement.empty() && !statement.peek().is("replace into")) statement.take();
+  }
+  if (!statement.skip("replace")) return {};
+  statement.skip_all("low_priority delayed into table");
+  const Token name = statement.take();
+  return folded(statement.skip(".") ? statement.take().text : name.text);
+}
+
 void TableEffect::add(const TableEffect& later) {
   for (const auto flag : {&TableEffect::creates, &TableEffect::drops, &TableEffect::replaces, &TableEffect::truncates,
                           &TableEffect::loses_rows, &TableEffect::changes_indexes, &TableEffect::writes})

@@ -40,4 +40,7 @@ struct TableEffect {
 /// In the order in which they happen. `database` is that of names without one.
 std::vector<TableEffect> effects_of(SqlTokens statement, const std::string& database);
 
+/// The name of the table that a REPLACE or a LOAD DATA ... REPLACE writes to, as folded() gives it; otherwise empty.
+std::string replaced_table(SqlTokens statement);
+
 }  // namespace detoast::mysql

@@ -167,6 +167,7 @@ RowsEvent RowsEvent::parse(const LogEvent& event, std::string& scratch) {
                        : type == delete_rows || type == delete_rows_v1 || type == compressed_delete_rows ? Op::remove
                                                                                                          : Op::update,
                  .has_patches = type == partial_update_rows};
+  rows.has_defaults = rows.op == Op::create;
   ByteReader reader = event_reader(event.body);
   reader.take(8);
   // The size of the extra data counts its own two bytes.

@@ -88,6 +88,8 @@ struct RowsEvent {
   Op op = Op::create;
   /// Its new rows can have patches in place of JSON values.
   bool has_patches = false;
+  /// A column that its new rows lack has its default.
+  bool has_defaults = false;
   std::size_t width = 0;
   /// A bit for each column that the old rows and the new rows have; empty if there are no such rows.
   std::string_view in_old, in_new;

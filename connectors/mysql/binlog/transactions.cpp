@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "connectors/mysql/binlog/sql_tokens.h"
+#include "connectors/mysql/binlog/statements.h"
 #include "connectors/mysql/binlog/table_map.h"
 
 namespace detoast::mysql {
@@ -60,6 +60,8 @@ void Transactions::open(const LogEvent& event) {
   spool_.clear();
   wanted_tables_.clear();
   savepoints_.clear();
+  replaced_table_.clear();
+  replaced_id_.reset();
 }
 
 bool Transactions::add(const LogEvent& event) {
@@ -75,6 +77,13 @@ bool Transactions::add(const LogEvent& event) {
   if (event.is_gtid() || (event.is_query() && !is_open_)) open(event);
   if (event.is_query()) return add_query(event);
 
+  if (event.type == EventType::annotation) {
+    // Most statements are told by their first letter.
+    const bool is_other =
+        !event.body.empty() && std::string_view("iIuUdD").find(event.body[0]) != std::string_view::npos;
+    replaced_table_ = is_other ? "" : replaced_table({event.body, true, true});
+    replaced_id_.reset();
+  }
   const bool is_of_table = event.type == EventType::table_map || event.has_rows();
   if (is_of_table && !is_open_) {
     throw MissingLog(fmt::format("{}:{} is in the middle of a transaction", stream_.file(), event.offset));
@@ -85,8 +94,9 @@ bool Transactions::add(const LogEvent& event) {
     if (event.type == EventType::table_map) {
       std::erase(wanted_tables_, head.id);
       if (wants_(head.database, head.table)) wanted_tables_.push_back(head.id);
+      if (!replaced_table_.empty() && folded(head.table) == replaced_table_ && !replaced_id_) replaced_id_ = head.id;
     }
-    if (std::ranges::count(wanted_tables_, head.id) > 0) spool_.add({event, ordinal_});
+    if (std::ranges::count(wanted_tables_, head.id) > 0) spool_.add({event, ordinal_, replaced_id_ == head.id});
   }
   const bool is_one_phase = event.body.starts_with('\1');
   if (event.type == EventType::xa_prepare && !is_one_phase) transaction_.ending = Transaction::End::xa_prepare;

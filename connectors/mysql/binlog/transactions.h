@@ -57,6 +57,9 @@ class Transactions {
   bool has_begun_ = false;
   std::uint32_t ordinal_ = 0;
   std::vector<std::uint64_t> wanted_tables_;
+  /// As replaced_table() gives it for the statement whose rows are coming, and that table's id once it is known.
+  std::string replaced_table_;
+  std::optional<std::uint64_t> replaced_id_;
   /// The size of the spool at each, in their order.
   std::vector<std::pair<std::string, std::uint64_t>> savepoints_;
 };

@@ -8,13 +8,7 @@ namespace detoast::mysql {
 
 Connection* CaptureLookup::open_view(std::span<const LookupRequest> /*requests*/) {
   if (!sql_) sql_.emplace(server_.connect());
-  for (std::chrono::milliseconds pause{1}; !View::open(*sql_, server_, head_.at); pause *= 2) {
-    if (pause > std::chrono::seconds(2))
-      throw Error(
-          ErrorKind::transient,
-          "a lookup is waiting for a commit that is not visible yet, as while a semi-synchronous replica is away");
-    server_.stop().sleep(pause);
-  }
+  View::open_once_visible(*sql_, server_, head_.at);
   return &*sql_;
 }
 

@@ -14,7 +14,7 @@ class CaptureLookup final : public RowLookup {
  private:
   Connection* open_view(std::span<const LookupRequest> requests) override;
   void close() override { sql_.reset(); }
-  Lsn read_at(Connection& sql) override { return head_.lsn_of(server_.log_end(sql)); }
+  ReadPoint read_at(Connection& sql) override { return {head_.lsn_of(server_.log_end(sql))}; }
   std::optional<std::string> key_of(const Event& event, const TableScan& scan) override;
   void answer(Event& event, std::size_t cell, const ColumnSchema& column, RawValue value, Arena& arena) override;
 

@@ -92,7 +92,8 @@ void ChangeReader::open_rows(const Spool::Entry& entry, Batch& batch) {
   const Mapped& map = *std::ranges::find(maps_, TableMapHead::parse(entry.event).id, &Mapped::id);
   CapturedTable& table = *map.table;
   if (skips_changes(table, entry.event.offset, batch)) return;
-  const RowsEvent event = RowsEvent::parse(entry.event, inflated_);
+  RowsEvent event = RowsEvent::parse(entry.event, inflated_);
+  event.has_defaults |= entry.replaces && event.op == Op::update;
   try {
     const LogLayout& layout = layouts.of_rows(table, map.description, event, batch);
     if (!skips_changes(table, entry.event.offset, batch))

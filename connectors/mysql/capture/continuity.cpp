@@ -52,10 +52,27 @@ class Finder : ContinuityParts {
       throw Error(ErrorKind::usage, "--start-at has GTIDs, and the source has gtid_mode off", "Give it as FILE:OFFSET");
     std::string why = lacks_gtids(now_.place.at) && options.start_at ? "the source lacks some of those transactions"
                                                                      : open(now_.place.at);
+    if (why.empty() && server.has_gtids && !now_.place.at.has_all_gtids) find_gtids(now_.place.at);
     if (why.empty()) return std::move(now_);
     throw Error(ErrorKind::usage,
                 fmt::format("the source cannot send its binlog from {}: {}", now_.place.at.text(), why),
                 options.start_at ? "Check --start-at" : "Start again");
+  }
+
+  // Without those, the pipeline could never follow a failover.
+  void find_gtids(Coordinates& place) {
+    std::string question = fmt::format("BINLOG_GTID_POS({}, {})", quote_text(place.file), place.offset);
+    if (!server.is_mariadb) {
+      GtidSet later;
+      LogStream log(server.open_log(place));
+      while (const LogEvent* const event = log.next({})) {
+        if (event->is_gtid() && event->type != EventType::anonymous_gtid) later.add(GtidEvent::parse(*event).gtid);
+      }
+      question = fmt::format("GTID_SUBTRACT({}, {})", quote_text(first_end.gtids.text()), quote_text(later.text()));
+    }
+    const std::optional<GtidSet> found = GtidSet::parse(sql.query(fmt::format("SELECT COALESCE({}, '?')", question)).at(0).at(0));
+    place.gtids = found.value_or(GtidSet());
+    place.has_all_gtids = found.has_value();
   }
 
   bool lacks_gtids(const Coordinates& place) {

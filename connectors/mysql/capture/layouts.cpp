@@ -9,7 +9,7 @@ namespace detoast::mysql {
 namespace {
 
 bool needs_unread_default(const LogLayout& layout, const RowsEvent& rows) {
-  for (std::size_t i = 0; rows.op == Op::create && i < layout.definition.columns.size(); ++i) {
+  for (std::size_t i = 0; rows.has_defaults && i < layout.definition.columns.size(); ++i) {
     if (!has_bit(rows.in_new, i) && layout.definition.columns[i].default_kind == ColumnDefinition::Default::unread)
       return true;
   }

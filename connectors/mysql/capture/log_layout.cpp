@@ -67,7 +67,7 @@ LogLayout::LogLayout(const TableMap& map, const TableIdentity& identity, const T
 
 RowImage LogLayout::image_of(const RowsEvent& rows) const {
   RowImage image = RowImage::full;
-  for (std::size_t i = 0; rows.op == Op::update && i < definition.columns.size(); ++i) {
+  for (std::size_t i = 0; rows.op == Op::update && !rows.has_defaults && i < definition.columns.size(); ++i) {
     const bool may_be_patch = rows.has_patches && columns[i].type == WireType::json;
     if (has_bit(rows.in_old, i) || (has_bit(rows.in_new, i) && !may_be_patch) || definition.columns[i].is_generated)
       continue;
@@ -91,7 +91,8 @@ void RowDecoder::read_image(ByteReader& rows, std::string_view present, std::str
     if (has_bit(nulls, taken++)) {
       fields[i].presence = Presence::null;
     } else if (is_patch) {
-      fields[i] = {Presence::withheld, arena.copy(rows.take(little(rows, column.size))), true};
+      const std::string_view patch = rows.take(little(rows, column.size));
+      fields[i] = {Presence::withheld, arena.copy(patch), !patch.empty()};
     } else {
       fields[i] = {Presence::present, arena.copy(column.read(rows, scratch_))};
     }
@@ -101,6 +102,7 @@ void RowDecoder::read_image(ByteReader& rows, std::string_view present, std::str
 
 void RowDecoder::read(ByteReader& rows, const RowsEvent& event, const LogLayout& layout, Arena& arena) {
   if (event.width != layout.columns.size()) rows.fail();
+  has_defaults_ = event.has_defaults;
   read_image(rows, event.in_old, {}, layout, arena, old_);
   std::string_view patches;
   if (event.has_patches && (packed(rows) & 1U) != 0)
@@ -122,15 +124,19 @@ void RowDecoder::fill_new_cell(const LogLayout& layout, std::size_t column, Even
   if (field.is_patch) {
     cell.marker = std::exchange(cell.bytes, {});
     cell.is_patch = true;
-  } else if (event.op == Op::update && old_[column].presence != Presence::withheld) {
+  } else if (definition.is_generated && definition.changes_unlogged) {
+    cell.is_patch = event.op == Op::update;
+  } else if (!has_defaults_ && old_[column].presence != Presence::withheld) {
     cell.bytes = old_[column].bytes;
     cell.fill = Fill::exact;
     if (old_[column].presence == Presence::null) cell.presence = Presence::null;
-  } else if (event.op == Op::create && definition.has_default_value()) {
+  } else if (has_defaults_ && definition.has_default_value()) {
     cell.presence = Presence::present;
     cell.bytes = arena.copy(definition.default_value);
-  } else if (event.op == Op::create && definition.default_kind == ColumnDefinition::Default::null) {
+  } else if (has_defaults_ && definition.default_kind == ColumnDefinition::Default::null) {
     cell.presence = Presence::null;
+  } else {
+    cell.is_patch = has_defaults_ && event.op == Op::update;
   }
 }
 

@@ -42,6 +42,7 @@ class RowDecoder {
   void fill_new_cell(const LogLayout& layout, std::size_t column, Event& event, Arena& arena) const;
 
   std::vector<Field> old_, new_;
+  bool has_defaults_ = false;
   std::string scratch_;
 };
 

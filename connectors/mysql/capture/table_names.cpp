@@ -18,6 +18,13 @@ bool any_matches(const std::vector<std::string>& patterns, const QualifiedName& 
   });
 }
 
+void report_left_out(const QualifiedName& name, const Error& why) {
+  const std::string label = name.schema + '.' + name.name;
+  problems::report(codes::table_left_out, label, fmt::format("{} is left out: {}", label, why.what()));
+}
+
+}  // namespace
+
 void check_patterns(const std::vector<QualifiedName>& all, const CaptureOptions& options) {
   const std::string& home = options.address.database;
   for (const std::string& text : options.choice.excluded) {
@@ -33,7 +40,7 @@ void check_patterns(const std::vector<QualifiedName>& all, const CaptureOptions&
   }
 }
 
-std::optional<FoundTable> find_fit(Connection& sql, const Server& server, const QualifiedName& name) {
+std::optional<FoundTable> find_fit_table(Connection& sql, const Server& server, const QualifiedName& name) {
   server.check_logged(name);
   std::optional<TableDefinition> definition = read_table(sql, name);
   if (!definition) return std::nullopt;
@@ -44,12 +51,11 @@ std::optional<FoundTable> find_fit(Connection& sql, const Server& server, const 
               "Give it a primary key or ENGINE=InnoDB, or leave it out with --exclude-table");
 }
 
-void report_left_out(const QualifiedName& name, const Error& why) {
-  const std::string label = name.schema + '.' + name.name;
-  problems::report(codes::table_left_out, label, fmt::format("{} is left out: {}", label, why.what()));
+bool is_named(const QualifiedName& table, const CaptureOptions& options) {
+  std::vector<std::string> named = options.choice.tables;
+  std::erase_if(named, [](const std::string& text) { return pattern_of(text).has_wildcard(); });
+  return any_matches(named, table, options);
 }
-
-}  // namespace
 
 TablePattern pattern_of(std::string text) {
   std::ranges::replace(text, '`', '"');
@@ -66,7 +72,7 @@ bool is_chosen(const QualifiedName& table, const CaptureOptions& options) {
 
 bool find_chosen_table(Connection& sql, const Server& server, const QualifiedName& name) {
   try {
-    return std::ranges::count(list_tables(sql), name) > 0 && find_fit(sql, server, name);
+    return std::ranges::count(list_tables(sql), name) > 0 && find_fit_table(sql, server, name);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
     report_left_out(name, error);
@@ -77,17 +83,15 @@ bool find_chosen_table(Connection& sql, const Server& server, const QualifiedNam
 std::vector<FoundTable> resolve_tables(Connection& sql, const Server& server, const CaptureOptions& options) {
   const std::vector<QualifiedName> all = list_tables(sql);
   check_patterns(all, options);
-  std::vector<std::string> named = options.choice.tables;
-  std::erase_if(named, [](const std::string& text) { return TablePattern(text).has_wildcard(); });
   std::vector<FoundTable> found;
   std::optional<Error> why_not;
   for (const QualifiedName& name : all) {
     if (!is_chosen(name, options)) continue;
     try {
-      if (std::optional<FoundTable> table = find_fit(sql, server, name)) found.push_back(std::move(*table));
+      if (std::optional<FoundTable> table = find_fit_table(sql, server, name)) found.push_back(std::move(*table));
       problems::resolve(codes::table_left_out, name.schema + '.' + name.name);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::usage || (any_matches(named, name, options) && !options.has_run)) throw;
+      if (error.kind() != ErrorKind::usage || (is_named(name, options) && !options.has_run)) throw;
       why_not = error;
       report_left_out(name, error);
     }

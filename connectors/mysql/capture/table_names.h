@@ -12,6 +12,15 @@ struct FoundTable {
 
 /// True if the options choose a table of this name.
 bool is_chosen(const QualifiedName& table, const CaptureOptions& options);
+/// True if they give just this name, and not a pattern.
+bool is_named(const QualifiedName& table, const CaptureOptions& options);
+
+/// Throws ErrorKind::usage for a --table that matches none of these.
+void check_patterns(const std::vector<QualifiedName>& all, const CaptureOptions& options);
+
+/// Nothing if it is gone. Throws ErrorKind::usage if it cannot be captured.
+std::optional<FoundTable> find_fit_table(Connection& sql, const Server& server, const QualifiedName& name);
+
 /// Those that they choose today. Throws ErrorKind::usage if one that they name is missing or unfit, unless it has gone
 /// while this process ran. One that only a pattern matches is then left out, with a warning.
 std::vector<FoundTable> resolve_tables(Connection& sql, const Server& server, const CaptureOptions& options);

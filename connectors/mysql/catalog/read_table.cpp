@@ -31,10 +31,6 @@ enum Field : std::uint8_t {
   key_role
 };
 
-std::string naming(const QualifiedName& name) {
-  return fmt::format("TABLE_SCHEMA = {} AND TABLE_NAME = {}", quote_text(name.schema), quote_text(name.name));
-}
-
 ColumnDefinition column_in(const Fields& row) {
   const auto number = [&](Field field) {
     return row[field].empty() ? 0U : static_cast<unsigned>(std::stoul(row[field]));
@@ -155,7 +151,7 @@ void read_foreign_key(SqlTokens& tokens, const std::string& constraint, TableDef
     table.cascades.push_back(
         fmt::format("{} (ON {} {})", constraint, is_on_delete ? "DELETE" : "UPDATE", sets ? "SET NULL" : "CASCADE"));
     for (ColumnDefinition& column : table.columns)
-      column.is_cascaded |= (sets || !is_on_delete) && std::ranges::count(columns, column.name) > 0;
+      column.changes_unlogged |= (sets || !is_on_delete) && std::ranges::count(columns, column.name) > 0;
   }
 }
 
@@ -174,6 +170,10 @@ void read_creation(const std::string& creation, const std::string& label, TableD
 }
 
 }  // namespace
+
+std::string naming(const QualifiedName& name) {
+  return fmt::format("TABLE_SCHEMA = {} AND TABLE_NAME = {}", quote_text(name.schema), quote_text(name.name));
+}
 
 std::vector<QualifiedName> list_tables(Connection& sql) {
   std::vector<QualifiedName> names;
@@ -199,6 +199,8 @@ std::optional<TableDefinition> read_table(Connection& sql, const QualifiedName& 
       FROM information_schema.COLUMNS WHERE {} ORDER BY ORDINAL_POSITION)",
                                                  naming(name)))) {
     read_default(row, sql.is_mariadb(), table.columns.emplace_back(column_in(row)));
+    table.columns.back().changes_unlogged =
+        sql.is_mariadb() && row[extra].find("virtual generated") != std::string::npos;
     if (row[key_role] != "PRI") continue;
     key_columns.push_back(row[its_name]);
     put_text(table.key_collations, row[collation]);

@@ -24,10 +24,10 @@ void RowLookup::fetch(std::span<LookupRequest> requests, Arena& arena, std::size
 void RowLookup::read(Connection& sql, std::span<LookupRequest> requests, Arena& arena, std::size_t budget_bytes) {
   const TableName& name = requests.front().event->table;
   const TableIdentity identity =
-      identify_table(std::string(name.database), std::string(name.database), std::string(name.name));
+      identify_table(std::string(name.schema), std::string(name.schema), std::string(name.name));
   std::optional<TableDefinition> definition = read_table(sql, {identity.schema, identity.name});
   if (!definition || definition->key.empty()) return;
-  const Lsn lsn = read_at(sql);
+  const ReadPoint point = read_at(sql);
   std::set<std::string_view> wanted;
   for (const auto& [event, cells] : requests) {
     for (const std::size_t cell : cells) wanted.insert(event->cells[cell].name);
@@ -41,6 +41,8 @@ void RowLookup::read(Connection& sql, std::span<LookupRequest> requests, Arena& 
       asked.emplace(*keys.insert(*key).first, &request);
   }
 
+  for (const auto& [key, request] : asked) request->event->looked_up.is_row_gone = true;
+
   const std::size_t start_bytes = arena.used_bytes();
   std::size_t rows = 0;
   std::vector<RawValue> values;
@@ -51,7 +53,9 @@ void RowLookup::read(Connection& sql, std::span<LookupRequest> requests, Arena& 
     for (auto [one, end] = asked.equal_range(scan.key_of(values)); one != end; ++one) {
       const auto& [event, cells] = *one->second;
       event->looked_up.tried = one->second == requests.data() || arena.used_bytes() - start_bytes < budget_bytes;
-      event->looked_up.read_at = lsn;
+      event->looked_up.is_row_gone = false;
+      event->looked_up.read_at = point.lsn;
+      event->looked_up.read_at_us = point.commit_time_us;
       rows += event->looked_up.tried ? 1 : 0;
       for (const std::size_t cell : cells) {
         const std::optional<std::size_t> column = scan.schema.find_column(event->cells[cell].name);

@@ -16,7 +16,7 @@ class RowLookup : public Lookup {
   /// After an error.
   virtual void close() = 0;
   /// Called once that has fixed the table's definition.
-  virtual Lsn read_at(Connection& sql) = 0;
+  virtual ReadPoint read_at(Connection& sql) = 0;
   /// As the scan's; nothing if the table has another key now, or columns that the event's names may no longer mean.
   virtual std::optional<std::string> key_of(const Event& event, const TableScan& scan) = 0;
   /// Adds a column's value to the event's `looked_up`, unless the cell cannot take it.

@@ -26,7 +26,7 @@ Server::Server(Address address, Connection& sql, const StopFlag& stop)
   for (const auto& row : sql.query(R"(
       SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'log_bin', 'binlog_format', 'binlog_row_image',
         'binlog_row_metadata', 'binlog_row_value_options', 'binlog_order_commits', 'gtid_mode', 'lower_case_table_names',
-        'log_slave_updates', 'log_replica_updates', 'read_only', 'sync_binlog', 'binlog_expire_logs_seconds'))")) {
+        'log_slave_updates', 'log_replica_updates', 'read_only', 'sync_binlog', 'binlog_annotate_row_events', 'binlog_expire_logs_seconds'))")) {
     settings_[row.at(0)] = row.at(1);
   }
   has_gtids = is_mariadb || setting("gtid_mode") == "ON";
@@ -67,6 +67,12 @@ void Server::check_log(Connection& sql) {
   const std::vector<std::string> status = log_status(sql)[0];
   only_logged_ = split_setting(status.at(2));
   not_logged_ = split_setting(status.at(3));
+  if (image != RowImage::full && setting("binlog_annotate_row_events") == "OFF") {
+    throw Error(
+        ErrorKind::usage,
+        "the source's binlog does not tell a REPLACE, which resets the columns that it leaves out, from an UPDATE",
+        "Set binlog_annotate_row_events=ON, or binlog_row_image=FULL");
+  }
   if (setting("binlog_format") == "ROW") return;
   throw Error(
       ErrorKind::usage,
@@ -88,6 +94,10 @@ Coordinates Server::log_end(Connection& sql) const {
   const std::optional<GtidSet> gtids = GtidSet::parse(is_mariadb ? committed : status.at(4));
   if (!gtids) throw Error(ErrorKind::failed, "the source gives its GTIDs in an unknown form");
   return {status.at(0), std::stoull(status.at(1)), *gtids, true, !has_gtids};
+}
+
+std::int64_t Server::now_us(Connection& sql) {
+  return std::stoll(sql.query("SELECT ROUND(UNIX_TIMESTAMP(NOW(6)) * 1000000)").at(0).at(0));
 }
 
 std::uint64_t Server::bytes_after(Connection& sql, const Coordinates& place) {
@@ -115,11 +125,13 @@ Packets::Input Server::open_log(const Coordinates& from, std::optional<std::uint
 
   const bool sends_set = by_gtid && !is_mariadb;
   constexpr unsigned ends_at_end = 1;
+  constexpr unsigned with_annotations = 2;
   constexpr unsigned has_set = 4;
   constexpr std::uint64_t first_offset = 4;
   std::string request;
   if (!sends_set) put_little_endian(request, static_cast<std::uint32_t>(by_gtid ? first_offset : from.offset));
-  put_little_endian(request, static_cast<std::uint16_t>((reader_number ? 0 : ends_at_end) | (sends_set ? has_set : 0)));
+  put_little_endian(request, static_cast<std::uint16_t>((reader_number ? 0 : ends_at_end) | (sends_set ? has_set : 0) |
+                                                        (is_mariadb ? with_annotations : 0)));
   put_little_endian(request, reader_number.value_or(0));
   if (sends_set) {
     const std::string set = from.gtids.encoded();

@@ -28,6 +28,8 @@ class Server {
   void check_logged(const QualifiedName& table) const;
   /// Where the log ends. By its GTIDs it may be a little earlier, since those are of what has committed.
   Coordinates log_end(Connection& sql) const;
+  /// By its own clock.
+  static std::int64_t now_us(Connection& sql);
   /// The size of the log after that place.
   static std::uint64_t bytes_after(Connection& sql, const Coordinates& place);
   /// The log from a place on. With a number, it goes on for ever, and displaces an earlier reader that has the same.

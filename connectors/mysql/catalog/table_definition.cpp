@@ -28,10 +28,11 @@ const ColumnDefinition* TableDefinition::column(std::string_view name) const {
 
 // A row whose key a foreign key changes would get the values of an earlier row with its new key.
 bool TableDefinition::is_stored(const ColumnDefinition& its, RowImage image) const {
-  const auto is_cascaded = [&](const std::string& name) {
-    return column(name) != nullptr && column(name)->is_cascaded;
+  const auto is_unlogged = [&](const std::string& name) {
+    return column(name) != nullptr && column(name)->changes_unlogged;
   };
-  if (key.empty() || its.is_cascaded || std::ranges::any_of(key, is_cascaded) || std::ranges::count(key, its.name) > 0)
+  if (key.empty() || its.changes_unlogged || std::ranges::any_of(key, is_unlogged) ||
+      std::ranges::count(key, its.name) > 0)
     return false;
   return image == RowImage::minimal || (image == RowImage::noblob && its.is_blob());
 }

@@ -43,6 +43,8 @@ std::uint64_t estimate_rows(Connection& sql, const QualifiedName& name);
 std::uint32_t table_number(const QualifiedName& name);
 
 std::string sql_of(const QualifiedName& name);
+/// The condition that finds it in information_schema.
+std::string naming(const QualifiedName& name);
 /// Out of the likes of: enum('a','it''s').
 std::vector<std::string> quoted_texts_in(std::string_view sql);
 

@@ -54,6 +54,16 @@ std::optional<View> View::open(Connection& sql, const Server& server, const Coor
   return view;
 }
 
+void View::open_once_visible(Connection& sql, const Server& server, const Coordinates& passed) {
+  for (std::chrono::milliseconds pause{1}; !open(sql, server, passed); pause *= 2) {
+    if (pause > std::chrono::seconds(2))
+      throw Error(
+          ErrorKind::transient,
+          "a query is waiting for a commit that is not visible yet, as while a semi-synchronous replica is away");
+    server.stop().sleep(pause);
+  }
+}
+
 // With GTIDs on, a transaction without one is from before they were turned on.
 bool View::has_seen(const LogPlace& place) const {
   if (!seen_gtids_) return log_number(place.file, place.transaction_offset) < seen_until_;

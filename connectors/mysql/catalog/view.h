@@ -13,6 +13,9 @@ class View {
   /// that is not visible yet.
   static std::optional<View> open(Connection& sql, const Server& server, const Coordinates& passed);
 
+  /// The same, but it waits, and throws ErrorKind::transient after some seconds.
+  static void open_once_visible(Connection& sql, const Server& server, const Coordinates& passed);
+
   bool has_seen(const LogPlace& place) const;
   bool is_exact() const { return is_exact_; }
 

@@ -54,7 +54,10 @@ decltype(auto) on_source(const Call& call) {
   try {
     return call();
   } catch (const ServerError& error) {
-    throw error.reworded(error.is_outage() ? ErrorKind::transient : error.kind(), error.cause(), error.fix());
+    const bool is_refused =
+        error.is_access_denied() || error.number() == wrong_login || error.number() == insecure_transport;
+    const ErrorKind kind = is_refused ? ErrorKind::usage : error.is_outage() ? ErrorKind::transient : error.kind();
+    throw error.reworded(kind, error.cause(), error.fix());
   }
 }
 

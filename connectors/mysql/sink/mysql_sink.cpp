@@ -98,6 +98,21 @@ class MysqlSession final : public SinkDatabase {
   std::string key_index_sql(const TableDescription& table, const std::vector<std::string>& key) override {
     return fmt::format("ALTER TABLE {} ADD UNIQUE ({})", sql_of(table.name), joined(key, ", ", quote_name));
   }
+  Notes adopt(std::span<const Placement> tables, const CapturePlan& plan, const Notes& /*notes*/) override {
+    for (const PlannedTable& table : plan.tables) {
+      const QualifiedName name{table.identity.schema, table.identity.name};
+      if (plan.claim.empty() || std::ranges::count(tables, name, &Placement::target) == 0) continue;
+      if (connection_.query(fmt::format("SELECT IS_USED_LOCK({})", quote_text(plan.claim)))[0][0] !=
+          std::to_string(plan.claim_process))
+        break;
+      throw Error(ErrorKind::usage,
+                  fmt::format("the sink is the source's own server, so {} would be copied onto a captured table",
+                              table.identity.label),
+                  "Give --sink another database, or leave the sink's out with --exclude-table");
+    }
+    return {};
+  }
+
   void check_session(std::span<const Placement> /*tables*/, Findings& findings) override {
     if (const std::optional<Error> problem = find_weak_commits())
       findings.warn("sink", problem->cause(), problem->fix());

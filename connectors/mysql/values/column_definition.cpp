@@ -89,7 +89,7 @@ std::string label_list(const std::vector<std::string>& labels) {
 ColumnDefinition ColumnDefinition::read(ByteReader& reader) {
   ColumnDefinition column{std::string(reader.text()), std::string(reader.text()), reader.u8() != 0, reader.varint32(),
                           reader.varint32(),          std::string(reader.text()), reader.texts()};
-  for (bool* flag : {&column.is_nullable, &column.is_generated, &column.is_cascaded}) *flag = reader.u8() != 0;
+  for (bool* flag : {&column.is_nullable, &column.is_generated, &column.changes_unlogged}) *flag = reader.u8() != 0;
   column.default_kind = Default{reader.u8()};
   column.default_value = reader.text();
   return column;
@@ -103,7 +103,7 @@ void ColumnDefinition::append_to(std::string& out) const {
   put_varint(out, scale);
   put_text(out, charset);
   put_texts(out, labels);
-  for (const bool flag : {is_nullable, is_generated, is_cascaded}) out += static_cast<char>(flag);
+  for (const bool flag : {is_nullable, is_generated, changes_unlogged}) out += static_cast<char>(flag);
   out += static_cast<char>(default_kind);
   put_text(out, default_value);
 }
@@ -163,6 +163,7 @@ ColumnSchema ColumnDefinition::schema(bool is_stored) const {
   if (type == "enum" || type == "set") its.labels = label_list(labels);
 
   ColumnSchema column{.name = name, .type = its, .is_nullable = is_nullable, .is_generated = is_generated};
+  column.has_drifted = changes_unlogged || default_kind == Default::unknown || default_kind == Default::unread;
   column.type_sql = its.name + (its.kind == Kind::numeric && type != "bigint" ? fmt::format("({},{})", size, scale)
                                 : size + scale > 0                            ? fmt::format("({})", size + scale)
                                                                               : "");

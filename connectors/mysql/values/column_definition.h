@@ -49,8 +49,8 @@ struct ColumnDefinition {
   std::vector<std::string> labels;
   bool is_nullable = true;
   bool is_generated = false;
-  /// A foreign key can change its values with no event.
-  bool is_cascaded = false;
+  /// The log can lack a change of its value: a foreign key makes those, or it is one of MariaDB's virtual columns.
+  bool changes_unlogged = false;
   Default default_kind = Default::unknown;
   /// As a cell's bytes.
   std::string default_value;

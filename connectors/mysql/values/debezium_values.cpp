@@ -137,7 +137,7 @@ ConnectSchema debezium_schema_of(const ColumnType& type, const ValueModes& modes
       return {type.bits == 32 ? Is::float32 : Is::float64};
     case Kind::numeric:
       if (is_bigint(type))
-        return modes.unsigned_bigint == UnsignedMode::precise ? fixed_decimal_schema(0, 0) : ConnectSchema{Is::int64};
+        return modes.unsigned_bigint == UnsignedMode::precise ? fixed_decimal_schema(0, 20) : ConnectSchema{Is::int64};
       if (modes.decimal == DecimalMode::precise) return fixed_decimal_schema(type.scale.value(), type.size.value());
       return {modes.decimal == DecimalMode::string ? Is::string : Is::float64};
     case Kind::bytea:

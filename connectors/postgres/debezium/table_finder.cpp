@@ -20,17 +20,6 @@ Result list_tables(Connection& connection, std::string_view more_sql) {
 
 }  // namespace
 
-KnownTable as_known_table(const std::string& label, Names columns, const DebeziumConfig* connector) {
-  if (connector == nullptr) return {label, {}, std::move(columns), true};
-  return {connector->topic_prefix + '.' + label, connector->topic(label), std::move(columns)};
-}
-
-bool TableFinder::is_on(const Table& table, std::string_view topic, bool is_routed) const {
-  if (connector_ == nullptr) return std::string(".").append(topic).ends_with(topic_name('.' + table.label()));
-  return connector_->captures(table.schema, table.name) &&
-         topic == (is_routed ? connector_->topic(table.label()) : connector_->own_topic(table.label()));
-}
-
 std::vector<TableFinder::Table> TableFinder::find(Connection& connection, std::string_view topic, bool is_routed,
                                                   const Table& known) {
   if (!listed_at_ || std::chrono::steady_clock::now() - *listed_at_ > list_lifetime) {
@@ -39,15 +28,7 @@ std::vector<TableFinder::Table> TableFinder::find(Connection& connection, std::s
     for (int i = 0; i < rows.rows(); ++i) tables_.push_back({rows.string(i, 0), rows.string(i, 1)});
     listed_at_ = std::chrono::steady_clock::now();
   }
-  std::vector<Table> named;
-  std::ranges::copy_if(tables_, std::back_inserter(named), [&](const Table& table) {
-    return (known.name.empty() || table.name == known.name) && (known.schema.empty() || table.schema == known.schema);
-  });
-  std::vector<Table> found;
-  std::ranges::copy_if(named, std::back_inserter(found),
-                       [&](const Table& table) { return is_on(table, topic, is_routed); });
-  // A topic that was renamed in an unknown way says nothing, but the only table of its name needs no more.
-  return found.empty() && !known.name.empty() && named.size() == 1 ? named : found;
+  return tables_on_topic(tables_, connector_, topic, is_routed, known);
 }
 
 std::vector<KnownTable> TableFinder::known_tables(Connection& connection) const {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "connectors/kit/topic_lookups.h"
 #include "connectors/postgres/client/key_sql.h"
 #include "connectors/postgres/client/visibility.h"
 #include "connectors/postgres/lookup/message_key.h"
 #include "connectors/postgres/values/topic_values.h"
-#include "formats/json/json_text.h"
 #include "processor/base/bytes.h"
 #include "processor/base/log.h"
 #include "processor/model/value_codec.h"
@@ -27,20 +27,6 @@ constexpr const char* row_is_settled = R"(
     xmax = 0 OR xmax = xmin OR (
       NOT mxid_age(xmax) BETWEEN 0 AND (SELECT mxid_age(datminmxid) FROM pg_database WHERE datname = current_database())
       AND age(xmax) > (SELECT age(pg_snapshot_xmin(pg_current_snapshot())::xid))))";
-
-/// Cuts or hashes a value that is already Debezium's JSON. Debezium leaves arrays and maps whole.
-bool hide(std::string& json, const ShownPart& shown, MarkerForm form) {
-  if (shown.shows_all() || !json.starts_with('"')) return true;
-  const std::string text = unescaped(std::string_view(json).substr(1, json.size() - 2));
-  std::string bytes;
-  const bool is_bytes = form == MarkerForm::base64 && decode_base64(text, bytes);
-  const std::optional<std::string> part = is_bytes ? shown.shown_bytes(bytes) : shown.shown_text(text);
-  if (!part) return false;
-  std::string base64;
-  if (is_bytes) append_base64(base64, *part);
-  json = json_string(is_bytes ? base64 : *part);
-  return true;
-}
 
 }  // namespace
 
@@ -164,7 +150,6 @@ bool LookupQuery::saw(const Result& row, const LookupRequest& request) {
 bool LookupQuery::answer(const Result& row, LookupRequest& request, Arena& arena) const {
   Event& event = *request.event;
   event.looked_up.read_at = parse_lsn(row.text(0, lsn_column));
-  std::string encoded;
   for (const std::size_t index : request.cells) {
     const Cell& cell = event.cells[index];
     const Type& type = target_.types.find(cell.name)->second;
@@ -176,14 +161,9 @@ bool LookupQuery::answer(const Result& row, LookupRequest& request, Arena& arena
       event.looked_up.values.push_back({index, arena.copy(row.text(0, column)), Encoding::postgres_text});
       continue;
     }
-    encoded.clear();
+    std::string encoded;
     const std::optional<Encoding> encoding = encode_like_topic(encoded, type, cell, row.text(0, column));
-    if (!encoding || !hide(encoded, shown_part(cell), cell.marker_form)) continue;
-    if (event.topic.codec == nullptr) {
-      event.looked_up.values.push_back({index, arena.copy(encoded), *encoding});
-    } else if (const std::optional<std::string> bytes = event.topic.codec->from_json(index, encoded)) {
-      event.looked_up.values.push_back({index, arena.copy(*bytes), cell.encoding});
-    }
+    if (encoding) add_looked_up_json(event, index, std::move(encoded), *encoding, shown_part(cell), arena);
   }
   return true;
 }

@@ -4,25 +4,13 @@
 
 #include <algorithm>
 
-#include "processor/base/bytes.h"
 #include "processor/base/joined.h"
 #include "processor/model/column_rules.h"
 
 namespace detoast::postgres {
 
-bool is_plain_field_name(std::string_view name) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return std::ranges::all_of(name, is_plain) && name.find_first_of("0123456789") != 0;
-}
-
 Names message_key(const CatalogTable& table, const DebeziumConfig& connector) {
   return connector.message_key(table.label(), table.column_names(), table.primary_key);
-}
-
-Names key_column_names(std::string_view key_columns) {
-  Names names;
-  for (ByteReader reader(key_columns, "a key's columns"); !reader.empty();) names.emplace_back(reader.text());
-  return names;
 }
 
 KeyVerdict judge_key(const CatalogTable& table, const Names& key, bool is_declared) {

@@ -2,17 +2,12 @@
 
 #include <string>
 
+#include "connectors/kit/topic_sources.h"
 #include "connectors/postgres/client/catalog.h"
 #include "formats/debezium/config/debezium_config.h"
 #include "processor/model/event.h"
 
 namespace detoast::postgres {
-
-struct KeyVerdict {
-  KeyTrust trust = KeyTrust::assumed;
-  /// For an unreliable key.
-  std::string problem, fix;
-};
 
 /// Whether the fields of a message key, or the columns of --key, are one row's for as long as it lives. Postgres
 /// reports a change of a key only if it is the replica identity, so any other key can pass from row to row unseen.
@@ -20,10 +15,4 @@ KeyVerdict judge_key(const CatalogTable& table, const Names& key, bool is_declar
 
 /// The columns that the connector makes the table's message key of.
 Names message_key(const CatalogTable& table, const DebeziumConfig& connector);
-/// Those of an event's `key_columns`.
-Names key_column_names(std::string_view key_columns);
-
-/// True if Debezium's field for the column has its very name under every setting.
-bool is_plain_field_name(std::string_view name);
-
 }  // namespace detoast::postgres

@@ -29,6 +29,7 @@ std::string_view last_word(std::string_view name) { return name.substr(name.rfin
 
 Type plain_type(Form form) {
   static const std::map<Form, Type> types{{Form::boolean, built_in(TypeKind::boolean, "bool")},
+                                          {Form::int8, built_in(TypeKind::integer, "int2", 16)},
                                           {Form::int16, built_in(TypeKind::integer, "int2", 16)},
                                           {Form::int32, built_in(TypeKind::integer, "int4", 32)},
                                           {Form::int64, built_in(TypeKind::integer, "int8", 64)},

@@ -97,6 +97,8 @@ class PostgresRows final : public SourceRows {
     system_id_ = std::to_string(static_cast<std::uint64_t>(row.integer(0, 0)));
   }
 
+  std::string default_schema() const override { return "public"; }
+
   std::vector<QualifiedName> tables() override {
     const Result rows = query(R"(
         SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace

@@ -91,6 +91,8 @@ struct DebeziumConfig {
   std::string table_of(std::string_view own_topic) const;
   bool merges_tables_into(std::string_view topic) const;
 
+  /// As connector_type_of() gives it.
+  std::string type;
   std::string topic_prefix;
   std::string topic_delimiter = ".";
   std::string database;

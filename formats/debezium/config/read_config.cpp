@@ -24,7 +24,8 @@ constexpr std::string_view without_bearing =
     "admin.* exactly.once.support transaction.* provide.transaction.metadata message.prefix.* tombstones.on.delete "
     "skip.messages.without.change truncate.handling.mode interval.handling.mode money.fraction.digits schema.* "
     "include.* table.ignore.builtin *.propagate.source.type extended.headers.enabled key.converter* value.converter.* "
-    "header.converter* sanitize.field.names source.struct.version";
+    "header.converter* sanitize.field.names source.struct.version binlog.* connect.* gtid.* use.nongraceful.disconnect "
+    "min.row.count.to.stream.results enable.time.adjuster bigint.unsigned.handling.mode";
 
 /// A setting of one of these families that has no rule could change a key, a value or a marker.
 constexpr std::string_view shaping =
@@ -35,11 +36,11 @@ bool is_among(std::string_view patterns, const std::string& name) {
                              [&](const std::string& pattern) { return fits_pattern(pattern, name); });
 }
 
-void check_class(SettingReader& settings) {
-  const std::string type = settings.text("connector.class");
-  if (type == "io.debezium.connector.postgresql.PostgresConnector" || type == "PostgresConnector") return;
-  throw Error(ErrorKind::usage, fmt::format("the connector.class of --connector is {:.200}", type),
-              "detoast has rules only for Debezium's io.debezium.connector.postgresql.PostgresConnector");
+std::string read_type(SettingReader& settings) {
+  const std::string name = settings.text("connector.class");
+  if (std::string type = connector_type_of(name); !type.empty()) return type;
+  throw Error(ErrorKind::usage, fmt::format("the connector.class of --connector is {:.200}", name),
+              "detoast has rules only for Debezium's PostgresConnector, MySqlConnector and MariaDbConnector");
 }
 
 DebeziumConfig::Filter read_filter(SettingReader& settings, const std::string& kind) {
@@ -91,12 +92,12 @@ void read_format(SettingReader& settings, DebeziumConfig& config) {
 
 /// True for a query that only chooses columns and rows.
 bool selects_plain_columns(const std::string& query) {
-  static const JavaRegex plain({}, R"(\s*select\s+(\*|[\w".*]+(\s*,\s*[\w".]+)*)\s+from\s[\s\S]*)", true);
+  static const JavaRegex plain({}, R"(\s*select\s+(\*|[\w"`.*]+(\s*,\s*[\w"`.]+)*)\s+from\s[\s\S]*)", true);
   constexpr std::size_t start_bytes = 900;
   return plain.matches(query.substr(0, start_bytes));
 }
 
-void refuse_other_values(SettingReader& settings) {
+void refuse_other_values(SettingReader& settings, bool is_of_mysql) {
   for (const char* name : {"converters", "post.processors"}) {
     if (!settings.text(name).empty()) SettingReader::refuse(name, "runs code that can replace a value or a marker");
   }
@@ -108,8 +109,9 @@ void refuse_other_values(SettingReader& settings) {
   const std::string maker = settings.text("sourceinfo.struct.maker", "io.debezium.");
   if (!maker.starts_with("io.debezium."))
     SettingReader::refuse("sourceinfo.struct.maker", "changes what places an event");
-  const std::string strategy = settings.text("topic.naming.strategy", "io.debezium.schema.SchemaTopicNamingStrategy");
-  if (!strategy.starts_with("io.debezium.schema.Schema"))
+  const std::string strategy = settings.text("topic.naming.strategy");
+  if (!strategy.empty() &&
+      !strategy.starts_with(is_of_mysql ? "io.debezium.schema.Default" : "io.debezium.schema.Schema"))
     SettingReader::refuse("topic.naming.strategy", "names topics in a way that detoast does not know");
 
   // Without updates and deletes, no event is filled from an earlier one.
@@ -130,6 +132,8 @@ void note_caveats(SettingReader& settings, DebeziumConfig& config) {
   note_skipping("slot.drop.on.stop", "false");
   note_skipping("errors.tolerance", "none");
   note_skipping("event.processing.failure.handling.mode", "fail");
+  note_skipping("event.deserialization.failure.handling.mode", "fail");
+  note_skipping("inconsistent.schema.handling.mode", "fail");
   settings.skip("event.converting.failure.handling.mode");
 
   const auto adds = [&](const std::string& field) {
@@ -137,7 +141,12 @@ void note_caveats(SettingReader& settings, DebeziumConfig& config) {
     return std::ranges::any_of(config.transforms.added_fields, holds) ||
            std::ranges::any_of(config.transforms.added_headers, holds);
   };
-  if (config.transforms.flattens && !adds("lsn")) {
+  if (config.transforms.flattens && config.type == "mysql" && !(adds("file") && adds("pos"))) {
+    config.caveats.push_back(
+        {"the connector flattens its events without their file and pos, so one that it sends again can be filled with "
+         "a newer value, and key changes are misses",
+         "Set the transform's add.fields=op,db,table,file,pos,source.ts_us,ts_us"});
+  } else if (config.transforms.flattens && config.type != "mysql" && !adds("lsn")) {
     config.caveats.push_back(
         {"the connector flattens its events without their lsn, so one that it sends again can be "
          "filled with a newer value, and key changes are misses",
@@ -149,8 +158,8 @@ void note_caveats(SettingReader& settings, DebeziumConfig& config) {
 
 DebeziumConfig DebeziumConfig::from(const ConnectorSettings& given) {
   SettingReader settings(given);
-  check_class(settings);
   DebeziumConfig config;
+  config.type = read_type(settings);
   config.topic_prefix = settings.text("topic.prefix", settings.text_if_known("database.server.name"));
   config.topic_delimiter = settings.text("topic.delimiter", ".");
   config.database = settings.text_if_known("database.dbname");
@@ -164,14 +173,14 @@ DebeziumConfig DebeziumConfig::from(const ConnectorSettings& given) {
   config.binary_mode = settings.word("binary.handling.mode", config.binary_mode);
   config.hstore_mode = settings.word("hstore.handling.mode", config.hstore_mode);
   config.time_mode = settings.word("time.precision.mode", config.time_mode);
-  config.schemas = read_filter(settings, "schema");
+  config.schemas = read_filter(settings, config.type == "mysql" ? "database" : "schema");
   config.tables = read_filter(settings, "table");
   config.columns = read_filter(settings, "column");
   read_masks(settings, config);
   read_keys(settings, config);
   read_format(settings, config);
   config.transforms = read_transforms(settings);
-  refuse_other_values(settings);
+  refuse_other_values(settings, config.type == "mysql");
   note_caveats(settings, config);
   for (const std::string& name : settings.unread()) {
     if (is_among(without_bearing, name)) continue;

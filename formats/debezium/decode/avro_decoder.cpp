@@ -84,7 +84,8 @@ void AvroDecoder::read_cell(const AvroLayout::Field& field, avro::Reader& reader
   Cell& cell = event.cells.emplace_back(Cell{.name = field.name,
                                              .type = static_cast<std::uint32_t>(type.signature) | 1U,
                                              .encoding = Encoding::avro,
-                                             .can_be_withheld = false});
+                                             .can_be_withheld = false,
+                                             .can_be_null = field.type.null_branch >= 0});
   value_.has_masks |= type.mask.put_on(cell);
   const char* start = reader.place();
   if (!reader.has_value(field.type)) {

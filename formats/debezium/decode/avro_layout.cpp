@@ -83,12 +83,17 @@ std::optional<std::string> AvroLayout::from_json(std::size_t cell, std::string_v
   return bytes;
 }
 
-// A null that counts as a marker is the index of its union, which must become that of the value.
+// A null that counts as a marker is the index of its union, which must become that of the value. A marker that
+// stands for NULL goes with the index before it.
 void AvroLayout::splice(std::string_view record, const Event& event, std::vector<std::string_view>& pieces,
                         std::string& /*scratch*/) const {
-  splice_in_place(record, event, pieces, [&](std::size_t cell) {
-    if (event.cells[cell].marker_form != MarkerForm::none) return std::string_view();
-    return columns_.at(cell).value_branch() == 0 ? std::string_view("\0", 1) : "\x02";
+  const auto index_of = [](int branch) { return branch == 0 ? std::string_view("\0", 1) : "\x02"; };
+  splice_in_place(record, event, pieces, [&](std::size_t i) -> Replacement {
+    const Cell& cell = event.cells[i];
+    if (cell.presence == Presence::null)
+      return {{cell.marker.data() - 1, cell.marker.size() + 1}, index_of(columns_.at(i).null_branch)};
+    return {cell.marker, cell.marker_form == MarkerForm::none ? index_of(columns_.at(i).value_branch()) : "",
+            cell.bytes};
   });
 }
 

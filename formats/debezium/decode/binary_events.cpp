@@ -29,11 +29,13 @@ FieldRole FieldRole::of_fact(std::string_view name, Holds holds) {
       {"source_name", &ChangeFacts::connector},
       {"source_db", &ChangeFacts::database},
       {"source_schema", &ChangeFacts::schema},
-      {"source_table", &ChangeFacts::table}};
+      {"source_table", &ChangeFacts::table},
+      {"source_file", &ChangeFacts::file}};
   static const std::map<std::string_view, ChangeFacts::Number ChangeFacts::*> numbers{
-      {"source_lsn", &ChangeFacts::lsn},         {"source_txId", &ChangeFacts::xid},
-      {"source_ts_us", &ChangeFacts::commit_us}, {"source_ts_ms", &ChangeFacts::commit_ms},
-      {"ts_us", &ChangeFacts::sent_us},          {"ts_ms", &ChangeFacts::sent_ms}};
+      {"source_lsn", &ChangeFacts::lsn},         {"source_pos", &ChangeFacts::offset},
+      {"source_txId", &ChangeFacts::xid},        {"source_ts_us", &ChangeFacts::commit_us},
+      {"source_ts_ms", &ChangeFacts::commit_ms}, {"ts_us", &ChangeFacts::sent_us},
+      {"ts_ms", &ChangeFacts::sent_ms}};
   if (holds == Holds::integer && numbers.contains(name)) return {.kind = Kind::number, .number = numbers.at(name)};
   if (name == "deleted" && (holds == Holds::text || holds == Holds::boolean)) return {Kind::deleted};
   if (holds != Holds::text) return {};

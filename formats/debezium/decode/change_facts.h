@@ -20,6 +20,8 @@ struct RecordContext {
   std::int64_t timestamp_ms = 0;
   /// What the headers say; `possibly` if the input has no place for them.
   KeyChange key_change = KeyChange::possibly;
+  /// The header that has the other key of a key change. For some types it only looks like JSON.
+  std::string_view other_key;
   /// The value of an incoming detoast.looked-up header.
   std::string_view looked_up_columns;
   /// The kind of connector that its headers name, such as "postgresql".
@@ -42,6 +44,9 @@ struct ChangeFacts {
   std::optional<std::string_view> op;
   std::string_view connector_type, connector, database, schema, table;
   Number lsn, xid;
+  /// A place in a binlog.
+  std::string_view file;
+  Number offset;
   /// Before 2.6 there are only milliseconds.
   Number commit_us, commit_ms, sent_us, sent_ms;
   bool is_incremental = false;
@@ -54,7 +59,7 @@ bool is_added_field(std::string_view name);
 bool nulls_are_real(const Event& event);
 
 /// Sets the parts of an event that do not come from its row or its key. It throws ErrorKind::usage for a change from
-/// another connector than Debezium's for Postgres.
+/// another connector than Debezium's for Postgres, MySQL and MariaDB.
 class ChangeDescriber {
  public:
   void describe_envelope(const ChangeFacts& facts, const RecordContext& record, Arena& arena, Event& event);

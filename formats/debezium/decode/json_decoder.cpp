@@ -54,6 +54,8 @@ void JsonDecoder::decode(const JsonRecord& record, Arena& arena, Event& event) {
     has_masks = decode_cells(row, has_schema ? &schemas_.columns(value.schema.raw(), !flattened) : nullptr, flattened,
                              arena, event);
     ChangeDescriber::finish_row(record, event);
+    if (event.source.shares_lsns && event.op == Op::update && !flattened)
+      decode_old_cells(value.payload["before"], arena, event);
   }
   finish(record, row, has_masks, arena, event);
 }
@@ -107,8 +109,45 @@ bool JsonDecoder::decode_cells(JsonValue row, const ConnectSchemas::Fields* fiel
   return has_masks;
 }
 
+void JsonDecoder::decode_old_cells(JsonValue row, Arena& arena, Event& event) const {
+  if (!row.is(JsonType::object) || row.size() != event.cells.size() ||
+      std::ranges::none_of(event.cells, &Cell::is_open))
+    return;
+  for (const JsonValue member : row) {
+    const Cell& cell = event.cells[event.old_cells.size()];
+    const bool is_known = member.name(arena) == cell.name && !cell.is_open() && cell.masking == Masking::none &&
+                          cell.truncated_to == 0 && !(options_.connector && !options_.connector->masks.empty()) &&
+                          options_.markers.match(member.raw()) == MarkerForm::none;
+    event.old_cells.push_back({.bytes = member.raw(),
+                               .presence = !is_known                   ? Presence::withheld
+                                           : member.is(JsonType::null) ? Presence::null
+                                                                       : Presence::present,
+                               .encoding = encoding_of(member.type())});
+  }
+}
+
+// Each half has one key as its own, and the other in a header. A router adds its field only to the former.
+void JsonDecoder::name_changed_keys(std::string_view header, JsonValue own, Arena& arena, Event& event) {
+  JsonValue other;
+  try {
+    other = Unwrapped(header_index_.parse(arena.copy(header))).payload;
+  } catch (const Error&) {
+    other = {};
+  }
+  if (!other.is(JsonType::object) || !own.is(JsonType::object)) return void(event.topic.key_change = KeyChange::no);
+  scratch_.clear();
+  for (const JsonValue part : other) {
+    const JsonValue ours = own[part.name(arena)];
+    for (const JsonValue value : {event.op == Op::remove ? ours : part, event.op == Op::remove ? part : ours})
+      put_text(scratch_, plain_text(value, arena));
+  }
+  event.topic.changed_keys = arena.copy(scratch_);
+}
+
 void JsonDecoder::finish(const JsonRecord& record, JsonValue row, bool has_masks, Arena& arena, Event& event) {
   const JsonValue key = Unwrapped(record.key).payload;
+  if (event.source.shares_lsns && event.topic.key_change == KeyChange::yes)
+    name_changed_keys(record.other_key, key, arena, event);
   if (event.topic.is_flattened && key.is(JsonType::object)) find_table_in_key(key, row, arena, event);
   TableRules* const rules = has_masks || !rules_.is_plain() ? &rules_.of(event) : nullptr;
   if (rules != nullptr) rules->apply(event);
@@ -217,6 +256,7 @@ void JsonDecoder::add_named_facts(const RecordContext& record, ChangeFacts& fact
     }
   }
   if (transforms == nullptr) return;
+  if (facts.connector_type.empty() && record.connector_type.empty()) facts.connector_type = options_.connector->type;
   for (const auto& [name, meaning] : transforms->added_fields) facts.set(meaning, field(name));
 }
 

@@ -58,6 +58,8 @@ class JsonDecoder {
   void describe_cloud_event(const JsonRecord& record, JsonValue cloud_event, JsonValue data, Arena& arena,
                             Event& event);
   bool decode_cells(JsonValue row, const ConnectSchemas::Fields* fields, bool flattened, Arena& arena, Event& event);
+  void decode_old_cells(JsonValue row, Arena& arena, Event& event) const;
+  void name_changed_keys(std::string_view header, JsonValue own, Arena& arena, Event& event);
   static bool needs_key(const Event& event);
   void find_table_in_key(JsonValue key, JsonValue row, Arena& arena, Event& event) const;
   void take_key(const JsonRecord& record, JsonValue key, Arena& arena, Event& event);
@@ -68,6 +70,7 @@ class JsonDecoder {
   ConnectSchemas schemas_;
   TableRulesCache rules_{options_};
   ChangeDescriber describer_;
+  JsonIndex header_index_;
   std::string scratch_;
   std::vector<JsonValue> key_parts_;
 };

@@ -55,6 +55,10 @@ ChangeFacts envelope_facts(JsonValue envelope, Arena& arena) {
       facts.table = member.text(arena);
     else if (name == "lsn")
       facts.lsn = member.integer();
+    else if (name == "file")
+      facts.file = member.text(arena);
+    else if (name == "pos")
+      facts.offset = member.integer();
     else if (name == "txId")
       facts.xid = member.integer();
     else if (name == "ts_us")
@@ -81,6 +85,8 @@ ChangeFacts flattened_facts(JsonValue row, Arena& arena) {
           .table = added_field(row, "__table", "__source_table").text(arena),
           .lsn = added_field(row, "__lsn", "__source_lsn").integer(),
           .xid = added_field(row, "__txId", "__source_txId").integer(),
+          .file = added_field(row, "__file", "__source_file").text(arena),
+          .offset = added_field(row, "__pos", "__source_pos").integer(),
           .commit_us = row["__source_ts_us"].integer(),
           .commit_ms = row["__source_ts_ms"].integer(),
           .sent_us = row["__ts_us"].integer(),

@@ -102,7 +102,8 @@ void ProtobufLayout::append_filled_row(std::string& out, std::string_view payloa
   const Struct& its = row();
   std::vector<bool> is_written(event.cells.size());
   const auto write_once = [&](std::size_t cell) {
-    if (!is_written[cell]) protobuf::append_field(out, event.cells[cell].bytes, *columns_[cell]);
+    if (!is_written[cell] && event.cells[cell].has_value())
+      protobuf::append_field(out, event.cells[cell].bytes, *columns_[cell]);
     is_written[cell] = true;
   };
   for (protobuf::Reader reader(payload); !reader.empty();) {

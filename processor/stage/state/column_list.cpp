@@ -51,15 +51,15 @@ void unmatch_reordered(std::vector<std::size_t>& matches) {
   }
 }
 
-/// Between two surviving names, each new name must be a renamed column, since added ones go last. Vanished columns
+/// Between two surviving names, each new name must be a renamed column, if added ones go last. Vanished columns
 /// beyond those may have been renamed onto either survivor.
-void find_rivals(const std::vector<ListedColumn>& before, const std::vector<std::size_t>& matches,
+void find_rivals(const std::vector<ListedColumn>& before, const std::vector<std::size_t>& matches, bool adds_last,
                  std::vector<ColumnInvalidation>& invalidations) {
   std::size_t gap_start = 0;
   std::size_t new_names = 0;
   const auto close_gap = [&](std::size_t gap_end) {
     const bool is_last = gap_end == before.size();
-    if (gap_end - gap_start <= (is_last ? 0 : new_names)) return;
+    if (gap_end - gap_start <= (is_last || !adds_last ? 0 : new_names)) return;
     std::vector<ColumnId> renamed_from;
     for (std::size_t i = gap_start; i < gap_end; ++i) renamed_from.push_back(before[i].id);
     if (gap_start > 0) invalidations.push_back({.column = before[gap_start - 1].id, .renamed_from = renamed_from});
@@ -122,7 +122,7 @@ bool ColumnList::adopt(const Event& event, ColumnId& last_id, std::vector<Column
   if (!watched) unmatch_reordered(matches);
   // Under other key columns, the same key values name another row.
   if (key_columns != event.key_columns) std::ranges::fill(matches, unmatched);
-  if (!watched) find_rivals(columns, matches, invalidations);
+  if (!watched) find_rivals(columns, matches, !event.source.shares_lsns, invalidations);
 
   std::vector<ListedColumn> adopted;
   std::size_t kept = 0;

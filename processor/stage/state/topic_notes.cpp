@@ -11,7 +11,7 @@ constexpr std::uint8_t version = 2;
 
 bool CatalogNote::may_precede_change(const Event& event) const {
   if (suspect.empty()) return false;
-  if (event.lsn != Lsn{}) return event.lsn < suspect_until;
+  if (event.lsn != Lsn{} && !event.source.shares_lsns) return event.lsn < suspect_until;
   const std::int64_t time_us = event.commit_time_us != 0 ? event.commit_time_us : event.topic.produced_us;
   return time_us != 0 && time_us <= suspect_until_us;
 }

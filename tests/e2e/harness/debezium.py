@@ -1,4 +1,4 @@
-"""Kafka Connect with Debezium's Postgres connector."""
+"""Kafka Connect with Debezium's connectors for Postgres and MySQL."""
 
 import json
 import os
@@ -49,13 +49,9 @@ class Connector:
     def __init__(self, connect, db, prefix, settings=None):
         self.connect, self.db, self.prefix = connect, db, prefix
         self.settings = {
-            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
             "database.hostname": "127.0.0.1",
             "database.port": db.server.port,
-            "database.user": "postgres",
-            "database.dbname": db.name,
-            "plugin.name": "pgoutput",
-            "slot.name": prefix,
+            **self.own_settings(),
             "topic.prefix": prefix,
             "poll.interval.ms": 20,
             "topic.creation.default.partitions": 4,
@@ -66,6 +62,15 @@ class Connector:
         self.marks = 0
         db.sql("CREATE TABLE IF NOT EXISTS marks (id int PRIMARY KEY)")
 
+    def own_settings(self):
+        return {
+            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+            "database.user": "postgres",
+            "database.dbname": self.db.name,
+            "plugin.name": "pgoutput",
+            "slot.name": self.prefix,
+        }
+
     def __enter__(self):
         self.start()
         return self
@@ -75,8 +80,15 @@ class Connector:
 
     def start(self):
         self.connect.call("PUT", f"{self.prefix}/config", self.settings)
-        streaming = f"SELECT 1 FROM pg_stat_replication WHERE state <> 'startup' AND pid IN ({self.walsender()})"
-        wait_until(lambda: self.db.sql(streaming) or self.check_task(), "Debezium to stream")
+        wait_until(lambda: self.is_streaming() or self.check_task(), "Debezium to stream")
+
+    def is_streaming(self):
+        return self.db.sql(
+            f"SELECT 1 FROM pg_stat_replication WHERE state <> 'startup' AND pid IN ({self.walsender()})"
+        )
+
+    def topic(self, table):
+        return f"{self.prefix}.public.{table}"
 
     def check_task(self):
         with suppress(urllib.error.HTTPError):
@@ -98,7 +110,7 @@ class Connector:
         A row in another table says that Debezium has come that far. The producer may still hold records for other
         partitions then, but not once a row that was written after that has arrived too.
         """
-        topic = f"{self.prefix}.public.marks"
+        topic = self.topic("marks")
         for _ in range(2):
             self.marks += 1
             self.db.sql(f"INSERT INTO marks VALUES ({self.marks})")
@@ -107,6 +119,33 @@ class Connector:
     def has_mark(self, topic):
         broker = self.connect.broker
         return sum(broker.ends(topic).values()) >= self.marks and len({m.key for m in broker.read(topic)}) == self.marks
+
+
+class MysqlConnector(Connector):
+    def own_settings(self):
+        return {
+            "connector.class": "io.debezium.connector.mysql.MySqlConnector",
+            "database.user": "root",
+            "database.server.id": 1000 + next(self.connect.broker.numbers),
+            "database.include.list": self.db.name,
+            "include.schema.changes": "false",
+            "schema.history.internal": "io.debezium.storage.file.history.FileSchemaHistory",
+            "schema.history.internal.file.filename": str(self.connect.folder / f"{self.prefix}.history"),
+            "schema.history.internal.store.only.captured.databases.ddl": "true",
+        }
+
+    def readers(self):
+        return {row["Id"] for row in self.db.sql("SHOW PROCESSLIST") if "Dump" in row["Command"]}
+
+    def start(self):
+        self.other_readers = self.readers()
+        super().start()
+
+    def is_streaming(self):
+        return self.readers() - self.other_readers
+
+    def topic(self, table):
+        return f"{self.prefix}.{self.db.name}.{table}"
 
 
 @contextmanager

@@ -8,10 +8,11 @@ import pytest
 
 # A test joins the group of the first of these fixtures that it uses.
 COSTLY = ["registry", "connect", "secure", "hosted", "relay", "broker", "mysql_server", "mysql84_server"]
-COSTLY += ["activemq_server", "rabbit_server"]
+COSTLY += ["activemq_server", "rabbit_server", "mysql_binlog", "mariadb_binlog"]
 # Parameters that stand for a fixture.
 CHOICES = {("sink", "my"): "mysql_server", ("form", "avro"): "registry"}
 CHOICES |= {("source", name): name for name in ("mysql_server", "mysql84_server")}
+CHOICES |= {("flavour", name): f"{name}_binlog" for name in ("mysql", "mariadb")}
 
 
 def fixtures_of(item):
