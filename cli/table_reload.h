@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "connectors/kit/table_choice.h"
+#include "connectors/kit/options/table_choice.h"
 
 namespace detoast::cli {
 

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <filesystem>
 
 #include "cli/admin/condition.h"
+#include "cli/admin/status_file.h"
 #include "cli/check/checks.h"
 #include "cli/check/guards.h"
 #include "cli/state_view.h"
@@ -46,6 +48,11 @@ void check_state(const Arguments& arguments, Findings& findings) {
     if (const auto gap = notes.find(Gap::note_name); gap != notes.end()) {
       throw Error(ErrorKind::failed, "an earlier run found that " + gap->second,
                   "Start capture once with --accept-gap");
+    }
+    const Json last_error = pipeline ? StatusFile::read(folder).value("error", Json()) : Json();
+    if (last_error.is_object() && last_error["code"] == codes::gap && !StateFolder::is_in_use(folder)) {
+      throw Error(ErrorKind::failed, "the last run stopped at a gap, which detoast status shows",
+                  "End its cause and start again, or start once with --accept-gap");
     }
     findings.pass("state", !pipeline ? "the folder will be set up"
                                      : fmt::format("it belongs to {}, which is {}", *pipeline,

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "connectors/kit/monitoring.h"
+#include "connectors/kit/options/table_choice.h"
 #include "connectors/kit/parking.h"
 #include "connectors/kit/sink_type.h"
-#include "connectors/kit/table_choice.h"
 #include "formats/debezium/decode/table_rules.h"
 #include "formats/debezium/draft/debezium_mapping.h"
 #include "processor/model/catalog.h"

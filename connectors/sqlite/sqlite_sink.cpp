@@ -109,6 +109,9 @@ class SqliteSession final : public SinkDatabase {
     return {sql};
   }
 
+  bool can_change_type(const TableDescription& table, const SinkColumn& own) const override {
+    return std::ranges::none_of(table.unique_keys, [&](const auto& key) { return std::ranges::count(key, own.name); });
+  }
   // SQLite cannot alter a column, so another takes its place. That fails for one that is in a key or an index.
   Statements alteration_sql(const TableDescription& table, const SinkColumn& own, const SinkColumn& wanted) override {
     const std::string name = table_sql(table.name);

@@ -89,7 +89,7 @@ def transform(kind, **settings):
 
 
 REFUSED = [
-    ({"connector.class": "io.debezium.connector.mysql.MySqlConnector"}, "MySqlConnector"),
+    ({"connector.class": "io.debezium.connector.oracle.OracleConnector"}, "OracleConnector"),
     ({"column.mask.hash.v3.SHA-256.with.salt.secret": "public.docs.body"}, "column.mask.hash.v3"),
     ({"column.mask.hash.WHIRL.with.salt.secret": "public.docs.body"}, "column.mask.hash.WHIRL"),
     ({"column.mask.hash.SHA-256.with.salt.${env:secret}": "public.docs.body"}, "only Connect can resolve"),

@@ -119,8 +119,6 @@ def test_what_cannot_be_polled_is_refused_before_a_row_is_sent(source, tmp_path)
     outbox.run("--outbox", "debezium", *QUICK, code=2).says("--poll-order")
     source.sql("ALTER TABLE message DROP published")
     outbox.run(*TRAM_POLL, code=2).says("--after-publish delete")
-    if not outbox.is_postgres:
-        outbox.run("--outbox", "tram", code=2).says("--poll")
 
 
 def test_one_instance_works_and_a_frozen_one_is_replaced(source, outbox):

@@ -68,7 +68,9 @@ void TopicSink::write(const Item& item) {
     // Debezium sends some changes again, which put older values into the sink than those that a later one withholds.
     const bool is_new = std::pair(event.commit_time_us, event.lsn) > note.newest;
     for (Cell& cell : typed_.event.cells) {
-      if (!is_new && cell.has_value()) cell.presence = Presence::present;
+      if (is_new || !cell.has_value()) continue;
+      cell.presence = Presence::present;
+      cell.fill = Fill::none;
     }
     sink_.write(typed_);
   }

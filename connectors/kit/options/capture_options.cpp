@@ -7,7 +7,7 @@
 #include "connectors/kit/options/column_options.h"
 #include "connectors/kit/options/debezium_options.h"
 #include "connectors/kit/options/outbox_options.h"
-#include "connectors/kit/table_choice.h"
+#include "connectors/kit/options/table_choice.h"
 #include "processor/base/joined.h"
 
 namespace detoast {

@@ -19,7 +19,7 @@ inline constexpr Option marker_option{"marker", "TEXT", "Debezium's placeholder,
                                       default_placeholder.data()};
 
 inline constexpr Option lookup_source_option{
-    "source", "DSN", "the Postgres database, to check keys and schemas and to look up unknown values"};
+    "source", "DSN", "the source database, to check keys and schemas and to look up unknown values"};
 
 /// `own`, followed by the options that every pipeline has.
 std::vector<Option> with_pipeline_options(std::vector<Option> own);

@@ -84,6 +84,7 @@ class SinkDatabase {
   /// The rows that the table has get `value`, which is as a cell's bytes. Throws Refusal if they cannot.
   virtual std::vector<std::string> addition_sql(const TableDescription& table, const TableSchema& schema,
                                                 std::size_t column, const std::optional<std::string>& value) = 0;
+  virtual bool can_change_type(const TableDescription& /*table*/, const SinkColumn& /*own*/) const { return true; }
   /// Gives a column the type and the nullability of `wanted`.
   virtual std::vector<std::string> alteration_sql(const TableDescription& table, const SinkColumn& own,
                                                   const SinkColumn& wanted) = 0;

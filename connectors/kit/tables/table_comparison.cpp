@@ -233,6 +233,10 @@ class TableComparer {
                     .is_hint = !has_changed && !rounds};
     // A type that the user chose for the sink stays, and a topic's older events have older types.
     if (step.is_hint || (!is_wider && (!has_changed || !tells_changes()))) step.followed_from = SchemaChanges::never;
+    if (!database_.can_change_type(table_, own)) {
+      step.followed_from = SchemaChanges::never;
+      step.advice = "The sink cannot alter a column of a key. Drop the table, and start again with --create-tables";
+    }
     if (add(std::move(step))) {
       own = std::move(wanted);
     } else if (has_changed && !takes_all) {

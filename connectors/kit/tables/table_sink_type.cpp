@@ -23,8 +23,10 @@ void check_table(SinkDatabase& database, const TableOptions& options, const Plan
   const TableSchema schema = source.schema();
   const std::shared_ptr<const TableDescription> table = database.describe(name);
   if (!table && !options.creates_tables) throw missing_table_error(database, name, schema);
-  if (!table)
+  if (!table) {
+    for (std::size_t i = 0; i < schema.columns.size(); ++i) database.column_for(schema, i);
     return findings.pass("sink", fmt::format("{} will be created for {}", label_of(name), source.identity.label));
+  }
   database.check_writable(*table);
   const auto note = progress.notes.find(std::string(CopyRecord::note_prefix) + source.identity.id);
   const CopyRecord record = note == progress.notes.end() ? CopyRecord() : CopyRecord::parse(note->second);

@@ -119,8 +119,7 @@ void CaptureSource::claim() {
   plan.claim = Claim::name_of(options_.pipeline);
   plan.claim_process = claim_.value().session();
   for (const FoundTable& table : found_->tables) {
-    if (const std::optional<Caveat> caveat = cascade_caveat(table))
-      log::warn_once(caveat->problem + ". " + caveat->fix);
+    for (const Caveat& caveat : caveats_of(table, found_->server)) log::warn_once(caveat.problem + ". " + caveat.fix);
   }
   setup_.on_claim(plan);
 }

@@ -70,7 +70,8 @@ class Finder : ContinuityParts {
       }
       question = fmt::format("GTID_SUBTRACT({}, {})", quote_text(first_end.gtids.text()), quote_text(later.text()));
     }
-    const std::optional<GtidSet> found = GtidSet::parse(sql.query(fmt::format("SELECT COALESCE({}, '?')", question)).at(0).at(0));
+    const std::optional<GtidSet> found =
+        GtidSet::parse(sql.query(fmt::format("SELECT COALESCE({}, '?')", question)).at(0).at(0));
     place.gtids = found.value_or(GtidSet());
     place.has_all_gtids = found.has_value();
   }

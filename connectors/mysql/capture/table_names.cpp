@@ -121,12 +121,27 @@ CapturePlan plan_of(const std::vector<FoundTable>& tables, const Server& server,
   return plan;
 }
 
-std::optional<Caveat> cascade_caveat(const FoundTable& table) {
-  if (table.definition.cascades.empty()) return std::nullopt;
-  return Caveat{fmt::format("foreign keys change rows of {} with no event in the binlog: {}", table.identity.label,
-                            joined(table.definition.cascades, ", ")),
-                "Have the application make those changes itself, or run detoast backfill (with --prune for a table "
-                "sink) after them"};
+std::vector<Caveat> caveats_of(const FoundTable& table, const Server& server) {
+  const auto& [identity, definition] = table;
+  std::vector<Caveat> caveats;
+  if (!definition.cascades.empty()) {
+    caveats.push_back({fmt::format("foreign keys change rows of {} with no event in the binlog: {}", identity.label,
+                                   joined(definition.cascades, ", ")),
+                       "Have the application make those changes itself, or run detoast backfill (with --prune for a "
+                       "table sink) after them"});
+  }
+  const auto is_unsure = [](const std::string& label) { return label.find('?') != std::string::npos; };
+  for (const ColumnDefinition& column : definition.columns) {
+    const bool is_wide = column.charset == "utf8mb4" || column.charset == "gb18030" ||
+                         column.charset.starts_with("utf16") || column.charset == "utf32";
+    if (!is_wide || std::ranges::none_of(column.labels, is_unsure) || server.setting("binlog_row_metadata") == "FULL")
+      continue;
+    caveats.push_back({fmt::format("the catalog has a question mark in a label of {} of {}, as it has for any emoji, "
+                                   "so a change with that label stops capture",
+                                   column.name, identity.label),
+                       "Set binlog_row_metadata=FULL"});
+  }
+  return caveats;
 }
 
 }  // namespace detoast::mysql

@@ -30,7 +30,7 @@ bool find_chosen_table(Connection& sql, const Server& server, const QualifiedNam
 TablePattern pattern_of(std::string text);
 
 CapturePlan plan_of(const std::vector<FoundTable>& tables, const Server& server, const CaptureOptions& options);
-/// For a table whose rows foreign keys change.
-std::optional<Caveat> cascade_caveat(const FoundTable& table);
+/// What the binlog does not tell of a table's changes.
+std::vector<Caveat> caveats_of(const FoundTable& table, const Server& server);
 
 }  // namespace detoast::mysql

@@ -76,7 +76,8 @@ void read_missing_default(ColumnDefinition& column) {
   column.default_value = is_number ? cell_of_plain(column, "0") : column.type == "enum" ? column.labels.at(0) : "";
 }
 
-// The catalog has a question mark for each character beyond U+FFFF, six digits of a FLOAT, and not all bytes.
+// The catalog has a question mark for each character beyond U+FFFF, six digits of a FLOAT, and not all bytes. MySQL's
+// has a TIMESTAMP in the time zone of the session that made the column.
 void read_default(const Fields& row, bool is_mariadb, ColumnDefinition& column) {
   if (column.is_generated || row[extra].find("auto_increment") != std::string::npos) return;
   if (row[has_default] != "1" || (is_mariadb && row[default_text] == "NULL")) return read_missing_default(column);
@@ -88,7 +89,8 @@ void read_default(const Fields& row, bool is_mariadb, ColumnDefinition& column) 
   if (column.type == "bit") text->insert(0, column.size - std::min<std::size_t>(column.size, text->size()), '0');
   const bool is_garbled = text->find('?') != std::string::npos || (column.kind() == Kind::bytea && !text->empty()) ||
                           (column.kind() == Kind::floating && text->find_first_not_of("0.") != std::string::npos) ||
-                          (is_mariadb && row[default_text].starts_with("x'"));
+                          (is_mariadb && row[default_text].starts_with("x'")) ||
+                          (!is_mariadb && column.kind() == Kind::timestamptz && !text->starts_with("0000"));
   column.default_kind = is_garbled ? Default::unread : Default::constant;
   if (!is_garbled)
     column.default_value = column.type == "year" ? std::to_string(std::stoi(*text)) : cell_of_plain(column, *text);

@@ -79,8 +79,7 @@ void check_table(const FoundTable& table, const Server& server, Findings& findin
                   fmt::format("its key is ({}), and the binlog can withhold {}", joined(definition.key, ", "),
                               stored.empty() ? "nothing" : joined(stored, ", ")));
   }
-  if (const std::optional<Caveat> caveat = cascade_caveat(table))
-    findings.warn(identity.label, caveat->problem, caveat->fix);
+  for (const Caveat& caveat : caveats_of(table, server)) findings.warn(identity.label, caveat.problem, caveat.fix);
 }
 
 std::vector<FoundTable> check_tables(Connection& sql, const Server& server, const CaptureOptions& capture,

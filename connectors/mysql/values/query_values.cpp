@@ -74,6 +74,9 @@ std::string cell_of_plain(const ColumnDefinition& column, std::string_view text)
   if (kind == Kind::boolean) return text == "t" || text == "true" || text == "1" ? "1" : "0";
   if (kind == Kind::bits || kind == Kind::other || kind == Kind::vector) return std::string(text);
   if (column.type == "char") text = text.substr(0, text.find_last_not_of(' ') + 1);
+  // ZEROFILL pads a number.
+  while ((kind == Kind::integer || kind == Kind::numeric) && text.size() > 1 && text[0] == '0' && text[1] != '.')
+    text.remove_prefix(1);
   if (kind == Kind::timestamptz) text = text.substr(0, text.find_first_of("+Z"));
   std::string scratch;
   std::string cell(cell_of_selection(column, kind == Kind::numeric ? without_idle_zeros(text) : text, scratch));

@@ -5,10 +5,10 @@
 
 #include "connectors/kit/capture_plan.h"
 #include "connectors/kit/options/arguments.h"
+#include "connectors/kit/options/table_choice.h"
 #include "connectors/kit/parking.h"
 #include "connectors/kit/record_creation.h"
 #include "connectors/kit/sink_keys.h"
-#include "connectors/kit/table_choice.h"
 #include "connectors/postgres/client/membership.h"
 #include "formats/debezium/settings/capture_settings.h"
 

@@ -7,6 +7,7 @@
 #include "connectors/postgres/capture/slot.h"
 #include "connectors/postgres/client/table_search.h"
 #include "connectors/postgres/sink/copied_triggers.h"
+#include "connectors/postgres/sink/foreign_types.h"
 #include "connectors/postgres/sink/postgres_table.h"
 #include "connectors/postgres/sink/sequences.h"
 #include "connectors/postgres/sink/table_sql.h"
@@ -77,6 +78,7 @@ class PostgresSession final : public SinkDatabase {
     source_ = std::dynamic_pointer_cast<Definitions>(source);
   }
   std::shared_ptr<const TableDescription> describe(const QualifiedName& table) override {
+    check_table_name(table);
     if (auto node = foreseen_.extract({table.schema, table.name})) return node.mapped();
     return describe_sink_table(connection_, types_, table);
   }

@@ -30,6 +30,7 @@ std::string_view PostgresTable::stored_form(std::size_t column, std::string_view
       throw Refusal("The value has the character U+0000, which no text in Postgres can hold", Refusal::Reason::value,
                     own(column).name, "Mend the value in the source, and set this event aside");
     }
+    check_calendar(description->name, own(column), bytes);
   }
   const Type& type = own(column).type;
   if (type.kind == Type::Kind::text && type.size && std::ssize(bytes) > *type.size)

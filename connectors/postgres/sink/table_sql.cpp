@@ -105,7 +105,10 @@ void add_type_steps(const TableSql& tables, const SinkColumn& own, const ColumnS
 
 // The catalog's SQL is today's, and can have another modifier than the events. A domain has none.
 SinkColumn TableSql::column_for(const ColumnSchema& column) const {
-  if (is_foreign(column.type)) return column_for({column.name, own_type_for(column.type)});
+  if (is_foreign(column.type)) {
+    check_column_name(column.name);
+    return column_for({column.name, own_type_for(column.type)});
+  }
   SinkColumn made{column.name, column.type};
   const Type& base = column.type.element ? *column.type.element : column.type;
   made.type.id = column.declared_type_id;

@@ -47,9 +47,12 @@ def test_check_names_what_the_server_lacks(shop):
     shop.set(binlog_row_image="NOBLOB")
     assert "can withhold body" in findings("pass") and not findings("warn")
     shop.set(binlog_row_metadata="MINIMAL", sync_binlog=0, binlog_expire_logs_seconds=600)
-    shop.sql("CREATE TABLE keyless (n int)")
+    shop.sql("CREATE TABLE keyless (n int, mood enum('😀', 'ok'))")
     warnings = findings("warn")
-    assert all(part in warnings for part in ("binlog_row_metadata=FULL", "sync_binlog=1", "600 seconds", "no key"))
+    assert all(
+        part in warnings
+        for part in ("binlog_row_metadata=FULL", "sync_binlog=1", "600 seconds", "no key", "label of mood")
+    )
     assert "matches no table" in findings("fail", "--table", "typo", code=1)
     shop.set(binlog_format="STATEMENT")
     assert "binlog_format=ROW" in findings("fail", code=1)

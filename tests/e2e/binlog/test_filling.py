@@ -38,6 +38,20 @@ def test_an_insert_has_its_defaults_and_never_the_values_of_an_earlier_row(shop,
     assert rows_of(capture.run("--no-lookup"))[1:] == [row, row | {"views": 1}, row]
 
 
+def test_a_default_has_no_padding_and_is_in_utc(shop, capture):
+    shop.set(binlog_row_image="MINIMAL")
+    shop.sql(
+        "SET time_zone = '+02:00'",
+        "ALTER TABLE docs ADD at timestamp NOT NULL DEFAULT '2020-01-01 12:00:00', ADD n int(6) ZEROFILL DEFAULT 7,"
+        " ADD zero int(3) ZEROFILL DEFAULT 0, ADD price decimal(8,2) ZEROFILL DEFAULT 0.5",
+    )
+    options = ["--no-lookup", "--decimal-mode", "string"]
+    capture.run(*options)
+    shop.sql("INSERT INTO docs (id) VALUES (1)")
+    defaults = {"at": "2020-01-01T10:00:00Z", "n": 7, "zero": 0, "price": "0.50"}
+    assert rows_of(capture.run(*options)) == [{"id": 1, "views": 0, "body": None} | defaults]
+
+
 def test_a_default_that_is_an_expression_is_looked_up_or_sent(shop, capture):
     shop.set(binlog_row_image="NOBLOB")
     shop.sql(

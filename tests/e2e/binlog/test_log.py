@@ -135,7 +135,11 @@ def test_a_first_start_at_a_given_place(shop, capture, by_gtid):
     shop.sql(TOUCH)
     assert changes(capture.run("--start-at", place, "--snapshot", "never")) == [("u", *shop.docs())]
     again = capture.run("--start-at", place, "--snapshot", "never")
-    assert again.records == [] and "no effect" in again.err and f"-{shop.server.gtids().partition(',')[0].rpartition('-')[2]}" in again.err.partition("(")[2]
+    assert (
+        again.records == []
+        and "no effect" in again.err
+        and f"-{shop.server.gtids().partition(',')[0].rpartition('-')[2]}" in again.err.partition("(")[2]
+    )
     capture.run("--start-at", "yesterday", code=2).says("--start-at", "binlog.000012:4")
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from harness.binlogs import SERVER_TYPES, BinlogDatabase
 from harness.postgres import Capture
-from harness.program import wait_until
+from harness.program import detoast, wait_until
 
 from binlog.steps import TOUCH, changes, copied, into, rows_of
 
@@ -30,8 +30,10 @@ def test_a_purged_log_is_a_gap_unless_all_of_it_was_read(shop, capture, pg):
     purge(shop)
     shop.sql(TOUCH)
     capture.run(*into(pg), code=1).says("purged", "--accept-gap")
+    assert "stopped at a gap" in detoast("check", "--state", capture.state, code=1).text
     capture.run(*into(pg), "--accept-gap")
     assert copied(pg, shop) == shop.docs()
+    detoast("check", "--state", capture.state)
 
 
 def test_a_statement_that_writes_to_a_captured_table_stops_it(shop, tmp_path):

@@ -1,12 +1,15 @@
 """No schema change causes a stale value, or a value under the wrong name."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from harness.binlogs import IMAGES
 from harness.events import after, flags
 from harness.postgres import Capture
 from harness.program import detoast
 
-from binlog.steps import TOUCH, changes, copied, into, rows_of
+from binlog.steps import TOUCH, changes, copied, into, only_mariadb, rows_of
 
 SWAP = """CREATE TABLE _docs_new LIKE docs; INSERT INTO _docs_new SELECT id, views, UPPER(body), note FROM docs;
     RENAME TABLE docs TO _docs_old, _docs_new TO docs; DROP TABLE _docs_old"""
@@ -97,6 +100,25 @@ def test_an_insert_gets_the_default_of_its_time(shop, capture):
         shop.sql(f"INSERT INTO docs (id) VALUES ({key})", f"ALTER TABLE docs ALTER views SET DEFAULT {key}")
     records = capture.run().records
     assert [after(line) for line in records] == shop.docs() and not flags(records[0])
+
+
+@only_mariadb
+def test_rows_that_a_new_unique_index_removes_are_warned_of(shop, capture):
+    shop.sql("INSERT INTO docs (id, views) VALUES (1, 1), (2, 1)")
+    capture.run()
+    shop.sql("ALTER IGNORE TABLE docs ADD UNIQUE (views)")
+    assert "has lost rows with no events" in capture.run().err
+
+
+def test_a_key_that_sqlite_cannot_widen_has_a_fix_that_works(shop, capture, tmp_path):
+    options = ["--sink", f"sqlite://{tmp_path}/copy.db", "--create-tables", "--schema-changes", "all"]
+    capture.run(*options)
+    shop.sql("ALTER TABLE docs MODIFY id bigint unsigned", f"INSERT INTO docs (id) VALUES ({2**64 - 1})")
+    capture.run(*options, code=1).says("Drop the table")
+    with closing(sqlite3.connect(tmp_path / "copy.db")) as copy:
+        copy.execute("DROP TABLE docs")
+        capture.run(*options)
+        assert copy.execute("SELECT id FROM docs").fetchall() == [(str(2**64 - 1),)]
 
 
 def test_a_new_table_is_taken_up_while_it_runs(shop, capture, pg):

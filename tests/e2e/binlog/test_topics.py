@@ -267,7 +267,15 @@ def test_capture_takes_over_at_the_connectors_offset(shop, connect, broker, tmp_
     shop.add_docs(2)
     with MysqlConnector(connect, shop, f"mysql{next(broker.numbers)}") as connector:
         connector.catch_up()
-        options = ["capture", *connector.save(tmp_path), "--state", tmp_path / "state", "--exit-at-end", "--snapshot", "silent"]
+        options = [
+            "capture",
+            *connector.save(tmp_path),
+            "--state",
+            tmp_path / "state",
+            "--exit-at-end",
+            "--snapshot",
+            "silent",
+        ]
         connect.call("PUT", f"{connector.prefix}/stop")
         (stored,) = wait_until(lambda: connect.call("GET", f"{connector.prefix}/offsets")["offsets"], "the offset")
     shop.sql(TOUCH)

@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 import struct
 
 import pytest
@@ -214,4 +215,26 @@ def test_a_zero_date_stops_a_table_sink_and_is_null_in_an_event(shop, capture, t
         "SET sql_mode = ''", "ALTER TABLE docs ADD day date", "INSERT INTO docs (id, day) VALUES (1, '0000-00-00')"
     )
     assert after(capture.run().records[0])["day"] is None
-    Capture(shop, tmp_path / "copy", ["docs"]).run(*into(pg), code=1).says("day", "docs")
+    copy = Capture(shop, tmp_path / "copy", ["docs"])
+    stopped = copy.run(*into(pg), code=1)
+    stopped.says("column day", "zero date")
+    pg.sql(re.search("ALTER TABLE .* TYPE text", stopped.err)[0])
+    shop.sql("ALTER TABLE docs ADD span time(2)", "UPDATE docs SET span = '-01:02:03.5'")
+    stopped = copy.run(*into(pg), code=1)
+    stopped.says("column span", "below zero")
+    pg.sql(re.search("ALTER TABLE .* TYPE interval", stopped.err)[0])
+    copy.run(*into(pg))
+    assert pg.sql(f"SELECT day, span::text FROM {shop.name}.docs") == [{"day": "0000-00-00", "span": "-01:02:03.5"}]
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "cause"),
+    [("t", "xmin", "system column"), ("t", "c" * 64, "63 bytes"), ("t" * 64, "c", "--map")],
+)
+def test_a_name_that_postgres_does_not_allow_is_refused_before_anything_is_made(
+    shop, tmp_path, pg, table, column, cause
+):
+    shop.sql(f"CREATE TABLE {table} (id int PRIMARY KEY, {column} int)")
+    assert cause in detoast("check", "--source", shop.dsn, "--table", table, *into(pg), code=1).text
+    Capture(shop, tmp_path, [table]).run(*into(pg), code=2).says(cause)
+    assert not pg.sql(f"SELECT 1 FROM pg_tables WHERE schemaname = '{shop.name}'")
