@@ -100,6 +100,7 @@ int run_capture(const CaptureSettings& wanted, const Arguments& arguments, Table
   settings.loop.has_timed_transactions = sink_type.traits.has_timed_transactions;
   settings.loop.sink_streams = sink_type.traits.streams;
   settings.loop.sink_has_rows = sink_type.traits.applies_to_rows;
+  if (sink_type.traits.needs_half_the_memory) settings.leave_half_to_sink();
   settings.loop.waits_to_start = arguments.has("standby");
   const StopFlag& stop = stop_on_signals();
 

@@ -62,6 +62,7 @@ Json read_status(const std::string& folder) {
        {"written_at", "position", "lag_seconds", "lag_bytes", "lag_records", "retained_wal_bytes", "dead_letters"}) {
     status[name] = last.value(name, Json());
   }
+  if (last.contains("loads")) status["loads"] = last["loads"];
   status["state_bytes"] = folder_bytes(folder);
   status["waiting_requests"] = RequestFolder::count_backfills(folder);
 

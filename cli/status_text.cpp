@@ -69,6 +69,17 @@ void add_slot(const Json& status, Rows& rows) {
   }
 }
 
+std::string loads_text(const Json& loads) {
+  Rows rows{{"SNAPSHOT OR BACKFILL", "STATE", "ROWS", "FILES", "BYTES"}};
+  const auto add = [&](const std::string& title, const std::string& state, const Json& load) {
+    rows.push_back({title, state, load["rows"].dump(), load["files"].dump(), size_text(load["bytes"])});
+  };
+  for (const Json& load : loads["in_progress"]) add(load["table"], "in progress", load);
+  for (const Json& load : loads["completed"]) add(load["table"], "completed", load);
+  add("All tables", fmt::format("{} of {} completed", loads["completed"].size(), rows.size() - 1), loads["summary"]);
+  return format_table(std::move(rows));
+}
+
 }  // namespace
 
 std::string status_text(const Json& status) {
@@ -90,7 +101,8 @@ std::string status_text(const Json& status) {
                     table["events"].dump(), table["filled"].dump(), table["looked_up"].dump(),
                     table["unresolved"].dump(), backfill_text(table["backfill"])});
   }
-  return format_table(std::move(head)) + '\n' + format_table(std::move(rows));
+  return format_table(std::move(head)) + '\n' + format_table(std::move(rows)) +
+         (status.contains("loads") ? '\n' + loads_text(status["loads"]) : "");
 }
 
 }  // namespace detoast::cli

@@ -87,7 +87,9 @@ void prepare_repair(SourceRows& source, SinkDatabase& sink, const VerifiedTable&
 
 int run_verify(const Arguments& arguments) {
   const StopFlag& stop = stop_on_signals();
-  const TableDialect& dialect = *all_connectors().table_sink_for(arguments.text("sink")).dialect;
+  const SinkType& type = all_connectors().table_sink_for(arguments.text("sink"));
+  const TableDialect& dialect = *type.dialect;
+  all_connectors().check_sink_options(type, arguments);
   const VerifyOptions options{.repairs = arguments.has("repair"),
                               .keeps_extra_rows = arguments.has(keep_rows_option.name),
                               .samples = arguments.count("samples", 0, 10'000),
@@ -101,9 +103,7 @@ int run_verify(const Arguments& arguments) {
   const auto verify_all = [&] {
     const std::string address = arguments.text("source");
     const std::unique_ptr<SourceRows> source = all_connectors().source_for(address).open_rows(address, stop);
-    const auto connect = [&](TableDialect::Access access) {
-      return dialect.connect(arguments.text("sink"), access, stop);
-    };
+    const auto connect = [&](TableDialect::Access access) { return dialect.connect(arguments, access, stop); };
     std::unique_ptr<SinkDatabase> sink = connect(TableDialect::Access::read);
     const VerifiedTables choice{arguments.texts("table"), arguments.texts("exclude-table"), arguments.texts("map")};
     for (const VerifiedTable& table : plan_verification(*source, *sink, choice)) {
@@ -128,24 +128,28 @@ int run_verify(const Arguments& arguments) {
 
 Command verify_command() {
   using Count = Option::Count;
-  return {"verify",
-          "Compare every row of a table sink with the source while both are written, and mend those that differ.",
-          "--source DSN --sink URL [--repair] [OPTION...]",
-          "detoast verify --source postgresql://app@localhost/shop --sink mysql://app@localhost:3306/warehouse",
-          {{"source", "DSN", "the Postgres or MySQL database", nullptr, Count::required},
-           {"sink", "URL", "the database that has the copy", nullptr, Count::required},
-           {"table", "SCHEMA.TABLE", "a table or pattern to compare; by default all that are copied", nullptr,
-            Count::repeated},
-           {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
-           {"map", "SOURCE_TABLE=SINK_TABLE", "for a table that detoast does not copy, and whose name differs", nullptr,
-            Count::repeated},
-           {"repair", nullptr, "make the rows that differ equal to the source's"},
-           {keep_rows_option.name, nullptr, "do not look for rows that only the sink has"},
-           {"lag", "TIME", "how long a change may take to arrive, unless capture delivers it", "10s"},
-           {"samples", "COUNT", "how many keys to show for each table and kind of difference", "5"},
-           json_option},
-          nullptr,
-          run_verify};
+  Command command{
+      "verify",
+      "Compare every row of a table sink with the source while both are written, and mend those that differ.",
+      "--source DSN --sink URL [--repair] [OPTION...]",
+      "detoast verify --source postgresql://app@localhost/shop --sink mysql://app@localhost:3306/warehouse",
+      {{"source", "DSN", "the Postgres or MySQL database", nullptr, Count::required},
+       {"sink", "URL", "the database that has the copy", nullptr, Count::required},
+       {"table", "SCHEMA.TABLE", "a table or pattern to compare; by default all that are copied", nullptr,
+        Count::repeated},
+       {"exclude-table", "SCHEMA.TABLE", "a table or pattern to leave out", nullptr, Count::repeated},
+       {"map", "SOURCE_TABLE=SINK_TABLE", "for a table that detoast does not copy, and whose name differs", nullptr,
+        Count::repeated},
+       {"repair", nullptr, "make the rows that differ equal to the source's"},
+       {keep_rows_option.name, nullptr, "do not look for rows that only the sink has"},
+       {"lag", "TIME", "how long a change may take to arrive, unless capture delivers it", "10s"},
+       {"samples", "COUNT", "how many keys to show for each table and kind of difference", "5"},
+       json_option},
+      nullptr,
+      run_verify};
+  std::ranges::copy(all_connectors().table_sink_options(&SinkType::access_options),
+                    std::back_inserter(command.options));
+  return command;
 }
 
 }  // namespace detoast::cli

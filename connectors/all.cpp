@@ -20,6 +20,7 @@ const Connectors& all_connectors() {
     ADD_CONNECTOR(postgres);
     ADD_CONNECTOR(mysql);
     ADD_CONNECTOR(sqlite);
+    ADD_CONNECTOR(iceberg);
     return Connectors(std::move(connectors));
   }();
   return table;

@@ -10,7 +10,7 @@ FROM debian:13-slim
 RUN --mount=from=build,source=/src/build,target=/build \
     useradd --uid 10001 --user-group --home-dir /var/lib/detoast --no-create-home --shell /usr/sbin/nologin detoast \
     && apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates /build/detoast_*.deb \
+    && apt-get install --yes --no-install-recommends ca-certificates /build/detoast*.deb \
     && rm -rf /var/lib/apt/lists/*
 USER 10001:10001
 WORKDIR /var/lib/detoast

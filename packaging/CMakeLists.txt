@@ -1,4 +1,4 @@
-# What `cmake --install` puts in place. The .deb holds the component "program".
+# What `cmake --install` puts in place. One .deb holds the component "program", and another "iceberg".
 include(CMakePackageConfigHelpers)
 
 set(manual ${CMAKE_CURRENT_BINARY_DIR}/detoast.1)
@@ -29,19 +29,29 @@ write_basic_package_version_file(detoastConfigVersion.cmake COMPATIBILITY AnyNew
 install(FILES detoastConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/detoastConfigVersion.cmake DESTINATION ${package_folder})
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} detoast program /)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL program)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME detoast)
+if(TARGET detoast_parquet)
+  add_dependencies(detoast_installed detoast_parquet)
+  list(APPEND CPACK_COMPONENTS_ALL iceberg)
+endif()
 set(CPACK_PACKAGE_CONTACT "The detoast project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "puts withheld TOAST values back into Postgres change events")
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Postgres leaves unchanged large values out of an UPDATE's change event. detoast
+set(CPACK_DEBIAN_PROGRAM_DESCRIPTION "Postgres leaves unchanged large values out of an UPDATE's change event. detoast
 remembers each row's values and fills them in: between two Kafka topics, or as
 a Postgres reader of its own. It also guards and repairs sink databases.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS passwd)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS passwd)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS detoast-iceberg)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_DEBIAN_ICEBERG_DESCRIPTION "This component lets detoast write Apache Iceberg tables. It holds Apache's
+own build of the Arrow and Parquet libraries.")
+set(CPACK_DEBIAN_ICEBERG_PACKAGE_DEPENDS "detoast (= ${PROJECT_VERSION})")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

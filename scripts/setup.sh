@@ -17,6 +17,8 @@ lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/detoast
 venv=$cache/venv-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
+arrow_wheel=$(grep -o '^pyarrow==[0-9.]*' scripts/requirements.txt)
+arrow=$cache/${arrow_wheel/==/-}
 
 # The servers' own users must be able to run them, and cannot enter root's home.
 servers=$([ "$(id -u)" = 0 ] && echo /var/cache/detoast || echo "$cache")
@@ -63,8 +65,14 @@ need_e2e() {
   need_servers
   need_postgis
   need_promtool
-  need_minio
+  need_iceberg
   need_mysql
+}
+
+need_iceberg() {
+  need_minio
+  need_packages default-jdk-headless
+  scripts/iceberg/stack jars
 }
 
 need_postgis() {
@@ -72,6 +80,18 @@ need_postgis() {
   newest=$(printf '%s\n' /usr/lib/postgresql/* | sort -V | tail -1)
   need_packages "postgresql-${newest##*/}-postgis-3" "postgresql-${newest##*/}-postgis-3-scripts"
 }
+
+# Apache's own build of Arrow and Parquet is in the wheel pyarrow, which the tests read tables with too.
+need_arrow() (
+  need_packages python3 python3-venv
+  mkdir -p "$cache"
+  exec 9>"$cache/arrow.lock" && flock 9
+  [ ! -e "$arrow/complete" ] || return 0
+  echo "dev: installing Apache Arrow in $arrow" >&2
+  python3 -m venv --clear "$arrow/installer"
+  "$arrow/installer/bin/pip" install --quiet --no-compile --no-deps --only-binary :all: --upgrade --target "$arrow" "$arrow_wheel"
+  touch "$arrow/complete"
+)
 
 need_minio() {
   from_conda_forge "$cache/minio" minio-server

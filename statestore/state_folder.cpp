@@ -110,6 +110,7 @@ std::vector<std::unique_ptr<Store>> StateFolder::open_to_read(const fs::path& pa
 void StateFolder::remove(const fs::path& path, const std::vector<std::string>& more_files) {
   remove_stores(path, 0);
   remove_entry(path / "requests");
+  remove_entry(path / sink_folder_name);
   for (const std::string& name : more_files) remove_entry(path / name);
   remove_entry(path / manifest_name);
   remove_entry(path / lock_name);

@@ -15,6 +15,8 @@ namespace detoast {
 inline constexpr int state_format_version = 1;
 
 inline constexpr std::size_t max_stores = 64;
+/// The folder in it for what a sink can make again.
+inline constexpr const char* sink_folder_name = "sink";
 
 /// A state folder, locked for as long as this object lives.
 class StateFolder {

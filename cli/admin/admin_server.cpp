@@ -154,6 +154,8 @@ void AdminServer::add_routes() {
   server_->Get("/metrics", [this](const Request&, Response& response) {
     response.set_content(metrics_text(condition_()), "text/plain; version=0.0.4; charset=utf-8");
   });
+  server_->Get("/v1/snapshot-status/incremental",
+               [this](const Request&, Response& response) { answer(response, 200, to_json(condition_().loads)); });
   server_->Get("/schemas", [this](const Request&, Response& response) {
     answer(response, 200, schemas_json(options_.schemas, condition_()));
   });

@@ -79,6 +79,27 @@ Json Condition::to_json() const {
   for (const auto& [table, its] : tables) json["tables"].emplace_back(Json{{"table", table}}).update(counts_json(its));
   for (const TaskState& task : tasks) json["tasks"].push_back(cli::to_json(task));
   for (const problems::Problem& open : problems) json["problems"].push_back(cli::to_json(open));
+  if (!loads.empty()) json["loads"] = cli::to_json(loads);
+  return json;
+}
+
+Json to_json(const std::vector<TableLoad>& loads) {
+  const auto figures = [](const TableLoad& load) {
+    return Json{{"rows", load.rows}, {"files", load.files}, {"bytes", load.size_bytes}};
+  };
+  Json json{{"completed", Json::array()}, {"in_progress", Json::array()}};
+  TableLoad sum;
+  for (const TableLoad& load : loads) {
+    json[load.is_complete ? "completed" : "in_progress"]
+        .emplace_back(Json{{"table", load.table}})
+        .update(figures(load));
+    sum.rows += load.rows;
+    sum.files += load.files;
+    sum.size_bytes += load.size_bytes;
+  }
+  Json summary{{"completed", json["completed"].size()}, {"in_progress", json["in_progress"].size()}};
+  summary.update(figures(sum));
+  json["summary"] = std::move(summary);
   return json;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/kit/load_board.h"
 #include "connectors/kit/monitoring.h"
 #include "processor/base/problems.h"
 #include "processor/base/task.h"
@@ -29,9 +30,11 @@ struct Condition : Gauges, Probes {
   /// The servers that are being waited for.
   std::vector<std::string> waits;
   std::vector<problems::Problem> problems;
+  std::vector<TableLoad> loads;
 };
 
 Json to_json(const TaskState& task);
+Json to_json(const std::vector<TableLoad>& loads);
 Json to_json(const problems::Problem& problem);
 /// With a line's end, and any text that is not UTF-8 mended.
 std::string dump(const Json& json, int indent = -1);

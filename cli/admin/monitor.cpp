@@ -104,7 +104,8 @@ void Monitor::serve(const Arguments& arguments) {
 Condition Monitor::condition() const {
   std::vector<Gauges> loops(boards_.size());
   std::ranges::transform(boards_, loops.begin(), &GaugeBoard::read);
-  Condition now{combined(std::move(loops)), {}, Task::all(), ServerWatch::obstacles(), problems::open()};
+  Condition now{
+      combined(std::move(loops)), {}, Task::all(), ServerWatch::obstacles(), problems::open(), posted_loads()};
   const std::lock_guard lock(mutex_);
   static_cast<Probes&>(now) =
       Clock::now() - probed_at_ < probe_life ? probes_ : Probes{.state_bytes = probes_.state_bytes};

@@ -56,7 +56,10 @@ Json StatusFile::read(const std::filesystem::path& state_folder) {
   // A file of 0.1.0 lacks these.
   const Json later =
       Json::parse(R"({"has_ended": true, "admin": "", "error": {"code": "", "cause": "", "fix": "", "at": 0},
-      "problems": [{"table": "", "code": "", "text": ""}]})");
+      "problems": [{"table": "", "code": "", "text": ""}],
+      "loads": {"completed": [{"table": "", "rows": 0, "files": 0, "bytes": 0}],
+                "in_progress": [{"table": "", "rows": 0, "files": 0, "bytes": 0}],
+                "summary": {"completed": 0, "in_progress": 0, "rows": 0, "files": 0, "bytes": 0}}})");
   for (const auto& [member, shape] : later.items()) {
     if (status.contains(member) && !has_shape(status[member], shape)) status.erase(member);
   }

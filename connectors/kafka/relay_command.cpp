@@ -65,15 +65,8 @@ RelayOptions relay_options(const Arguments& arguments, const PipelineSettings& s
 }
 
 std::vector<Option> table_sink_options(const Connectors& connectors) {
-  std::vector<Option> options;
-  for (const Option& option : connectors.sink_options(&SinkType::options)) {
-    const auto has_it = [&](const SinkType* sink) {
-      return sink->dialect != nullptr &&
-             std::ranges::count(sink->options, std::string_view(option.name),
-                                [](const Option& own) { return std::string_view(own.name); }) > 0;
-    };
-    if (std::ranges::any_of(connectors.sinks(), has_it)) options.push_back(option);
-  }
+  std::vector<Option> options = connectors.table_sink_options(&SinkType::options);
+  std::ranges::copy(connectors.table_sink_options(&SinkType::access_options), std::back_inserter(options));
   return options;
 }
 

@@ -20,6 +20,7 @@ int relay_to_tables(const Program& program, const Arguments& arguments, Pipeline
   for (const char* name : {"suffix", "threads", "release-after", "keep-extra-rows"}) {
     if (arguments.is_given(name)) log::warn(fmt::format("--{} has no effect with relay --sink", name));
   }
+  if (sink_type.traits.needs_half_the_memory) settings.leave_half_to_sink();
   const std::string group = options.names.group();
   check_topic_name(group, "--group", "With --sink, it names the pipeline there");
   const TableOptions table_options(arguments, *sink_type.dialect);

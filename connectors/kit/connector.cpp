@@ -114,6 +114,15 @@ std::vector<Option> Connectors::sink_options(std::vector<Option> SinkType::* whi
   return options;
 }
 
+std::vector<Option> Connectors::table_sink_options(std::vector<Option> SinkType::* which) const {
+  std::vector<Option> options = sink_options(which);
+  std::erase_if(options, [&](const Option& option) {
+    return std::ranges::none_of(
+        sinks(), [&](const SinkType* sink) { return sink->dialect != nullptr && has_option(*sink, option.name); });
+  });
+  return options;
+}
+
 const SinkType& Connectors::table_sink_for(const std::string& address) const {
   if (const SinkType* named = sink_with_url(address); named != nullptr && named->dialect != nullptr) return *named;
   std::vector<std::string> forms;
@@ -131,7 +140,7 @@ void Connectors::check_sink_options(const SinkType& sink, const Arguments& argum
       if (is_fit(*other)) titles.emplace_back(other->title);
     }
     throw Error(ErrorKind::usage,
-                fmt::format("--{} needs {} {} sink{}", option, titles.at(0).starts_with('A') ? "an" : "a",
+                fmt::format("--{} needs {} {} sink{}", option, titles.at(0).find_first_of("AI") == 0 ? "an" : "a",
                             alternatives(titles), why),
                 "Leave it out, or change --sink");
   };

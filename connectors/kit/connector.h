@@ -73,7 +73,9 @@ class Connectors {
   std::string sink_forms(bool only_urls = false) const;
   /// Those of all sinks, each once: the ones that reach a server, or the others.
   std::vector<Option> sink_options(std::vector<Option> SinkType::* which) const;
-  /// For a command that takes only a sink in an SQL database. Throws ErrorKind::usage for any other.
+  /// The same, of the table sinks only.
+  std::vector<Option> table_sink_options(std::vector<Option> SinkType::* which) const;
+  /// For a command that takes only a table sink. Throws ErrorKind::usage for any other.
   const SinkType& table_sink_for(const std::string& address) const;
   /// Throws ErrorKind::usage for an option that is given, and is of no use with this sink.
   void check_sink_options(const SinkType& sink, const Arguments& arguments) const;

@@ -33,6 +33,8 @@ struct SinkTraits {
   bool has_timed_transactions = false;
   /// It sends its output as that comes, and holds at most SinkSetup::queue_bytes, so output does not close a batch.
   bool streams = false;
+  /// It sizes its own buffers and caches by half of --memory.
+  bool needs_half_the_memory = false;
 };
 
 /// What a sink is made from. All that it refers to outlives the sink.
@@ -75,7 +77,7 @@ struct SinkType {
       check;
   /// Only for a sink that stores the position. `pipeline` is that of the plan.
   std::function<void(const std::string& pipeline, Teardown& teardown)> find_removals;
-  /// Only for a sink in an SQL database.
+  /// Only for a table sink.
   const TableDialect* dialect = nullptr;
 };
 

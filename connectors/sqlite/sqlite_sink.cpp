@@ -181,9 +181,9 @@ class SqliteSession final : public SinkDatabase {
   std::string token_;
 };
 
-std::unique_ptr<SinkDatabase> open_sink_database(const std::string& url, TableDialect::Access access,
+std::unique_ptr<SinkDatabase> open_sink_database(const Arguments& arguments, TableDialect::Access access,
                                                  const StopFlag& /*stop*/) {
-  return std::make_unique<SqliteSession>(path_in(url), access == TableDialect::Access::write);
+  return std::make_unique<SqliteSession>(path_in(arguments.text("sink")), access == TableDialect::Access::write);
 }
 
 std::optional<Error> explain_sink_error(const Error& error) {

@@ -15,8 +15,6 @@
 namespace detoast::registry {
 namespace {
 
-// Below the timeout of a Kafka transaction, which may be open meanwhile.
-constexpr long timeout_ms = 10'000;
 constexpr curl_off_t max_retry_after_s = 300;
 
 std::string take(char* text) {
@@ -37,9 +35,14 @@ std::string basic(std::string_view login) {
   return value;
 }
 
-std::size_t on_data(char* bytes, std::size_t /*one*/, std::size_t size, void* response) {
-  std::string& body = *static_cast<std::string*>(response);
-  if (body.size() + size > Http::max_response_bytes) return 0;
+struct Download {
+  std::string& body;
+  std::size_t max_bytes;
+};
+
+std::size_t on_data(char* bytes, std::size_t /*one*/, std::size_t size, void* download) {
+  auto& [body, max_bytes] = *static_cast<Download*>(download);
+  if (body.size() + size > max_bytes) return 0;
   body.append(bytes, size);
   return size;
 }
@@ -49,12 +52,12 @@ int on_progress(void* stop, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_o
   return static_cast<const StopFlag*>(stop)->requested() ? 1 : 0;
 }
 
-std::string header_line(const std::string& header) {
+std::string header_line(const std::string& header, const char* option) {
   const std::size_t equals = header.find('=');
   const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
   if (equals == 0 || equals == std::string::npos || !std::ranges::all_of(header.substr(0, equals), is_in_name) ||
       std::ranges::any_of(header, [](unsigned char c) { return c < ' '; })) {
-    throw Error(ErrorKind::usage, "--schema-registry-header is not one line of the form NAME=VALUE",
+    throw Error(ErrorKind::usage, fmt::format("{} is not one line of the form NAME=VALUE", option),
                 "Write it like target-sr-cluster=lsrc-123");
   }
   return fmt::format("{}: {}", header.substr(0, equals), header.substr(equals + 1));
@@ -66,7 +69,7 @@ void Http::fail(int curl_code) const {
   const auto code = static_cast<CURLcode>(curl_code);
   if (code == CURLE_WRITE_ERROR) {
     throw Error(ErrorKind::input,
-                fmt::format("the answer of {} is larger than {} MiB", title_, max_response_bytes >> 20U));
+                fmt::format("the answer of {} is larger than {} MiB", title_, service_.max_response_bytes >> 20U));
   }
   const std::string cause = fmt::format("cannot reach {}: {}", title_, curl_easy_strerror(code));
   if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM) {
@@ -99,7 +102,7 @@ Http::Http(Access access, const StopFlag& stop, const Service& service)
   if (!access_.login.empty()) login_ = access_.login;
   authorization();
   title_ = fmt::format("{} at {}", service_.title, origin_);
-  for (std::string& header : access_.headers) header = header_line(header);
+  for (std::string& header : access_.headers) header = header_line(header, service_.header_option);
 
   CURL* const curl = handle_.get();
   if (const char* bundle = std::getenv("SSL_CERT_FILE"); bundle != nullptr && access_.ca_file.empty())
@@ -109,7 +112,7 @@ Http::Http(Access access, const StopFlag& stop, const Service& service)
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
   }
   if (!access_.certificate_file.empty()) curl_easy_setopt(curl, CURLOPT_SSLCERT, access_.certificate_file.c_str());
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(service_.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "detoast/" DETOAST_VERSION);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
@@ -122,7 +125,14 @@ std::string Http::escape(std::string_view text) const {
   return text.empty() ? "" : take(curl_easy_escape(handle_.get(), text.data(), static_cast<int>(text.size())));
 }
 
+void Http::set_bearer(std::string token) {
+  if (std::ranges::any_of(token, [](unsigned char c) { return c < ' '; }))
+    throw Error(ErrorKind::usage, fmt::format("the token for {} is not one line", title_));
+  bearer_ = std::move(token);
+}
+
 std::string Http::authorization() const {
+  if (!bearer_.empty()) return "Bearer " + bearer_;
   if (access_.login_file.empty()) return login_.empty() ? "" : basic(login_);
   const std::string text = read_file(access_.login_file, std::size_t{64} << 10U);
   const std::string_view login = trim_json_space(text);
@@ -133,10 +143,10 @@ std::string Http::authorization() const {
               "Give it one line: USER:PASSWORD, or Bearer TOKEN");
 }
 
-Response Http::request(const std::string& path, const std::optional<std::string>& body) {
+Response Http::request(const std::string& path, const std::optional<std::string>& body, const char* method) {
   const auto now = std::chrono::steady_clock::now;
   if (now() < is_welcome_at_) throw Error(ErrorKind::transient, title_ + " has asked to be left alone for a while");
-  std::vector<std::string> lines{"Accept: application/vnd.schemaregistry.v1+json, application/json, */*", "Expect:"};
+  std::vector<std::string> lines{fmt::format("Accept: {}", service_.accepted_types), "Expect:"};
   if (body) lines.push_back(fmt::format("Content-Type: {}", service_.body_type));
   lines.insert(lines.end(), access_.headers.begin(), access_.headers.end());
   if (const std::string value = authorization(); !value.empty()) lines.push_back("Authorization: " + value);
@@ -147,7 +157,9 @@ Response Http::request(const std::string& path, const std::optional<std::string>
   CURL* const curl = handle_.get();
   curl_easy_setopt(curl, CURLOPT_URL, (origin_ + path).c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
+  Download download{response.body, service_.max_response_bytes};
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &download);
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
   body ? curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->c_str()) : curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
   if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
     stop_.check();

@@ -34,6 +34,11 @@ struct Service {
   const char* url_option = "--schema-registry";
   const char* certificate_options = "--schema-registry-ca and --schema-registry-cert";
   const char* body_type = "application/vnd.schemaregistry.v1+json";
+  const char* accepted_types = "application/vnd.schemaregistry.v1+json, application/json, */*";
+  std::size_t max_response_bytes = std::size_t{2} << 20U;
+  /// This is below the timeout of a Kafka transaction, which may be open meanwhile.
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+  const char* header_option = "--schema-registry-header";
 };
 
 struct Response {
@@ -44,8 +49,6 @@ struct Response {
 /// Requests to one server. No error quotes the URL's login.
 class Http {
  public:
-  static constexpr std::size_t max_response_bytes = std::size_t{2} << 20U;
-
   /// Throws ErrorKind::usage if the URL or a file is unfit. It does not connect.
   Http(Access access, const StopFlag& stop, const Service& service = {});
 
@@ -56,10 +59,12 @@ class Http {
   const std::string& title() const { return title_; }
   std::string escape(std::string_view text) const;
 
-  /// A POST if there is a `body`. No answer, or one that asks to try again, is ErrorKind::transient; a certificate that
-  /// is not trusted is ErrorKind::usage; an answer that is too large is ErrorKind::input. Until the time that
-  /// a Retry-After has named, it fails without asking.
-  Response request(const std::string& path, const std::optional<std::string>& body = {});
+  /// Without a `method`, a POST if there is a `body`. No answer, or one that asks to try again, is
+  /// ErrorKind::transient; a certificate that is not trusted is ErrorKind::usage; an answer that is too large is
+  /// ErrorKind::input. Until the time that a Retry-After has named, it fails without asking.
+  Response request(const std::string& path, const std::optional<std::string>& body = {}, const char* method = nullptr);
+  /// It takes the place of any other login, unless it is empty.
+  void set_bearer(std::string token);
 
  private:
   std::string authorization() const;
@@ -73,6 +78,7 @@ class Http {
   std::string whole_path_, base_path_;
   /// From the URL.
   std::string login_;
+  std::string bearer_;
   std::chrono::steady_clock::time_point is_welcome_at_;
 };
 

@@ -18,6 +18,8 @@ struct Commit {
   bool within_transaction;
   /// True if the run ends here.
   bool last;
+  /// Something waits for it, so a sink that commits only now and then must not put it off.
+  bool is_urgent = true;
 };
 
 /// Where events go. Writing only accepts an item; commit() makes it durable. An item's views die when the call returns.

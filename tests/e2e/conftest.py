@@ -12,7 +12,7 @@ from harness.leftovers import swept_temporary_folder  # noqa: E402
 from harness.postgres import Capture, Database, Server  # noqa: E402
 from harness.shards import arrange  # noqa: E402
 from harness.sinks import Mysql84Server, MysqlServer, MysqlSink, PostgresSink  # noqa: E402
-from harness.targets import TARGETS, KafkaTarget, PostgresTarget  # noqa: E402
+from harness.targets import TARGETS, IcebergTarget, KafkaTarget, PostgresTarget  # noqa: E402
 
 
 @pytest.hookimpl(wrapper=True)
@@ -31,6 +31,8 @@ def pytest_generate_tests(metafunc):
     chosen = {name: kind for name, kind in TARGETS.items() if all(getattr(kind, n) == value for n, value in traits)}
     for mark in metafunc.definition.iter_markers("sinks"):
         chosen = {name: kind for name, kind in chosen.items() if name in (mark.args or TARGETS)}
+    if metafunc.definition.get_closest_marker("iceberg"):
+        chosen["iceberg"] = IcebergTarget
     metafunc.parametrize("target_type", chosen.values(), ids=list(chosen))
 
 

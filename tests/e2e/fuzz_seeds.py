@@ -4,6 +4,7 @@ Usage: fuzz_seeds.py FOLDER
 """
 
 import hashlib
+import io
 import itertools
 import json
 import random
@@ -11,14 +12,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+import fastavro
 from binlog.test_schema_changes import MIGRATIONS
 from binlog.test_values import KINDS
 from harness.avro import encode, envelope_schema
 from harness.binlogs import SERVER_TYPES, BinlogDatabase
 from harness.events import envelope
+from harness.iceberg import FolderLake
 from harness.kafka import Broker, Message, Relay
 from harness.mapping import mapping_scripts
-from harness.postgres import Database, Server
+from harness.postgres import Capture, Database, Server
 from harness.program import MARKER, SAMPLES, parse_lines
 from test_avro_walker import Types
 from test_connector_file import BASE, FILES, PRODUCTION, REFUSED
@@ -135,6 +138,24 @@ def hosted_answers():
     return [token, b'{"access_token":"%s","expires_in":60}' % token, b"a${B:-c}$${d}${e}", bytes(5), b"\1" + bytes(18)]
 
 
+def iceberg_metadata():
+    with Server() as server, Database(server) as db, tempfile.TemporaryDirectory() as folder:
+        db.sql("CREATE TABLE t (id int PRIMARY KEY, word text, price numeric(9,2))")
+        capture, lake = Capture(db, folder, ["t"]), FolderLake(folder)
+        for change in ("INSERT INTO t VALUES (1, 'a', 1.5), (2, NULL, NULL)", "UPDATE t SET price = -3"):
+            db.sql(change)
+            capture.run(*lake.options, "--partition-by", "id,word,price")
+        for path in (lake.path("t") / "metadata").iterdir():
+            yield path.read_bytes()
+            # A fuzzer gets nowhere in a compressed block.
+            if path.suffix == ".avro":
+                records, plain = fastavro.reader(io.BytesIO(path.read_bytes())), io.BytesIO()
+                fastavro.writer(plain, json.loads(records.metadata["avro.schema"]), records)
+                yield plain.getvalue()
+        lake.namespace = "detoast"
+        yield from (row["value"] for row in lake.rows("progress"))
+
+
 def main():
     messages, texts = from_postgres()
     targets = {"pgoutput": messages, "postgres_values": texts}
@@ -148,6 +169,7 @@ def main():
                 binlog_texts,
                 connector_file,
                 hosted_answers,
+                iceberg_metadata,
                 json_events,
                 json_skeleton,
                 outbox_rows,

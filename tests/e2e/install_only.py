@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from harness.events import after
 from harness.history import TOUCH, rows
+from harness.iceberg import FolderLake
+from harness.postgres import Capture
 from harness.program import ROOT, parse_lines
 
 AS_ROOT = [] if os.getuid() == 0 else ["sudo"]
@@ -52,6 +54,23 @@ def test_the_package_depends_on_every_library_that_the_program_names(installed):
         owners = [line.partition(":")[0] for line in run("dpkg", "--search", f"*/{library}").stdout.splitlines()]
         names = run("dpkg-query", "--show", "--showformat", "${Package} ${Provides} ", *owners).stdout
         assert set(names.replace(",", " ").split()) & set(depends), library
+
+
+def test_the_iceberg_component_is_a_package_of_its_own(installed, db, tmp_path):
+    lake = FolderLake(tmp_path)
+    command = ["/usr/bin/detoast", *Capture(db, tmp_path).arguments(*lake.options, "--exit-at-end")]
+    assert "Install the package detoast-iceberg" in subprocess.run(command, capture_output=True, text=True).stderr
+    run(*AS_ROOT, "dpkg", "--install", *(ROOT / "build").glob("detoast-iceberg_*.deb"))
+    try:
+        libraries = [
+            line for line in run("ldd", "/usr/lib/detoast/parquet.so").stdout.splitlines() if "libarrow" in line
+        ]
+        assert libraries and all("/usr/lib/detoast/" in line for line in libraries)
+        db.sql(rows(2))
+        run(*command)
+        assert lake.docs() == db.docs()
+    finally:
+        run(*AS_ROOT, "dpkg", "--purge", "detoast-iceberg")
 
 
 def test_the_packaged_unit_fills_as_its_user(installed, db):

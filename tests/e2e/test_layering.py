@@ -32,6 +32,8 @@ CLIENTS = {
     "proton": "connectors/activemq",
     "mysql.h": "connectors/mysql",
     "sqlite3": "connectors/sqlite",
+    "arrow/": "connectors/iceberg",
+    "parquet/": "connectors/iceberg",
     "rocksdb": "statestore",
     "curl": "formats",
 }

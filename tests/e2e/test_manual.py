@@ -18,7 +18,7 @@ REFERENCE = ROOT / "docs/options.md"
 @pytest.fixture(scope="module")
 def helps():
     names = re.findall(r"^  ([a-z]+(?: [a-z]+)?) +[A-Z]", detoast("--help").text, re.MULTILINE)
-    assert len(names) == 18
+    assert len(names) == 19
     return {name: detoast(*name.split(), "--help").text for name in names}
 
 

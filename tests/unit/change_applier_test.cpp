@@ -106,7 +106,7 @@ struct RecordingDatabase final : SinkDatabase {
 };
 
 constexpr TableDialect recording_dialect{
-    [](const std::string&, TableDialect::Access, const StopFlag&) -> std::unique_ptr<SinkDatabase> {
+    [](const Arguments&, TableDialect::Access, const StopFlag&) -> std::unique_ptr<SinkDatabase> {
       return std::make_unique<RecordingDatabase>();
     },
     [](const Error&) { return std::optional<Error>(); }};

@@ -88,11 +88,13 @@ std::size_t Arguments::size_bytes(const std::string& name, std::size_t min_bytes
   return static_cast<std::size_t>(*bytes);
 }
 
-std::chrono::milliseconds Arguments::duration(const std::string& name) const {
+std::chrono::milliseconds Arguments::duration(const std::string& name, int max_days) const {
   constexpr double day_ms = 86'400'000;
-  const std::optional<double> ms = quantity(text(name), {{"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}});
-  if (!ms || *ms > day_ms) {
-    throw Error(ErrorKind::usage, fmt::format("{} must be a time of at most a day, such as 5s or 500ms", shown(name)));
+  const std::optional<double> ms =
+      quantity(text(name), {{"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", day_ms}});
+  if (!ms || *ms > max_days * day_ms) {
+    throw Error(ErrorKind::usage, fmt::format("{} must be a time of at most {}, such as 5s or 500ms", shown(name),
+                                              max_days == 1 ? "a day" : fmt::format("{} days", max_days)));
   }
   return std::chrono::milliseconds(static_cast<std::int64_t>(*ms));
 }

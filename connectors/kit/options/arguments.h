@@ -65,8 +65,8 @@ class Arguments {
   std::size_t count(const std::string& name, std::size_t min, std::size_t max) const;
   /// A number of bytes, such as 256MiB. K, M and G are powers of 1024, whatever follows them.
   std::size_t size_bytes(const std::string& name, std::size_t min_bytes, std::size_t max_bytes) const;
-  /// A number of seconds, or one with ms, s or m after it.
-  std::chrono::milliseconds duration(const std::string& name) const;
+  /// A number of seconds, or one with ms, s, m, h or d after it.
+  std::chrono::milliseconds duration(const std::string& name, int max_days = 1) const;
 
   /// The option, and where it came from unless that is the command line.
   std::string shown(const std::string& name) const;

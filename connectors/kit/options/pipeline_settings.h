@@ -30,6 +30,11 @@ struct PipelineSettings {
   /// The sizes are those for each of the `workers` that share --memory.
   explicit PipelineSettings(const Arguments& arguments, std::size_t workers = 1);
 
+  void leave_half_to_sink() {
+    cache_bytes /= 2;
+    loop.batch_bytes /= 2;
+  }
+
   /// Opens the --dead-letter file, if there is one.
   std::optional<LineOutput> open_dead_letters() const;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/kit/tables/history_rows.h"
 #include "processor/base/codes.h"
 #include "processor/model/flags.h"
 
@@ -56,14 +57,32 @@ void ChangeApplier::apply(const Item& item) {
   if (event.announces_schema()) return targets_.announce(event);
   if (event.op == Op::truncate) return truncate(item);
   const OpenTable& open = open_for_nulls(event);
+  if (open.table->description->is_history) return append(item, open);
   std::optional<RowWrite> write = plan_write(event, open);
   if (!write) return;
+  write->is_read = event.op == Op::snapshot;
   try {
     take_values(event, open, *write);
   } catch (const Refusal& refusal) {
     throw refusal_error(refusal, open);
   }
   put(item, open, *write);
+}
+
+void ChangeApplier::append(const Item& item, const OpenTable& open) {
+  const Event& event = item.event;
+  if (std::ranges::any_of(event.cells, &Cell::is_open))
+    throw unknown_value_error(event, "a history has no row to keep it from");
+  forms_.clear();
+  std::vector<std::vector<SqlValue>> rows;
+  try {
+    rows = history_rows(event, open, forms_);
+  } catch (const Refusal& refusal) {
+    throw refusal_error(refusal, open);
+  }
+  for (const std::vector<SqlValue>& row : rows)
+    put(item, open,
+        {.values = row, .is_read = event.op == Op::snapshot || event.capture.snapshot != SnapshotPlace::none});
 }
 
 void ChangeApplier::put(const Item& item, const OpenTable& open, const RowWrite& write) {
@@ -108,7 +127,8 @@ std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const Open
     // Where values have changed with no event, the one that had to be looked up is newer than the sink's.
     const bool has_drifted = event.schema->columns[i].has_drifted;
     const bool is_sent = cell.presence != Presence::withheld && (cell.fill == Fill::none || cell.is_patch);
-    const bool is_written = is_sent || (has_drifted && cell.fill == Fill::looked_up);
+    const bool is_written =
+        takes_whole_rows_ ? !cell.is_open() : is_sent || (has_drifted && cell.fill == Fill::looked_up);
     columns_ += is_written ? column_written : column_left_out;
   }
   for (std::size_t i = 0; i < layout.key.size() && !layout.finds_by_row; ++i)
@@ -204,6 +224,7 @@ void ChangeApplier::evict(const Event& event, const OpenTable& open, const RowWr
 void ChangeApplier::truncate(const Item& item) {
   const Event& event = item.event;
   const OpenTable& open = targets_.open(event);
+  if (open.table->description->is_history) return append(item, open);
   if (event.capture.snapshot != SnapshotPlace::none && !targets_.may_prune(*event.schema->identity)) return;
   truncated_.push_back(open.table->description);
   if (item.shares_position) return;

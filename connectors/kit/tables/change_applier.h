@@ -23,7 +23,11 @@ struct Caution {
 class ChangeApplier {
  public:
   ChangeApplier(const TargetParts& parts, WriteQueue& queue, Targets& targets, Caution& caution)
-      : parts_(parts), queue_(queue), targets_(targets), caution_(caution) {}
+      : parts_(parts),
+        queue_(queue),
+        targets_(targets),
+        caution_(caution),
+        takes_whole_rows_(parts.database.takes_whole_rows()) {}
 
   /// Throws a plain ErrorKind::input, having written nothing, if the sink does not take this item. A Refusal is about
   /// an earlier one, and ends the session.
@@ -31,6 +35,7 @@ class ChangeApplier {
 
  private:
   void truncate(const Item& item);
+  void append(const Item& item, const OpenTable& open);
   OpenTable& open_for_nulls(const Event& event);
   std::optional<RowWrite> plan_write(const Event& event, const OpenTable& open);
   void take_values(const Event& event, const OpenTable& open, RowWrite& write);
@@ -44,6 +49,7 @@ class ChangeApplier {
   WriteQueue& queue_;
   Targets& targets_;
   Caution& caution_;
+  bool takes_whole_rows_;
   /// The tables of the TRUNCATE in hand.
   std::vector<std::shared_ptr<const TableDescription>> truncated_;
   // About the event in hand.

@@ -11,7 +11,7 @@ namespace {
 
 void check_unique_key(SinkDatabase& database, const TableDescription& table, const TableSchema& schema,
                       const std::vector<std::string>& key) {
-  if (key.empty() || table.has_unique_key(key) == schema.has_unique_key()) return;
+  if (key.empty() || table.is_history || table.has_unique_key(key) == schema.has_unique_key()) return;
   if (schema.is_key_deferrable) {
     throw Error(ErrorKind::usage,
                 fmt::format("the key of {} is deferrable, so two rows can share it for a while, which {} in the sink "

@@ -1,5 +1,7 @@
 #include "connectors/kit/tables/sink_database.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "processor/base/log.h"
@@ -10,6 +12,19 @@ std::vector<std::string> SinkDatabase::emptying_sql(std::span<const TableDescrip
   std::vector<std::string> sql;
   for (const TableDescription* table : tables) sql.push_back("DELETE FROM " + table_sql(table->name));
   return sql;
+}
+
+std::string SinkDatabase::column_renaming_sql(const TableDescription& table, const std::string& from,
+                                              const std::string& to) {
+  return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", table_sql(table.name), quoted(from), quoted(to));
+}
+
+std::string SinkDatabase::column_drop_sql(const TableDescription& table, const std::string& column) {
+  return fmt::format("ALTER TABLE {} DROP COLUMN {}", table_sql(table.name), quoted(column));
+}
+
+void SinkDatabase::check_new_table(const QualifiedName& /*table*/, const TableSchema& schema) {
+  for (std::size_t i = 0; i < schema.columns.size(); ++i) column_for(schema, i);
 }
 
 QualifiedName as_written(const TablePattern& text, std::string_view home_schema) {

@@ -28,6 +28,8 @@ struct ProgressRow {
 };
 
 inline constexpr int progress_format = 1;
+/// The name of the row that has a pipeline's position.
+inline constexpr const char* position_note = "position";
 
 /// A source table's place in the sink.
 struct Placement {
@@ -81,6 +83,8 @@ class SinkDatabase {
   /// True if it stores a value rounded, and does not refuse it, where the type loses detail.
   virtual bool rounds_silently() const { return false; }
   virtual std::vector<std::string> creation_sql(const QualifiedName& table, const TableSchema& schema) = 0;
+  /// For `detoast check`: throws ErrorKind::usage if it can tell that it could not create that table.
+  virtual void check_new_table(const QualifiedName& table, const TableSchema& schema);
   /// The rows that the table has get `value`, which is as a cell's bytes. Throws Refusal if they cannot.
   virtual std::vector<std::string> addition_sql(const TableDescription& table, const TableSchema& schema,
                                                 std::size_t column, const std::optional<std::string>& value) = 0;
@@ -88,6 +92,11 @@ class SinkDatabase {
   /// Gives a column the type and the nullability of `wanted`.
   virtual std::vector<std::string> alteration_sql(const TableDescription& table, const SinkColumn& own,
                                                   const SinkColumn& wanted) = 0;
+  virtual std::string column_renaming_sql(const TableDescription& table, const std::string& from,
+                                          const std::string& to);
+  virtual std::string column_drop_sql(const TableDescription& table, const std::string& column);
+  virtual std::string drop_sql(const QualifiedName& table) { return "DROP TABLE " + table_sql(table); }
+  virtual bool can_rename_tables() const { return true; }
   virtual std::vector<std::string> renaming_sql(const QualifiedName& from, const QualifiedName& to) = 0;
   virtual std::string key_index_sql(const TableDescription& table, const std::vector<std::string>& key) = 0;
   /// Removes all rows of the tables, and leaves readers their snapshot.
@@ -103,6 +112,8 @@ class SinkDatabase {
   }
   /// For `detoast check`: adds what adopt() and the server's settings would mean. It changes nothing.
   virtual void check_session(std::span<const Placement> /*tables*/, Findings& /*findings*/) {}
+  /// True if it cannot change a part of a row. An update then leaves out only the values that are unknown.
+  virtual bool takes_whole_rows() const { return false; }
   /// Throws Refusal if the table cannot take such rows.
   virtual std::unique_ptr<SinkTable> open(std::shared_ptr<const TableDescription> table, RowLayout layout) = 0;
 
@@ -120,6 +131,10 @@ class SinkDatabase {
   /// been called.
   virtual void commit(const Notes& notes, bool is_open) = 0;
   virtual void roll_back() = 0;
+  /// For a sink that gathers many commits before it stores them. Returns true once it has stored all.
+  virtual bool make_durable(bool /*is_urgent*/) { return true; }
+  /// The session ends. Such a sink stores what was committed, if it can.
+  virtual void leave() {}
   /// Called often between transactions, for work that no event brings. With `is_last`, the run ends.
   virtual void tend(bool /*is_last*/) {}
 };
@@ -145,7 +160,8 @@ decltype(auto) about_table(std::string_view source_label, const Call& call) {
 struct TableDialect {
   enum class Access : std::uint8_t { read, write };
 
-  std::unique_ptr<SinkDatabase> (*connect)(const std::string& url, Access access, const StopFlag& stop);
+  /// To the database of --sink.
+  std::unique_ptr<SinkDatabase> (*connect)(const Arguments& arguments, Access access, const StopFlag& stop);
   /// Makes an error of its client library one that names the sink. Returns nothing for any other.
   std::optional<Error> (*explain)(const Error& error);
   SchemaChanges default_schema_changes = SchemaChanges::stop;

@@ -40,6 +40,8 @@ struct TableDescription {
   /// The columns of each unique index that covers all rows, and is never deferred.
   std::vector<std::vector<std::string>> unique_keys;
   bool ignores_case = false;
+  /// Each change is appended to it as a row.
+  bool is_history = false;
 };
 
 /// As "schema.table", or "table" in a database without schemas.
@@ -82,8 +84,11 @@ struct RowWrite {
   Kind kind = Kind::insert;
   IfMissing if_missing = IfMissing::skip;
   ColumnChoice columns;
-  /// Those of the layout's columns, and then those that find the row.
+  /// Those of the layout's columns, and then those that find the row. For a history, they are followed by these texts
+  /// instead: the operation, its position, the microseconds of its commit, and the columns that were looked up.
   std::span<const SqlValue> values;
+  /// It is from a snapshot or a backfill.
+  bool is_read = false;
   /// Counts the session's writes.
   std::size_t serial = 0;
 };

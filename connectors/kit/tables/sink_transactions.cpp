@@ -4,11 +4,6 @@
 #include <utility>
 
 namespace detoast {
-namespace {
-
-constexpr std::string_view position_name = "position";
-
-}  // namespace
 
 Progress progress_of(std::span<const ProgressRow> rows, std::string_view pipeline) {
   Progress progress;
@@ -16,7 +11,7 @@ Progress progress_of(std::span<const ProgressRow> rows, std::string_view pipelin
     if (row.pipeline != pipeline) continue;
     if (row.format > progress_format)
       throw Error(ErrorKind::usage, "the position in the sink was written by a newer detoast", "Upgrade detoast");
-    if (row.name == position_name) {
+    if (row.name == position_note) {
       progress.checkpoint = parse_position(row.value);
     } else {
       progress.notes[row.name] = row.value;
@@ -54,7 +49,7 @@ void SinkTransactions::commit_whole_ones() {
   Changes none;
   if (dead_letters_ != nullptr && !dead_letters_->commit({whole_until_, none, false, true}))
     throw std::logic_error("the dead letters are not durable after their last commit");
-  if (has_moved) unsaved_notes_[std::string(position_name)] = to_string(*whole_until_);
+  if (has_moved) unsaved_notes_[position_note] = to_string(*whole_until_);
   queue_.commit(std::exchange(unsaved_notes_, {}));
   stored_.checkpoint = whole_until_;
 }

@@ -41,12 +41,9 @@ class TableComparer {
   const std::string& source() const { return schema_.identity->label; }
   std::string sink_label() const { return label_of(table_.name); }
 
-  std::string altering(std::string_view action, std::string_view column) const {
-    return fmt::format("ALTER TABLE {} {} COLUMN {}", database_.table_sql(table_.name), action,
-                       database_.quoted(column));
-  }
-  std::string renaming(std::string_view from, std::string_view to) const {
-    return altering("RENAME", from) + " TO " + database_.quoted(to);
+  std::string dropping(const std::string& column) const { return database_.column_drop_sql(table_, column); }
+  std::string renaming(const std::string& from, const std::string& to) const {
+    return database_.column_renaming_sql(table_, from, to);
   }
 
   /// Returns true if the options follow it.
@@ -97,7 +94,7 @@ class TableComparer {
     std::vector<std::string> second_halves;
     std::vector<SinkColumn> renamed;
     for (const auto& [from, to] : renames) {
-      if (has(to) && !renames.contains(to)) step.sql.push_back(altering("DROP", to));
+      if (has(to) && !renames.contains(to)) step.sql.push_back(dropping(to));
       const std::string between = is_chain ? fmt::format("detoast_renamed_{}", renamed.size()) : to;
       step.sql.push_back(renaming(from, between));
       if (is_chain) second_halves.push_back(renaming(between, to));
@@ -133,7 +130,7 @@ class TableComparer {
     if (add({.followed_from = is_hidden ? SchemaChanges::never : SchemaChanges::all,
              .cause = fmt::format("changes of {} no longer have the column {}, whose old values stay in {} in the sink",
                                   source(), old.name, sink_label()),
-             .sql = {altering("DROP", old.name)}})) {
+             .sql = {dropping(old.name)}})) {
       return forget(old.name);
     }
     if (is_required) add(step_to_allow_null(database_, table_, *own));

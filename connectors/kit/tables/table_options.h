@@ -13,14 +13,14 @@ inline constexpr Option map_option{"map", "SOURCE_TABLE=SINK_TABLE", "a table's 
 inline constexpr Option create_tables_option{"create-tables", nullptr, "create the tables that a table sink lacks"};
 inline constexpr Option schema_changes_option{
     "schema-changes", "stop|add|all",
-    "follow none, those that lose nothing, or also drops and renames; stop by default, and add for SQLite"};
+    "follow none, those that lose nothing, or also drops and renames; stop by default, and add for SQLite and Iceberg"};
 inline constexpr Option keep_rows_option{"keep-extra-rows", nullptr,
                                          "keep the rows that left the source with no event, as with a partition"};
 
 struct TableOptions {
   TableOptions() = default;
   TableOptions(const Arguments& arguments, const TableDialect& dialect)
-      : url(arguments.text("sink")),
+      : all(arguments),
         mappings(arguments.texts(map_option.name)),
         schema_changes(
             arguments.has(schema_changes_option.name)
@@ -33,7 +33,8 @@ struct TableOptions {
 
   bool follows(const SchemaStep& step) const { return schema_changes >= step.followed_from; }
 
-  std::string url;
+  /// For the dialect.
+  Arguments all;
   /// As the user wrote them.
   std::vector<std::string> mappings;
   SchemaChanges schema_changes = SchemaChanges::stop;

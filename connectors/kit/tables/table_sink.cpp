@@ -19,7 +19,7 @@ Progress take_over(SinkDatabase& database, const CapturePlan& plan) {
 
 struct TableSink::Session {
   explicit Session(TableSink& sink)
-      : database(sink.dialect_.connect(sink.options_.url, TableDialect::Access::write, sink.stop_)),
+      : database(sink.dialect_.connect(sink.options_.all, TableDialect::Access::write, sink.stop_)),
         queue(*database),
         transactions(queue, take_over(*database, sink.plan_), sink.dead_letters_),
         parts{*database, transactions, sink.options_, sink.plan_},
@@ -41,6 +41,8 @@ TableSink::TableSink(const TableDialect& dialect, TableOptions options, const Ca
     : dialect_(dialect), options_(std::move(options)), plan_(plan), dead_letters_(dead_letters), stop_(stop) {}
 TableSink::~TableSink() = default;
 
+void TableSink::end_session() { std::exchange(session_, nullptr)->database->leave(); }
+
 template <class Call>
 auto TableSink::in_session(const Call& call) {
   if (!session_) throw Error(ErrorKind::transient, "the session with the sink has ended");
@@ -49,16 +51,16 @@ auto TableSink::in_session(const Call& call) {
   } catch (const Refusal& refusal) {
     caution_.take(refusal, session_->queue.committed());
     const std::string label = label_of(refusal.table->description->name);
-    session_.reset();
+    end_session();
     throw NewPlan(fmt::format("{} in the sink does not take a change as it is; going back to find it", label));
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::input) session_.reset();
+    if (error.kind() != ErrorKind::input) end_session();
     throw;
   }
 }
 
 void TableSink::check() const {
-  dialect_.explained([&] { dialect_.connect(options_.url, TableDialect::Access::read, stop_); });
+  dialect_.explained([&] { dialect_.connect(options_.all, TableDialect::Access::read, stop_); });
 }
 
 Progress TableSink::recover() {
@@ -98,7 +100,8 @@ bool TableSink::commit(const Commit& commit) {
   return in_session([&] {
     const bool is_committed = session_->transactions.commit(commit);
     if (!session_->queue.is_in_transaction()) session_->database->tend(commit.last);
-    return is_committed;
+    if (commit.last && !is_committed) session_->database->leave();
+    return is_committed && session_->database->make_durable(commit.is_urgent);
   });
 }
 

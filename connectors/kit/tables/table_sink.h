@@ -6,7 +6,7 @@
 
 namespace detoast {
 
-/// Applies events to the tables of an SQL database. Each of its transactions holds whole source transactions and their
+/// Applies events to the tables of a database. Each of its transactions holds whole source transactions and their
 /// position.
 class TableSink final : public Sink {
  public:
@@ -40,6 +40,7 @@ class TableSink final : public Sink {
   /// Runs a call on the session, which ends with any error that is not about one item.
   template <class Call>
   auto in_session(const Call& call);
+  void end_session();
 
   const TableDialect& dialect_;
   TableOptions options_;

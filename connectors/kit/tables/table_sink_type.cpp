@@ -24,7 +24,7 @@ void check_table(SinkDatabase& database, const TableOptions& options, const Plan
   const std::shared_ptr<const TableDescription> table = database.describe(name);
   if (!table && !options.creates_tables) throw missing_table_error(database, name, schema);
   if (!table) {
-    for (std::size_t i = 0; i < schema.columns.size(); ++i) database.column_for(schema, i);
+    database.check_new_table(name, schema);
     return findings.pass("sink", fmt::format("{} will be created for {}", label_of(name), source.identity.label));
   }
   database.check_writable(*table);
@@ -52,7 +52,7 @@ void check_table_sink(const TableDialect& dialect, const char* title, const Argu
   };
   const TableOptions options(arguments, dialect);
   std::unique_ptr<SinkDatabase> database;
-  const auto connect = [&] { database = dialect.connect(options.url, TableDialect::Access::read, stop); };
+  const auto connect = [&] { database = dialect.connect(arguments, TableDialect::Access::read, stop); };
   if (!attempt(fmt::format("{} lets us in", title), connect) || plan == nullptr) return;
   database->consult(plan->definitions);
   Progress progress;
@@ -76,11 +76,12 @@ void check_table_sink(const TableDialect& dialect, const char* title, const Argu
 void find_progress(const TableDialect& dialect, const char* title, const std::string& pipeline, Teardown& teardown) {
   if (!teardown.can_reach("sink", fmt::format("the position in the {} sink", title))) return;
   dialect.explained([&] {
-    const std::string url = teardown.arguments.text("sink");
-    const auto reading = dialect.connect(url, TableDialect::Access::read, teardown.stop);
+    const Arguments& arguments = teardown.arguments;
+    const auto reading = dialect.connect(arguments, TableDialect::Access::read, teardown.stop);
     if (std::ranges::count(reading->read_progress(), pipeline, &ProgressRow::pipeline) == 0) return;
-    const auto remove = [&dialect, url, pipeline, &stop = teardown.stop] {
-      dialect.explained([&] { dialect.connect(url, TableDialect::Access::write, stop)->remove_progress(pipeline); });
+    const auto remove = [&dialect, &arguments, pipeline, &stop = teardown.stop] {
+      dialect.explained(
+          [&] { dialect.connect(arguments, TableDialect::Access::write, stop)->remove_progress(pipeline); });
     };
     teardown.add({{fmt::format("this pipeline's rows of {} in the sink", reading->progress_table()), remove}});
   });
@@ -90,7 +91,8 @@ void find_progress(const TableDialect& dialect, const char* title, const std::st
 
 SinkType table_sink_type(SinkType named, const TableDialect& dialect) {
   named.traits = {.stores_position = true, .applies_to_rows = true};
-  named.options = {map_option, create_tables_option, schema_changes_option, keep_rows_option};
+  named.options.insert(named.options.begin(),
+                       {map_option, create_tables_option, schema_changes_option, keep_rows_option});
   named.open = std::bind_front(open_table_sink, std::cref(dialect));
   named.check = std::bind_front(check_table_sink, std::cref(dialect), named.title);
   named.find_removals = std::bind_front(find_progress, std::cref(dialect), named.title);

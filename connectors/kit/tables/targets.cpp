@@ -109,13 +109,13 @@ void Targets::follow_vanished(const CopyRecord& record, const std::string& note_
   const bool can_inherit = heir != nullptr && !heir->is_known();
   if (can_inherit && heir->placement().target == record.target) heir->inherit(record);
   if (!is_taken && database.describe(record.target)) {
-    const bool is_moved = can_inherit && !database.describe(heir->placement().target);
+    const bool is_moved = can_inherit && database.can_rename_tables() && !database.describe(heir->placement().target);
     SchemaStep step{.followed_from = SchemaChanges::all,
                     .cause = fmt::format("{} was {}, and {} in the sink keeps its old rows", label_of(record.source),
                                          heir != nullptr ? "renamed to " + successor->identity.label : "dropped",
                                          label_of(record.target)),
                     .sql = is_moved ? database.renaming_sql(record.target, heir->placement().target)
-                                    : std::vector{"DROP TABLE " + database.table_sql(record.target)}};
+                                    : std::vector{database.drop_sql(record.target)}};
     parts_.transactions.commit_whole_ones();
     if (!follow_step(database, parts_.options, step)) {
       problems::report(codes::schema_mismatch, label_of(record.source), step.cause + ". " + step.fix());
@@ -175,10 +175,13 @@ void Targets::announce(const Event& event) {
   if (schema.today.schema != source.schema || schema.today.name != source.name) {
     const QualifiedName now{schema.today.schema, schema.today.name};
     const QualifiedName& target = entry.target.placement().target;
-    log::warn_once(fmt::format(
-        "{} was renamed to {}. Its changes go on to {} in the sink until the next start. Before that, run {}",
-        source.label, label_of(now), label_of(target),
-        joined(parts_.database.renaming_sql(target, names_.place({now}, false).front()), "; ")));
+    const std::string advice =
+        parts_.database.can_rename_tables()
+            ? "Before that, run " +
+                  joined(parts_.database.renaming_sql(target, names_.place({now}, false).front()), "; ")
+            : "It is then copied anew under its new name";
+    log::warn_once(fmt::format("{} was renamed to {}. Its changes go on to {} in the sink until the next start. {}",
+                               source.label, label_of(now), label_of(target), advice));
   }
   close_all(entry);
   entry.last_schema.emplace(schema).attachments.clear();

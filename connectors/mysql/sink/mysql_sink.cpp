@@ -288,9 +288,9 @@ void MysqlSession::commit(const Notes& notes, bool is_open) {
   connection_.query(sql + "COMMIT");
 }
 
-std::unique_ptr<SinkDatabase> open_sink_database(const std::string& url, TableDialect::Access /*access*/,
+std::unique_ptr<SinkDatabase> open_sink_database(const Arguments& arguments, TableDialect::Access /*access*/,
                                                  const StopFlag& stop) {
-  return std::make_unique<MysqlSession>(address_of_sink(url), stop);
+  return std::make_unique<MysqlSession>(address_of_sink(arguments.text("sink")), stop);
 }
 
 std::optional<Error> explain_sink_error(const Error& error) {

@@ -308,9 +308,9 @@ class PostgresSession final : public SinkDatabase {
   bool is_planned_for_keys_ = false;
 };
 
-std::unique_ptr<SinkDatabase> open_sink_database(const std::string& url, TableDialect::Access access,
+std::unique_ptr<SinkDatabase> open_sink_database(const Arguments& arguments, TableDialect::Access access,
                                                  const StopFlag& stop) {
-  return std::make_unique<PostgresSession>(url, access, stop);
+  return std::make_unique<PostgresSession>(arguments.text("sink"), access, stop);
 }
 
 std::optional<Error> explain_sink_error(const Error& error) {

@@ -41,6 +41,7 @@ void Committer::add(const Item& item) {
   if (item.note) add_note(*item.note);
   if (item.position && !item.shares_position) checkpoint_ = item.position;
   if (item.position && !item.within_transaction && !is_replay(item)) parts_.sink.end_transaction(*item.position);
+  batch_.is_put_off = false;
   batch_.shares_position = item.shares_position;
   batch_.within_transaction = item.within_transaction;
 }
@@ -75,6 +76,7 @@ Committer::Clock::time_point Committer::deadline() const {
 milliseconds Committer::patience() const {
   // The loop waits for the sink instead.
   if (awaits_sink()) return {};
+  if (is_open() && batch_.is_put_off) return idle_wait;
   if (!is_open() && !is_settled()) return linger;
   if (!is_open()) return Clock::now() - last_commit_.ended < long_idleness ? idle_wait : long_idle_wait;
   // Input that came during the last commit has been gathering since that began.
@@ -99,7 +101,9 @@ void Committer::close(Close how) {
   mark_checkpoint();
   // The sink's position must not fall back while the state catches up with it.
   const Checkpoint reached = std::max(checkpoint_, delivered_);
-  const bool commits = parts_.sink.commit({reached, state_.changes(), batch_.within_transaction, last});
+  const bool commits = parts_.sink.commit(
+      {reached, state_.changes(), batch_.within_transaction, last, how != Close::overlapped || has_taken_requests_});
+  batch_.is_put_off = !commits && !batch_.within_transaction;
   batch_.awaits_transaction_end = !commits && batch_.within_transaction;
   batch_.output_bytes = 0;
   if (commits && (how == Close::finished || !options_.all_or_nothing)) {

@@ -85,6 +85,8 @@ class Committer {
     bool shares_position = false;
     /// The sink would not commit inside a source transaction, so the batch closes as soon as that ends.
     bool awaits_transaction_end = false;
+    /// The sink would not commit yet, and nothing has come since.
+    bool is_put_off = false;
   };
 
   enum class Step : std::uint8_t { none, sink, state, failed };

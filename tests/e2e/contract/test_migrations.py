@@ -58,6 +58,7 @@ def copy(db, tmp_path, target):
 
 @pytest.mark.parametrize(("changes", "migrations"), [("add", ADDITIONS), ("all", LOSSES)], ids=["add", "all"])
 @pytest.mark.versioned
+@pytest.mark.iceberg
 def test_each_migration_is_followed_in_order_with_the_rows(db, target, copy, changes, migrations):
     names = {name: f"t{number}" for number, name in enumerate(migrations)}
 
@@ -75,6 +76,7 @@ def test_each_migration_is_followed_in_order_with_the_rows(db, target, copy, cha
     check_copy(db, target, *names.values())
 
 
+@pytest.mark.iceberg
 def test_a_running_capture_follows_without_a_later_row(db, target, copy):
     options = ["--exclude-table", "docs", "--schema-changes", "all"]
     with copy.capture.start(*target.options, *options) as running:
@@ -110,6 +112,7 @@ def test_a_change_that_is_not_followed_names_the_column_and_a_statement_that_wor
     assert "price" in target.sql("SELECT * FROM t")[0]
 
 
+@pytest.mark.iceberg
 def test_a_name_that_comes_back_brings_no_old_values(db, target, copy):
     db.sql("CREATE TABLE d (id int PRIMARY KEY); INSERT INTO d VALUES (1), (2)")
     copy("add")
@@ -121,6 +124,7 @@ def test_a_name_that_comes_back_brings_no_old_values(db, target, copy):
 
 
 @pytest.mark.versioned
+@pytest.mark.iceberg
 def test_a_column_that_joins_the_events_gets_the_values_of_older_rows(db, target, copy):
     db.sql("CREATE TABLE g (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED)")
     db.sql(
@@ -137,6 +141,7 @@ def test_a_column_that_joins_the_events_gets_the_values_of_older_rows(db, target
     check_copy(db, target, "g", "h")
 
 
+@pytest.mark.iceberg
 def test_a_type_that_changes_with_no_rewrite(db, target, copy):
     db.sql("CREATE TABLE z (id int PRIMARY KEY, at timestamp); INSERT INTO z VALUES (1, '2024-01-02 03:04')")
     copy("all")
@@ -159,6 +164,7 @@ PARTS = """
 
 
 @pytest.mark.versioned
+@pytest.mark.iceberg
 def test_rows_that_come_and_go_with_a_partition(db, target, copy):
     db.sql(PARTS)
     copy()
@@ -177,6 +183,7 @@ def test_rows_that_come_and_go_with_a_partition(db, target, copy):
     assert rows_of(target, "p") == kept
 
 
+@pytest.mark.iceberg
 def test_an_accepted_gap_leaves_no_row_that_the_source_has_lost(db, target, copy):
     db.sql("CREATE TABLE bag (n int); ALTER TABLE bag REPLICA IDENTITY FULL; INSERT INTO bag VALUES (1), (1), (2)")
     copy()

@@ -8,7 +8,7 @@ from harness.postgres import STACK
 
 
 class S3(Daemon):
-    """It has the bucket `values`."""
+    """It has the buckets `values` and `lake`."""
 
     def start(self):
         subprocess.run([STACK, "s3", self.folder, str(self.port)], check=True)

@@ -8,7 +8,7 @@ import pytest
 
 # A test joins the group of the first of these fixtures that it uses.
 COSTLY = ["registry", "connect", "secure", "hosted", "relay", "broker", "mysql_server", "mysql84_server"]
-COSTLY += ["activemq_server", "rabbit_server", "mysql_binlog", "mariadb_binlog"]
+COSTLY += ["activemq_server", "rabbit_server", "mysql_binlog", "mariadb_binlog", "catalog"]
 # Parameters that stand for a fixture.
 CHOICES = {("sink", "my"): "mysql_server", ("form", "avro"): "registry"}
 CHOICES |= {("source", name): name for name in ("mysql_server", "mysql84_server")}

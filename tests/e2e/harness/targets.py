@@ -1,5 +1,7 @@
 """The sinks of `capture`, with one vocabulary for the table `docs`. The tests in contract/ run on each of TARGETS."""
 
+import os
+import re
 import sqlite3
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -9,6 +11,7 @@ import pymysql
 
 from harness.brokers import ActiveMqServer, RabbitServer, RedisServer
 from harness.events import after, flags, fold, witness
+from harness.iceberg import FolderLake
 from harness.kafka import Broker
 from harness.postgres import Database, Server
 from harness.program import parse_lines
@@ -43,7 +46,7 @@ class Target(AbstractContextManager, ABC):
     takes_schemas = False
     dead_letters_go_to_a_file = True
     has_server = False
-    # For a table sink: "postgres", "mysql" or "sqlite".
+    # For a table sink: "postgres", "mysql", "sqlite" or "iceberg".
     dialect = ""
 
     # With has_server: it is on `self.server`, and this makes another, for a test to crash.
@@ -375,6 +378,26 @@ class SqliteTarget(Table):
 
     def wrong(self):
         return [row["views"] for row in self.sql("SELECT * FROM journal") if witness(row["body"]) != row["witness"]]
+
+
+class IcebergTarget(FolderLake, Table):
+    """It has no journal and takes no statement but a query, so only the tests with the mark `iceberg` run on it."""
+
+    lives_on, dialect = "tmp_path", "iceberg"
+
+    def __enter__(self):
+        self.use(self.url)
+        # As an option, `verify` and `teardown` would refuse it.
+        os.environ["DETOAST_COMMIT_EVERY"] = "100ms"
+        return self
+
+    def __exit__(self, *_):
+        del os.environ["DETOAST_COMMIT_EVERY"]
+
+    def sql(self, *statements):
+        (query,) = statements
+        scan = re.sub(r"FROM (\w+)", lambda found: f"FROM iceberg_scan('{self.path(found[1])}')", query)
+        return self.duckdb().sql(scan).to_arrow_table().to_pylist()
 
 
 def journal_triggers(columns, of_delete, of_row):
