@@ -45,11 +45,17 @@ const Json& member(const Json& json, const char* name) {
   return json.contains(name) ? json[name] : none;
 }
 
+std::string essence_of(const Json& schema) {
+  const Json& ids = member(schema, "identifier-field-ids");
+  return schema.at("fields").dump() + Json(std::set<Json>(ids.begin(), ids.end())).dump();
+}
+
 // An old spec can have a column that has been dropped since.
 void read_schemas_and_specs(const Json& json, TableMetadata& table) {
   std::map<int, Type> types;
   for (const Json& schema : json.at("schemas")) {
     table.highest_schema_id = std::max(table.highest_schema_id, schema.at("schema-id").get<int>());
+    table.schema_ids[essence_of(schema)] = schema.at("schema-id");
     if (schema.at("schema-id") == table.schema_id) table.schema = schema;
     for (const Json& field : schema.at("fields")) types[field.at("id")] = primitive_of(field.at("type"));
   }
@@ -164,10 +170,12 @@ TableUpdate::TableUpdate(const TableMetadata& base) {
   requirements.push_back({{"type", "assert-table-uuid"}, {"uuid", base.uuid}});
 }
 
-// A catalog may find that it has such a schema already, so the last that was added is named by -1.
+// A catalog adds no schema that the table has had before. It numbers any other itself, and -1 stands for that number.
 void TableUpdate::set_schema(const TableMetadata& base, Json schema, int last_column_id) {
   requirements.push_back({{"type", "assert-current-schema-id"}, {"current-schema-id", base.schema_id}});
   requirements.push_back({{"type", "assert-last-assigned-field-id"}, {"last-assigned-field-id", base.last_column_id}});
+  if (const auto earlier = base.schema_ids.find(essence_of(schema)); earlier != base.schema_ids.end())
+    return updates.push_back({{"action", "set-current-schema"}, {"schema-id", earlier->second}});
   schema["schema-id"] = base.highest_schema_id + 1;
   updates.push_back({{"action", "add-schema"}, {"schema", std::move(schema)}, {"last-column-id", last_column_id}});
   updates.push_back({{"action", "set-current-schema"}, {"schema-id", -1}});

@@ -49,6 +49,8 @@ struct TableMetadata {
   Json schema;
   Fields fields;
   std::vector<int> identifier_ids;
+  /// The ids of all its schemas, by what each says.
+  std::map<std::string, int> schema_ids;
   int schema_id = 0, highest_schema_id = 0, last_column_id = 0;
   std::map<int, PartitionSpec> specs;
   int default_spec_id = 0;

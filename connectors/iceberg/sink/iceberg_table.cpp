@@ -31,6 +31,7 @@ bool is_history_field(const Field& field) { return std::ranges::count(history_fi
 
 IcebergDescription::IcebergDescription(const Table& table) : metadata(table.metadata) {
   name = table.name;
+  metadata.schema_ids.clear();
   is_history = iceberg::is_history(metadata);
   for (const Field& field : metadata.fields) {
     if (!is_history || !is_history_field(field)) columns.push_back(column_of(field));

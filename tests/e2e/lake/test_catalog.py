@@ -170,6 +170,9 @@ def test_a_table_that_the_user_has_made_keeps_its_own_layout_and_follows_a_renam
     capture.run(*options)
     db.sql("ALTER TABLE t RENAME TO t2", "UPDATE t2 SET n = 3")
     capture.run(*options)
+    for names in ("n TO m", "m TO n"):
+        db.sql(f"ALTER TABLE t2 RENAME {names}")
+        capture.run(*options)
     assert remote.table("t") is None and remote.rows("t2") == [{"mine": None, "n": "3", "id": 1}]
 
 
