@@ -19,7 +19,8 @@ void apply_action(Json& metadata, const Json& update) {
     metadata["schemas"].push_back(update["schema"]);
     metadata["last-column-id"] = update["last-column-id"];
   } else if (action == "set-current-schema") {
-    metadata["current-schema-id"] = update["schema-id"] == -1 ? metadata["schemas"].back()["schema-id"] : update["schema-id"];
+    metadata["current-schema-id"] =
+        update["schema-id"] == -1 ? metadata["schemas"].back()["schema-id"] : update["schema-id"];
   } else if (action == "add-snapshot") {
     const Json& snapshot = update["snapshot"];
     metadata["snapshots"].push_back(snapshot);

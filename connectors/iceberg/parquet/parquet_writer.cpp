@@ -3,6 +3,9 @@
 #include <parquet/file_writer.h>
 #include <parquet/metadata.h>
 
+#include <atomic>
+#include <future>
+
 #include "connectors/iceberg/parquet/arrow_errors.h"
 #include "connectors/iceberg/parquet/parquet_files.h"
 
@@ -15,7 +18,7 @@ using parquet::schema::GroupNode;
 using parquet::schema::NodePtr;
 using Physical = parquet::Type;
 
-constexpr std::size_t batch_rows = 1024;
+constexpr std::size_t batch_rows = 4096;
 constexpr std::size_t batch_bytes = std::size_t{256} << 10U;
 
 // As the appendix of Iceberg's specification has them.
@@ -143,6 +146,7 @@ class ColumnBatch {
   std::vector<std::size_t> ends_;
 };
 
+/// It encodes and compresses one batch on another thread, while it takes the rows of the next.
 class ArrowWriter final : public ParquetWriter {
  public:
   ArrowWriter(std::shared_ptr<arrow::io::OutputStream> output, std::string path, const Fields& fields,
@@ -150,7 +154,8 @@ class ArrowWriter final : public ParquetWriter {
       : output_(std::move(output)),
         path_(std::move(path)),
         group_bytes_(group_bytes),
-        columns_(fields.begin(), fields.end()) {
+        columns_(fields.begin(), fields.end()),
+        written_columns_(columns_) {
     parquet::schema::NodeVector nodes;
     for (const Field& field : fields) nodes.push_back(node_of(field));
     parquet::WriterProperties::Builder properties;
@@ -163,6 +168,7 @@ class ArrowWriter final : public ParquetWriter {
   ArrowWriter(const ArrowWriter&) = delete;
   ArrowWriter& operator=(const ArrowWriter&) = delete;
   ~ArrowWriter() override {
+    if (writing_.valid()) writing_.wait();
     if (!output_->closed()) static_cast<void>(output_->Abort());
   }
 
@@ -171,14 +177,16 @@ class ArrowWriter final : public ParquetWriter {
       columns_[i].add(row[i]);
       waiting_bytes_ += row[i].value_or("").size() + 2;
     }
-    if (++waiting_rows_ >= batch_rows || waiting_bytes_ >= batch_bytes) on_file(path_, [&] { write_batch(); });
+    if (++waiting_rows_ >= batch_rows || waiting_bytes_ >= batch_bytes)
+      on_file(path_, [&] { begin_batch(std::launch::async); });
   }
 
   std::int64_t size_bytes() const override { return size_bytes_; }
 
   Result close() override {
     return on_file(path_, [&] {
-      if (waiting_rows_ > 0) write_batch();
+      if (waiting_rows_ > 0) begin_batch(std::launch::deferred);
+      if (writing_.valid()) writing_.get();
       file_->Close();
       Result result{.size_bytes = value_of(output_->Tell()), .field_bytes = std::vector<std::int64_t>(columns_.size())};
       expect_ok(output_->Close());
@@ -193,11 +201,18 @@ class ArrowWriter final : public ParquetWriter {
   }
 
  private:
-  void write_batch() {
-    if (group_ == nullptr) group_ = file_->AppendBufferedRowGroup();
-    for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].write(*group_->column(static_cast<int>(i)));
+  void begin_batch(std::launch how) {
+    if (writing_.valid()) writing_.get();
+    columns_.swap(written_columns_);
     waiting_rows_ = 0;
-    grouped_bytes_ += std::exchange(waiting_bytes_, 0);
+    writing_ = std::async(how, &ArrowWriter::write_batch, this, std::exchange(waiting_bytes_, 0));
+  }
+
+  void write_batch(std::size_t bytes) {
+    if (group_ == nullptr) group_ = file_->AppendBufferedRowGroup();
+    for (std::size_t i = 0; i < written_columns_.size(); ++i)
+      written_columns_[i].write(*group_->column(static_cast<int>(i)));
+    grouped_bytes_ += bytes;
     if (grouped_bytes_ < group_bytes_) return;
     std::exchange(group_, nullptr)->Close();
     grouped_bytes_ = 0;
@@ -207,11 +222,12 @@ class ArrowWriter final : public ParquetWriter {
   std::shared_ptr<arrow::io::OutputStream> output_;
   std::string path_;
   std::size_t group_bytes_;
-  std::vector<ColumnBatch> columns_;
+  std::vector<ColumnBatch> columns_, written_columns_;
   std::unique_ptr<parquet::ParquetFileWriter> file_;
   parquet::RowGroupWriter* group_ = nullptr;
   std::size_t waiting_rows_ = 0, waiting_bytes_ = 0, grouped_bytes_ = 0;
-  std::int64_t size_bytes_ = 0;
+  std::atomic<std::int64_t> size_bytes_ = 0;
+  std::future<void> writing_;
 };
 
 }  // namespace

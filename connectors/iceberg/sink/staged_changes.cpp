@@ -13,11 +13,13 @@ ChangeDecoder::ChangeDecoder(const Fields& fields) : row_(fields.size()) {
 
 std::span<Stored> ChangeDecoder::row_of(std::string_view change) {
   std::ranges::fill(row_, std::nullopt);
+  auto place = places_.begin();
   for (ByteReader reader(change.substr(1), "a row that waits for its commit"); !reader.empty();) {
     const auto id = static_cast<int>(reader.varint());
     const std::string_view value = reader.text();
-    const auto place = std::ranges::lower_bound(places_, id, {}, &std::pair<int, std::size_t>::first);
-    if (place != places_.end() && place->first == id) row_[place->second] = value;
+    if (place == places_.end() || place->first != id)
+      place = std::ranges::lower_bound(places_, id, {}, &std::pair<int, std::size_t>::first);
+    if (place != places_.end() && place->first == id) row_[(place++)->second] = value;
   }
   return row_;
 }
