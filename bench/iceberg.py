@@ -1,4 +1,4 @@
-"""Measures the Iceberg sink: a first load beside DuckDB's copy to Parquet, upserts into that table, and the pace of commits."""
+"""Measures the Iceberg sink: a first load beside DuckDB's copy to Parquet, upserts, and the pace of commits."""
 
 import statistics
 import sys
@@ -13,7 +13,10 @@ from harness.program import peak_mib
 from harness.s3 import S3
 
 TABLE = "CREATE TABLE t (id bigint PRIMARY KEY, views int, price numeric(9,2), at timestamptz, name text)"
-ROWS = "SELECT n, 0, n % 9999 / 4.0, '2026-01-01Z'::timestamptz + n * interval '1 s', md5(n::text) FROM generate_series(1, {}) n"
+ROWS = (
+    "SELECT n, 0, n % 9999 / 4.0, '2026-01-01Z'::timestamptz + n * interval '1 s',"
+    " md5(n::text) FROM generate_series(1, {}) n"
+)
 DIGEST = "SELECT count(*), sum(id), sum(views) AS views FROM {}"
 UPSERTS, COMMITS = 1_000_000, 1010
 
@@ -66,7 +69,8 @@ def measure_commits(server: Server, folder: Path, title: str, lake: FolderLake |
             running.wait_for_log("following")
             for n in range(COMMITS):
                 changed = db.value(
-                    f"UPDATE t SET views = views + 1 WHERE id BETWEEN {n * 97} AND {n * 97 + 99} RETURNING pg_current_wal_insert_lsn()"
+                    f"UPDATE t SET views = views + 1 WHERE id BETWEEN {n * 97} AND {n * 97 + 99} RETURNING"
+                    " pg_current_wal_insert_lsn()"
                 )
                 began = time.monotonic()
                 while not db.slot(f"confirmed_flush_lsn > '{changed}'"):

@@ -88,7 +88,8 @@ def measure(broker: Broker, case: Case, image: str, folder: Path) -> None:
             sys.exit(f"{title} has sent a wrong value")
         broker.delete(topic)
         print(
-            f"| {case.name} | {title} | {image} | {result.per_cpu_second:,.0f} | {result.per_second:,.0f} | {result.peak_mib:.0f} | {log_bytes / 2**20:,.0f} |",
+            f"| {case.name} | {title} | {image} | {result.per_cpu_second:,.0f} | {result.per_second:,.0f} |"
+            f" {result.peak_mib:.0f} | {log_bytes / 2**20:,.0f} |",
             flush=True,
         )
 

@@ -27,7 +27,8 @@ def test_an_update_is_whole_also_with_null_and_under_a_new_key(shop, capture, im
 def test_an_insert_has_its_defaults_and_never_the_values_of_an_earlier_row(shop, capture, image):
     shop.set(binlog_row_image=image)
     shop.sql(
-        "ALTER TABLE docs ADD name varchar(9) DEFAULT 'it''s 🍞', ADD price decimal(5,2) DEFAULT 1.5, ADD raw varbinary(4)"
+        "ALTER TABLE docs ADD name varchar(9) DEFAULT 'it''s 🍞', ADD price decimal(5,2) DEFAULT 1.5,"
+        " ADD raw varbinary(4)"
         " DEFAULT x'ff00', ADD size enum('s','m') NOT NULL DEFAULT 'm', ADD ratio double DEFAULT 0.1234567890123",
         "INSERT INTO docs VALUES (1, 7, 'old', 'old', 9, 'old', 's', 9)",
     )
@@ -98,7 +99,8 @@ def test_a_session_with_a_smaller_image_than_the_servers_gets_no_wrong_value(sho
 def test_generated_columns_follow_what_they_are_made_of(shop, capture, image):
     shop.set(binlog_row_image=image)
     shop.sql(
-        "ALTER TABLE docs ADD twice int AS (2 * views) VIRTUAL, ADD loud text AS (UPPER(body)) STORED, ADD tail text AS (RIGHT(body, 2)) VIRTUAL"
+        "ALTER TABLE docs ADD twice int AS (2 * views) VIRTUAL, ADD loud text AS (UPPER(body)) STORED,"
+        " ADD tail text AS (RIGHT(body, 2)) VIRTUAL"
     )
     shop.add_docs(1, 9)
     capture.run()

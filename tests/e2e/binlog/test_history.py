@@ -67,7 +67,10 @@ class History:
         key, other, mark = rng.randrange(40), rng.randrange(40), f"views = {self.statements}"
         value = rng.choice([f"REPEAT('é{rng.random()}', {rng.choice([1, 30, 900])})"] * 4 + ["NULL", "''"])
         choices = {
-            f"INSERT IGNORE INTO docs SET id = {key}, {mark}, body = {value}, meta = JSON_OBJECT('n', 0, 'pad', {value})": 4,
+            (
+                f"INSERT IGNORE INTO docs SET id = {key}, {mark}, body = {value}, meta = JSON_OBJECT('n', 0, 'pad',"
+                f" {value})"
+            ): 4,
             f"INSERT INTO docs SET id = {key}, {mark} ON DUPLICATE KEY UPDATE {mark}": 2,
             f"REPLACE INTO docs SET id = {key}, {mark}, raw = {value}": 1,
             f"UPDATE docs SET {mark}, {rng.choice(['body', 'raw'])} = {value} WHERE id = {key}": 3,

@@ -111,7 +111,10 @@ def test_a_transaction_of_300_mb_stays_within_the_memory(shop, capture, is_compr
     shop.set(binlog_transaction_compression=int(is_compressed))
     shop.sql("CREATE TABLE holes (id int PRIMARY KEY, body mediumtext) ENGINE = BLACKHOLE")
     capture.run()
-    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT i, REPEAT(MD5(i), 9600) FROM n"
+    numbers = (
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT i,"
+        " REPEAT(MD5(i), 9600) FROM n"
+    )
     shop.sql(f"INSERT INTO holes {numbers}", "FLUSH BINARY LOGS")
     peak, done = peak_mib(
         capture.folder, *capture.arguments("--exit-at-end", "--sink", "null://", "--memory", "128MiB")

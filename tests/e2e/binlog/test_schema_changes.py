@@ -23,12 +23,22 @@ MIGRATIONS = {
     "cut": "SET sql_mode = ''; ALTER TABLE docs MODIFY body tinytext; ALTER TABLE docs MODIFY body mediumtext",
     "convert": "SET sql_mode = ''; ALTER TABLE docs CONVERT TO CHARSET ascii",
     "new key": "ALTER TABLE docs DROP PRIMARY KEY, ADD PRIMARY KEY (id, views)",
-    "renumber": "ALTER TABLE docs DROP id; ALTER TABLE docs ADD id int AUTO_INCREMENT PRIMARY KEY FIRST, AUTO_INCREMENT = 2",
-    "in a comment": "/* ALTER TABLE other */ alter /*!50000 table `docs` */ drop `BODY`, add body mediumtext after views",
+    "renumber": (
+        "ALTER TABLE docs DROP id; ALTER TABLE docs ADD id int AUTO_INCREMENT PRIMARY KEY FIRST, AUTO_INCREMENT = 2"
+    ),
+    "in a comment": (
+        "/* ALTER TABLE other */ alter /*!50000 table `docs` */ drop `BODY`, add body mediumtext after views"
+    ),
     "swap": SWAP,
-    "make again": "DROP TABLE docs; CREATE TABLE docs (id int PRIMARY KEY, views int, note text, body text); INSERT INTO docs (id, views) VALUES (1, 0)",
+    "make again": (
+        "DROP TABLE docs; CREATE TABLE docs (id int PRIMARY KEY, views int, note text, body text);"
+        " INSERT INTO docs (id, views) VALUES (1, 0)"
+    ),
     "truncate": "TRUNCATE docs; INSERT INTO docs (id) VALUES (1)",
-    "drop partition": "ALTER TABLE docs PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (2), PARTITION b VALUES LESS THAN MAXVALUE); ALTER TABLE docs DROP PARTITION a",
+    "drop partition": (
+        "ALTER TABLE docs PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (2),"
+        " PARTITION b VALUES LESS THAN MAXVALUE); ALTER TABLE docs DROP PARTITION a"
+    ),
 }
 
 
@@ -136,7 +146,8 @@ def test_what_a_foreign_key_changes_is_never_filled_and_check_names_it(shop, cap
     shop.set(binlog_row_image="MINIMAL")
     shop.add_docs(1)
     shop.sql(
-        "CREATE TABLE notes (id int PRIMARY KEY, n int, doc int, CONSTRAINT of_doc FOREIGN KEY (doc) REFERENCES docs (id) ON DELETE SET NULL)",
+        "CREATE TABLE notes (id int PRIMARY KEY, n int, doc int,"
+        " CONSTRAINT of_doc FOREIGN KEY (doc) REFERENCES docs (id) ON DELETE SET NULL)",
         "INSERT INTO notes VALUES (1, 0, 1)",
     )
     assert "of_doc" in capture.run().err

@@ -145,7 +145,8 @@ def test_flattened_rows_without_their_operation_get_no_stored_value():
 
 
 def test_a_null_is_filled_into_protobuf(relay, registry):
-    text = """syntax = "proto3"; message Row { int32 id = 1; optional string body = 2; string __op = 3; string __connector = 4; }"""
+    text = """syntax = "proto3";
+        message Row { int32 id = 1; optional string body = 2; string __op = 3; string __connector = 4; }"""
     schema_id, row = register(registry, text, f"{relay.group}-rows"), compiled(text)[0]
     values = [
         row(id=1, **{"__op": op, "__connector": "mysql"}, **body) for op, body in (("c", {}), ("u", {"body": MARKER}))
@@ -223,8 +224,10 @@ MODES = {
 @pytest.mark.parametrize("settings", [{}, MODES], ids=["defaults", "modes"])
 def test_capture_sends_what_the_connector_does(shop, connect, broker, tmp_path, settings):
     shop.sql(
-        "ALTER TABLE docs ADD big bigint unsigned DEFAULT 5, ADD price decimal(9,2) NOT NULL DEFAULT 1.5, ADD raw varbinary(3) DEFAULT NULL,"
-        " ADD day date DEFAULT '2020-02-03', ADD clock time(3), ADD moment datetime(6), ADD stamp timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP,"
+        "ALTER TABLE docs ADD big bigint unsigned DEFAULT 5, ADD price decimal(9,2) NOT NULL DEFAULT 1.5,"
+        " ADD raw varbinary(3) DEFAULT NULL,"
+        " ADD day date DEFAULT '2020-02-03', ADD clock time(3), ADD moment datetime(6),"
+        " ADD stamp timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP,"
         " ADD size enum('s','m') NOT NULL DEFAULT 'm', ADD spot point",
         "CREATE TABLE keyless (n int)",
     )

@@ -142,7 +142,8 @@ def test_json_is_what_mysql_prints(shop, capture):
     ]
     rows = [shop.connection.escape(json.dumps(document)) for document in documents]
     rows.append(
-        "JSON_ARRAY(CAST(-1.50 AS decimal(4,2)), TIME '-01:02:03.5', DATE '2024-02-29', NOW(6), x'ff', REPEAT(x'01', 99), b'1')"
+        "JSON_ARRAY(CAST(-1.50 AS decimal(4,2)), TIME '-01:02:03.5', DATE '2024-02-29', NOW(6), x'ff',"
+        " REPEAT(x'01', 99), b'1')"
     )
     assert both_ways(shop, capture, "j json", rows) == [[row["j"]] for row in shop.sql("SELECT j FROM t")]
 
@@ -167,7 +168,10 @@ def test_a_vector_is_a_list_from_mysql_9_on(shop, capture):
 @only_mariadb
 def test_mariadbs_own_types(shop, capture):
     uuids = ["123e4567-e89b-12d3-a456-426655440000", "123e4567-e89b-72d3-a456-426655440001"]
-    definition = "u uuid, a inet6, b inet4, c text COMPRESSED, d varchar(999) COMPRESSED CHARSET latin1, hidden text, UNIQUE (hidden)"
+    definition = (
+        "u uuid, a inet6, b inet4, c text COMPRESSED, d varchar(999) COMPRESSED CHARSET latin1, hidden text,"
+        " UNIQUE (hidden)"
+    )
     rows = [
         f"'{uuid}', '2001:db8::', '10.0.0.0', REPEAT('é', {n}), REPEAT('é', {n}), {n}"
         for uuid, n in zip(uuids, (1, 900), strict=True)
@@ -178,8 +182,9 @@ def test_mariadbs_own_types(shop, capture):
 
 
 KINDS = """
-    CREATE TABLE kinds (id bigint unsigned, name varchar(9), small tinyint, bit1 bit, bits bit(9), price decimal(9,2), ratio float,
-      day date, clock time(6), moment datetime(6), stamp timestamp(3) NULL, y year, raw blob, fixed binary(3), size enum('s','m'),
+    CREATE TABLE kinds (id bigint unsigned, name varchar(9), small tinyint, bit1 bit, bits bit(9),
+      price decimal(9,2), ratio float, day date, clock time(6), moment datetime(6), stamp timestamp(3) NULL,
+      y year, raw blob, fixed binary(3), size enum('s','m'),
       tags set('a','b'), meta json, PRIMARY KEY (id, name));
     INSERT INTO kinds VALUES (18446744073709551615, 'é🍞', -1, 1, 257, -1.5, 1.1, '2024-02-29', '01:02:03.5',
       '2024-02-29 01:02:03.000004', FROM_UNIXTIME(1.5), 2024, x'00ff', 'a', 'm', 'a,b', '{"a": [1]}');

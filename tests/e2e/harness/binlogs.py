@@ -20,7 +20,7 @@ class BinlogServer(Daemon):
     """MySQL 8.4 with GTIDs, or the server that MYSQL_SOURCE names. Later settings override earlier ones."""
 
     is_mariadb = False
-    own_settings = ("--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--performance-schema=0")
+    own_settings: tuple[str, ...] = ("--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--performance-schema=0")
 
     def __init__(self, *settings):
         super().__init__()
@@ -67,9 +67,15 @@ class BinlogServer(Daemon):
 
     def follow(self, primary):
         if self.is_mariadb:
-            change = f"MASTER TO MASTER_HOST='127.0.0.1', MASTER_PORT={primary.port}, MASTER_USER='root', MASTER_USE_GTID=slave_pos"
+            change = (
+                f"MASTER TO MASTER_HOST='127.0.0.1', MASTER_PORT={primary.port}, MASTER_USER='root',"
+                " MASTER_USE_GTID=slave_pos"
+            )
         else:
-            change = f"REPLICATION SOURCE TO SOURCE_HOST='127.0.0.1', SOURCE_PORT={primary.port}, SOURCE_USER='root', SOURCE_AUTO_POSITION=1, GET_SOURCE_PUBLIC_KEY=1"
+            change = (
+                f"REPLICATION SOURCE TO SOURCE_HOST='127.0.0.1', SOURCE_PORT={primary.port}, SOURCE_USER='root',"
+                " SOURCE_AUTO_POSITION=1, GET_SOURCE_PUBLIC_KEY=1"
+            )
         self.sql(f"CHANGE {change}", "START REPLICA")
 
 

@@ -12,7 +12,10 @@ ROUTE = "/v1/snapshot-status/incremental"
 
 
 def narrow(table, count):
-    return f"CREATE TABLE {table} (id int PRIMARY KEY, n int); INSERT INTO {table} SELECT n, n FROM generate_series(1, {count}) n"
+    return (
+        f"CREATE TABLE {table} (id int PRIMARY KEY, n int); INSERT INTO {table} SELECT n,"
+        f" n FROM generate_series(1, {count}) n"
+    )
 
 
 @pytest.mark.slow

@@ -13,7 +13,8 @@ BAG = "CREATE TABLE bag (n int, word text); ALTER TABLE bag REPLICA IDENTITY FUL
 def test_a_mirror_has_whole_rows_through_every_kind_of_change(db, tmp_path, lake):
     db.sql(rows(9), BAG, "INSERT INTO bag VALUES (1, 'a'), (1, 'a'), (1, 'a'), (2, NULL), (3, 'c')")
     db.sql(
-        "CREATE TABLE pairs (b text, n int, a int, PRIMARY KEY (a, b)); INSERT INTO pairs VALUES ('x', 1, 1), ('', 2, 1)"
+        "CREATE TABLE pairs (b text, n int, a int, PRIMARY KEY (a, b)); INSERT INTO pairs VALUES ('x', 1,"
+        " 1), ('', 2, 1)"
     )
     capture = Capture(db, tmp_path, ["docs", "bag", "pairs"])
     capture.run(*lake.options)
@@ -90,7 +91,8 @@ def test_a_history_has_each_change_once_with_its_whole_row(db, capture, lake):
 
 def test_partitions_are_those_of_icebergs_own_library(db, tmp_path, lake):
     db.sql(
-        """CREATE TABLE t (id int PRIMARY KEY, at timestamptz, day date, word text, price numeric(9,2), token uuid, big bigint);
+        """CREATE TABLE t (id int PRIMARY KEY, at timestamptz, day date, word text,
+          price numeric(9,2), token uuid, big bigint);
         INSERT INTO t SELECT n, '1969-12-31 20:00Z'::timestamptz + n * interval '50 min', '1969-11-20'::date + 9 * n,
           nullif('é' || n, 'é0'), n * 1.37, md5(n::text)::uuid, n * 10 ^ 12 FROM generate_series(-9, 20) n;
         CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t"""

@@ -142,7 +142,8 @@ def test_keys_of_every_type_find_their_rows_and_are_pruned(db, tmp_path, lake):
     tables = [f"k{n}" for n in range(len(keys))]
     for table, (kind, literal) in zip(tables, keys.items(), strict=True):
         db.sql(
-            f"CREATE TABLE {table} (k {kind}, id int, n int, PRIMARY KEY (id, k)); INSERT INTO {table} SELECT '{literal}', generate_series(1, 3), 0"
+            f"CREATE TABLE {table} (k {kind}, id int, n int, PRIMARY KEY (id, k));"
+            f" INSERT INTO {table} SELECT '{literal}', generate_series(1, 3), 0"
         )
     capture = Capture(db, tmp_path, tables)
     capture.run(*lake.options)
@@ -161,7 +162,8 @@ def test_a_migration_keeps_field_ids_unless_iceberg_cannot_promote_the_type(db, 
         return {field.name: (field.field_id, str(field.field_type)) for field in lake.table("t").schema().fields}
 
     db.sql(
-        "CREATE TABLE t (id int PRIMARY KEY, a int, b numeric(5,2), c int, d text); INSERT INTO t VALUES (1, 2, 3, 4, 'e')"
+        "CREATE TABLE t (id int PRIMARY KEY, a int, b numeric(5,2), c int, d text); INSERT INTO t VALUES (1,"
+        " 2, 3, 4, 'e')"
     )
     capture, options = Capture(db, tmp_path, ["t"]), [*lake.options, "--schema-changes", "all"]
     capture.run(*options)
