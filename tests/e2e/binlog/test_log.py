@@ -113,7 +113,7 @@ def test_a_transaction_of_300_mb_stays_within_the_memory(shop, capture, is_compr
     capture.run()
     numbers = (
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT i,"
-        " REPEAT(MD5(i), 9600) FROM n"
+        " REPEAT(SHA2(i, 256), 4800) FROM n"
     )
     shop.sql(f"INSERT INTO holes {numbers}", "FLUSH BINARY LOGS")
     peak, done = peak_mib(

@@ -229,7 +229,7 @@ def test_a_zero_date_stops_a_table_sink_and_is_null_in_an_event(shop, capture, t
     stopped.says("column span", "below zero")
     pg.sql(re.search("ALTER TABLE .* TYPE interval", stopped.err)[0])
     copy.run(*into(pg))
-    assert pg.sql(f"SELECT day, span::text FROM {shop.name}.docs") == [{"day": "0000-00-00", "span": "-01:02:03.5"}]
+    assert pg.sql(f"SELECT day, span::text FROM {shop.name}.docs") == [("0000-00-00", "-01:02:03.5")]
 
 
 @pytest.mark.parametrize(

@@ -148,5 +148,5 @@ class BinlogDatabase:
         return self.sql("SELECT * FROM docs ORDER BY id")
 
     def add_docs(self, count, size=600):
-        rows = ", ".join(f"({n}, RPAD('{n}:', {size}, MD5({n})))" for n in range(1, count + 1))
+        rows = ", ".join(f"({n}, RPAD('{n}:', {size}, SHA2({n}, 256)))" for n in range(1, count + 1))
         self.sql(f"INSERT INTO docs (id, body) VALUES {rows}")
