@@ -48,7 +48,7 @@ std::string verdicts_json(const std::vector<TableVerdict>& verdicts) {
   return report.dump(2, ' ', false, Ordered::error_handler_t::replace) + '\n';
 }
 
-std::string verdicts_text(const std::vector<TableVerdict>& verdicts, bool repairs) {
+std::string verdicts_text(const std::vector<TableVerdict>& verdicts, bool repairs, bool takes_repairs) {
   std::vector<std::vector<std::string>> counts{{"TABLE", "ROWS", "DIFFERENT", "MISSING", "EXTRA", "UNSETTLED"}};
   std::vector<std::vector<std::string>> rows{{"TABLE", "KEY", "IN THE SINK"}};
   if (repairs) counts[0].emplace_back("REPAIRED");
@@ -68,8 +68,9 @@ std::string verdicts_text(const std::vector<TableVerdict>& verdicts, bool repair
     if (!verdict.problem.empty()) problems += fmt::format("{}: {}\n", verdict.source, verdict.problem);
   }
   const char* const outcome = std::ranges::all_of(verdicts, &TableVerdict::is_equal) ? "No difference is left.\n"
-                              : repairs || !problems.empty()
-                                  ? "The sink differs from the source.\n"
+                              : repairs || !problems.empty() ? "The sink differs from the source.\n"
+                              : !takes_repairs
+                                  ? "The sink differs from the source. To mend it, run detoast backfill --prune.\n"
                                   : "The sink differs from the source. To mend it, add --repair.\n";
   return format_table(counts) + (rows.size() > 1 ? '\n' + format_table(rows) : "") + '\n' + problems + outcome;
 }
@@ -90,6 +91,11 @@ int run_verify(const Arguments& arguments) {
   const SinkType& type = all_connectors().table_sink_for(arguments.text("sink"));
   const TableDialect& dialect = *type.dialect;
   all_connectors().check_sink_options(type, arguments);
+  if (arguments.has("repair") && !dialect.takes_repairs) {
+    throw Error(ErrorKind::usage,
+                fmt::format("--repair cannot write to {} tables, which take only their pipeline's changes", type.title),
+                "Leave it out, and run detoast backfill --prune for the tables that differ");
+  }
   const VerifyOptions options{.repairs = arguments.has("repair"),
                               .keeps_extra_rows = arguments.has(keep_rows_option.name),
                               .samples = arguments.count("samples", 0, 10'000),
@@ -120,7 +126,8 @@ int run_verify(const Arguments& arguments) {
     throw Error(ErrorKind::failed, error.kind() == ErrorKind::stopped ? "stopped before the end" : error.what(),
                 options.repairs ? "What is repaired stays so; run it again for the rest" : "Run it again");
   }
-  print(arguments.has("json") ? verdicts_json(verdicts) : verdicts_text(verdicts, options.repairs));
+  print(arguments.has("json") ? verdicts_json(verdicts)
+                              : verdicts_text(verdicts, options.repairs, dialect.takes_repairs));
   return std::ranges::all_of(verdicts, &TableVerdict::is_equal) ? 0 : 1;
 }
 

@@ -11,7 +11,7 @@ using RowsByKey = std::map<std::string, std::string>;
 
 // So little memory makes thousands of runs, which are merged twice.
 TEST(SortedRecordsTest, GivesWhatASortedMapWould) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is to be the same each time
+  std::mt19937 random(1);
   SortedRecords records(testing::TempDir(), 100);
   std::map<std::pair<std::string, std::int64_t>, std::string> model;
   for (std::int64_t number = 1; number < 10'000; ++number) {
@@ -89,7 +89,7 @@ class StagedChangesTest : public testing::Test {
 };
 
 TEST_F(StagedChangesTest, OnlyWhatIsCommittedReachesTheTableWhileAllIsFound) {
-  std::mt19937 random(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is to be the same each time
+  std::mt19937 random(2);
   for (int step = 0; step < 5000; ++step) {
     const std::string key(1, static_cast<char>('a' + random() % 12));
     ASSERT_EQ(seen(key), open_.contains(key) ? open_[key] : "") << step;

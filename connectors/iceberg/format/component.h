@@ -32,6 +32,9 @@ class ParquetReader {
   virtual Row read(std::int64_t ordinal) = 0;
 };
 
+/// The code of an Error about a file that is not there.
+inline constexpr const char* missing_file_code = "missing_file";
+
 /// A path has no scheme, and in S3 starts with its bucket.
 class FileSystem {
  public:

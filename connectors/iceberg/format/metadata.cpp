@@ -82,6 +82,8 @@ void read_snapshots(const Json& json, Snapshots which, TableMetadata& table) {
     if (which == Snapshots::named && !table.named_ids.contains(id)) continue;
     table.snapshots[id] = {id, snapshot.value("sequence-number", std::int64_t{0}), snapshot.at("timestamp-ms"),
                            snapshot.at("manifest-list"), snapshot.value("summary", Properties())};
+    if (const Json& parent = member(snapshot, "parent-snapshot-id"); !parent.is_null())
+      table.snapshots[id].parent_id = parent.get<std::int64_t>();
   }
   if (table.current_id && table.current() == nullptr)
     throw Error(ErrorKind::failed, "the metadata lacks its current snapshot");
@@ -131,8 +133,7 @@ const PartitionSpec& TableMetadata::spec(int id) const {
 
 Type primitive_named(const std::string& name) {
   Type type{Primitive::decimal};
-  if (std::sscanf(name.c_str(), "decimal(%2d ,%2d )", &type.precision, &type.scale) ==
-      2)  // NOLINT(cert-err34-c): two digits fit
+  if (std::sscanf(name.c_str(), "decimal(%2d ,%2d )", &type.precision, &type.scale) == 2)
     return type.precision > 0 && type.precision <= 38 && type.scale >= 0 && type.scale <= type.precision ? type
                                                                                                          : Type();
   return name == "decimal"

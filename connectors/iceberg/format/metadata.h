@@ -22,6 +22,7 @@ struct Snapshot {
   std::int64_t id = 0, sequence = 0, time_ms = 0;
   std::string manifest_list;
   Properties summary;
+  std::optional<std::int64_t> parent_id;
 };
 
 /// Whether the snapshots that no branch or tag names are wanted too.

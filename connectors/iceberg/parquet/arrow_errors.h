@@ -6,13 +6,14 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "connectors/iceberg/format/component.h"
 #include "detoast/error.h"
 
 namespace detoast::iceberg {
 
 /// A file that is missing may have been compacted away since the table was read, so that is an outage too.
 inline Error error_of_status(const arrow::Status& status, const std::string& path) {
-  const std::string cause = "cannot use " + path + ": " + status.message().substr(0, 500);
+  const std::string cause = "cannot use " + path + ": " + status.ToString().substr(0, 800);
   const auto says = [&](std::initializer_list<const char*> words) {
     return std::ranges::any_of(words, [&](const char* word) { return cause.find(word) != std::string::npos; });
   };
@@ -23,6 +24,8 @@ inline Error error_of_status(const arrow::Status& status, const std::string& pat
                  "Check the bucket, its region, and that the keys may get, put and delete its objects");
   if (says({"Permission denied", "Read-only file system"}))
     return Error(ErrorKind::usage, cause, "Check the folder's permissions");
+  if (says({"No such file", "NO_SUCH_KEY", "does not exist"}))
+    return Error(ErrorKind::transient, cause).coded(missing_file_code);
   return {status.IsIOError() ? ErrorKind::transient : ErrorKind::failed, cause};
 }
 

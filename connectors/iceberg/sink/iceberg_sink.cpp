@@ -21,11 +21,8 @@ using Statements = std::vector<std::string>;
 
 class IcebergSession final : public SinkDatabase {
  public:
-  IcebergSession(const Arguments& arguments, TableDialect::Access access)
-      : options_(arguments),
-        writes_(access == TableDialect::Access::write),
-        lake_(options_),
-        progress_(lake_.catalog(), options_.progress_table) {}
+  explicit IcebergSession(const Arguments& arguments)
+      : options_(arguments), lake_(options_), progress_(lake_.catalog(), options_.progress_table) {}
 
   std::string quoted(std::string_view name) const override {
     std::string text = "`";
@@ -65,14 +62,15 @@ class IcebergSession final : public SinkDatabase {
     return table ? std::make_shared<IcebergDescription>(*table) : nullptr;
   }
   void check_writable(const TableDescription& table) override {
-    if (writes_ && !writer_)
-      throw Error(ErrorKind::usage, "only its pipeline may write to an Iceberg table",
-                  "Leave out --repair, and run detoast backfill --prune for the tables that differ");
     if (writer_) writer_->check_owner(table.name, IcebergDescription::of(table).metadata);
     if (table.is_history == options_.keeps_history) return;
     const char* const mode = table.is_history ? "history" : "mirror";
     throw Error(ErrorKind::usage, fmt::format("{} in the sink is a {}", label_of(table.name), mode),
                 fmt::format("Give --iceberg-mode {}, or name another table with --map", mode));
+  }
+  std::string take_doubt(const QualifiedName& name, bool is_known) override {
+    const std::optional<Table> table = lake_.catalog().load(name);
+    return table ? writer_.value().take_doubt(*table, is_known) : "";
   }
   SinkColumn column_for(const TableSchema& schema, std::size_t column) override {
     return column_of(field_for(schema, column, options_));
@@ -127,8 +125,7 @@ class IcebergSession final : public SinkDatabase {
   }
   std::string drop_sql(const QualifiedName& name) override {
     return meaning(SinkDatabase::drop_sql(name), [=, this] {
-      if (const std::optional<Table> table = lake_.catalog().load(name))
-        RowIndex::forget(lake_.index_store(), table->metadata.uuid);
+      if (const std::optional<Table> table = lake_.catalog().load(name)) writer_.value().forget(table->metadata.uuid);
       lake_.catalog().drop(name);
     });
   }
@@ -235,7 +232,6 @@ class IcebergSession final : public SinkDatabase {
   }
 
   LakeOptions options_;
-  bool writes_;
   Lake lake_;
   ProgressTable progress_;
   /// Absent unless it has taken over.
@@ -245,16 +241,16 @@ class IcebergSession final : public SinkDatabase {
   std::optional<Refusal> refusal_;
 };
 
-std::unique_ptr<SinkDatabase> open_sink_database(const Arguments& arguments, TableDialect::Access access,
+std::unique_ptr<SinkDatabase> open_sink_database(const Arguments& arguments, TableDialect::Access /*access*/,
                                                  const StopFlag& /*stop*/) {
-  return std::make_unique<IcebergSession>(arguments, access);
+  return std::make_unique<IcebergSession>(arguments);
 }
 
 }  // namespace
 
 const TableDialect& table_dialect() {
   static const TableDialect dialect{open_sink_database, [](const Error& /*error*/) { return std::optional<Error>(); },
-                                    SchemaChanges::add};
+                                    SchemaChanges::add, false};
   return dialect;
 }
 

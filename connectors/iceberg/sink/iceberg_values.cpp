@@ -129,7 +129,8 @@ class ValueWriter {
   template <class Form>
   const Form& as(const Value& value, const char* otherwise) const {
     const Form* const form = std::get_if<Form>(&value.form);
-    if (form == nullptr) refuse(field_, otherwise);
+    if (form == nullptr)
+      refuse(field_, std::holds_alternative<Value::SourceText>(value.form) ? otherwise : "is of another type");
     return *form;
   }
 
@@ -233,6 +234,30 @@ class ValueWriter {
   Arena& arena_;
 };
 
+/// Rounds a number or a time as the source's cast would. The source has the rows read again, which mends any other
+/// cast.
+Value cast_to(const Type& type, Value value, Arena& arena) {
+  using enum Primitive;
+  if (auto* const list = std::get_if<Value::List>(&value.form)) {
+    for (Value& element : *list) element = cast_to(type, std::move(element), arena);
+    return value;
+  }
+  if (const auto* moment = std::get_if<Value::Timestamp>(&value.form); moment != nullptr && type.primitive == date) {
+    const std::int64_t micros = moment->micros_since_1970;
+    return {Value::Date{static_cast<std::int32_t>(micros / micros_in_day - (micros % micros_in_day < 0 ? 1 : 0))}};
+  }
+  const bool is_exact = type.primitive == int32 || type.primitive == int64 || type.primitive == decimal;
+  const auto* const fraction = std::get_if<double>(&value.form);
+  const std::optional<std::string_view> digits = exact_number_text(value, arena);
+  if (fraction == nullptr && (!digits || (is_exact && PlainDecimal(*digits).fraction_digits <= type.scale)))
+    return value;
+  const long double number =
+      fraction != nullptr ? *fraction : std::strtold(std::string(digits.value_or("")).c_str(), nullptr);
+  if (is_exact) return {Value::Decimal{arena.copy(fmt::format("{:.{}f}", number, type.scale))}};
+  if (type.primitive == float32) return {static_cast<double>(static_cast<float>(number))};
+  return type.primitive == float64 ? Value{static_cast<double>(number)} : value;
+}
+
 int digits_of(const Type& type) {
   return type.primitive == Primitive::int32   ? 10
          : type.primitive == Primitive::int64 ? 19
@@ -323,6 +348,7 @@ void append_stored(std::string& out, const Field& field, const ColumnType& sourc
   const ColumnType& base = source.element ? *source.element : source;
   const Origin origin{base.kind == Kind::timestamptz, (base.kind == Kind::floating && base.bits == 32) ||
                                                           (base.kind == Kind::vector && base.bits != 64)};
+  if (base.kind == Kind::timestamp && field.type.primitive == Primitive::timestamptz) refuse(field, "has no time zone");
   const bool is_list_as_text = (source.kind == Kind::array || source.kind == Kind::vector) && !field.type.is_list;
   ValueWriter(field, origin, arena)
       .append(out, is_list_as_text ? Value{Value::SourceText{bytes}} : values.read(source, bytes, arena));
@@ -335,7 +361,7 @@ void append_converted(std::string& out, const Field& field, const Type& from, st
   const bool is_list_as_text = from.is_list && !field.type.is_list;
   ValueWriter(field, origin, arena)
       .append(out, is_list_as_text ? Value{Value::Text{arena.copy(plain_text(from, stored))}}
-                                   : value_in(from, stored, arena));
+                                   : cast_to(field.type, value_in(from, stored, arena), arena));
 }
 
 std::string plain_text(const Type& type, std::string_view stored) {

@@ -21,7 +21,7 @@ bool is_promotion(const Type& from, const Type& to);
 /// Appends the stored form of a cell's bytes. Throws Refusal if the field would not give the value back.
 void append_stored(std::string& out, const Field& field, const ColumnType& source, const ValueReader& values,
                    std::string_view bytes, Arena& arena);
-/// The same for a stored value of another type.
+/// The same for a stored value of another type, except that it rounds.
 void append_converted(std::string& out, const Field& field, const Type& from, std::string_view stored);
 
 /// As a part of a PlainKey.

@@ -5,7 +5,9 @@
 #include "connectors/iceberg/sink/data_files.h"
 #include "connectors/iceberg/sink/table_marks.h"
 #include "connectors/kit/tables/sink_transactions.h"
+#include "processor/base/log.h"
 #include "processor/base/random_token.h"
+#include "processor/model/source.h"
 
 namespace detoast::iceberg {
 namespace {
@@ -34,6 +36,7 @@ LakeWriter::LakeWriter(Lake& lake, ProgressTable& progress, const LakeOptions& o
     lake_.catalog().mend(last.name);
   }
   loads_.restore(stored.notes);
+  written_.restore(stored.notes);
 }
 
 void LakeWriter::store(const Notes& notes, bool takes_over) {
@@ -66,6 +69,19 @@ void LakeWriter::check_owner(const QualifiedName& name, const TableMetadata& tab
                           pipeline_property));
 }
 
+std::string LakeWriter::take_doubt(const Table& table, bool is_known) {
+  std::string doubt = written_.doubt_of(table, is_known, lake_.catalog());
+  if (!doubt.empty() || !is_known) written_.accept(table.metadata, notes_);
+  if (doubt.empty() || !(plan_.reads_topics || is_history(table.metadata))) return doubt;
+  log::warn(doubt + ", so it may lack changes");
+  return {};
+}
+
+void LakeWriter::forget(const std::string& uuid) {
+  written_.forget(uuid, notes_);
+  RowIndex::forget(lake_.index_store(), uuid);
+}
+
 void LakeWriter::accept(const Notes& notes) {
   changes_.commit();
   has_ended_loads_ |= loads_.see(notes);
@@ -75,7 +91,7 @@ void LakeWriter::accept(const Notes& notes) {
   }
   loads_.post(false);
   for (const auto& [name, bytes] : notes) notes_[name] = bytes;
-  has_news_ |= !notes.empty();
+  has_news_ |= !notes_.empty();
 }
 
 bool LakeWriter::is_due() const {
@@ -92,12 +108,15 @@ void LakeWriter::commit() {
   std::vector<TableCommit> commits;
   for (const auto& [uuid, staged] : changes_.tables()) {
     if (!staged.has_changes) continue;
-    about_table(staged.source_label, [&, &staged = staged] {
+    about_table(staged.source_label, [&] {
       const Table table = lake_.load(staged.name, staged.uuid);
       check_owner(table.name, table.metadata);
+      if (const std::string doubt = take_doubt(table, false); !doubt.empty())
+        throw NewPlan(doubt + "; going back to the last commit");
       std::optional<WrittenFiles> written = write_data_files(table, staged, changes_, options_);
       if (!written) return;
       loads_.add_files(staged.source_label, written->count, written->size_bytes);
+      written_.count(staged.uuid, written->commit.number, notes_);
       commits.push_back(std::move(written->commit));
     });
   }

@@ -4,6 +4,7 @@
 #include "connectors/iceberg/sink/loads.h"
 #include "connectors/iceberg/sink/progress_table.h"
 #include "connectors/iceberg/sink/staged_changes.h"
+#include "connectors/iceberg/sink/written_tables.h"
 
 namespace detoast::iceberg {
 
@@ -23,6 +24,11 @@ class LakeWriter {
   const Properties& owner() const { return owner_; }
   /// Throws ErrorKind::usage if another pipeline writes to the table.
   void check_owner(const QualifiedName& name, const TableMetadata& table);
+
+  /// As SinkDatabase's. Of a history or a topic's table, which nothing can mend, it only warns.
+  std::string take_doubt(const Table& table, bool is_known);
+  /// For a table that is being dropped.
+  void forget(const std::string& uuid);
 
   /// Ends a transaction of `changes()`.
   void accept(const Notes& notes);
@@ -46,6 +52,7 @@ class LakeWriter {
   std::string token_, position_;
   StagedChanges changes_;
   Loads loads_;
+  WrittenTables written_;
   Notes notes_;
   bool has_news_ = false, has_ended_loads_ = false, has_failed_ = false;
   std::chrono::steady_clock::time_point committed_at_ = std::chrono::steady_clock::now();

@@ -32,7 +32,7 @@ PartitionSpec spec_for(const PartitionRule& rule, const Fields& fields, const st
     while (transform.kind != Transform::Kind::identity && std::ranges::count(fields, name, &Field::name) > 0)
       name += '_';
     const auto is_time = [](const Transform& one) { return one.kind >= Transform::Kind::year; };
-    const auto repeats = [&, &transform = transform](const PartitionField& other) {
+    const auto repeats = [&](const PartitionField& other) {
       return other.name == name || (other.source_id == field->id && is_time(other.transform) && is_time(transform));
     };
     if (std::ranges::any_of(spec.fields, repeats))

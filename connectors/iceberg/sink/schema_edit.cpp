@@ -11,9 +11,12 @@
 namespace detoast::iceberg {
 namespace {
 
-[[noreturn]] void refuse_edit(const std::string& cause) {
-  throw Refusal(cause, Refusal::Reason::value, {},
-                "Drop the table in the sink and start again, which creates and fills it");
+[[noreturn]] void refuse_edit(
+    const std::string& cause,
+    const char* fix = "Drop the table in the sink and start again, which creates and fills it") {
+  Refusal refusal(cause, Refusal::Reason::value, {}, fix);
+  refusal.is_final = true;
+  throw Refusal(refusal);
 }
 
 }  // namespace
@@ -28,8 +31,9 @@ Json& SchemaEdit::field_named(const std::string& name) {
 // The files of an earlier spec need the column too.
 void SchemaEdit::refuse_if_partitioned_by(int id) const {
   for (const auto& [number, spec] : table_.metadata.specs) {
-    if (std::ranges::count(spec.fields, id, &PartitionField::source_id) > 0)
-      refuse_edit("It is partitioned by that column");
+    if (std::ranges::count(spec.fields, id, &PartitionField::source_id) == 0) continue;
+    constexpr const char* cause = "It is partitioned by that column";
+    is_history(table_.metadata) ? refuse_edit(cause, "Go on in a new table, with --map") : refuse_edit(cause);
   }
 }
 
@@ -60,6 +64,11 @@ void SchemaEdit::change_type(const std::string& name, const Type& type) {
   const Field& from = *table_.metadata.field(name);
   Field to = from;
   to.type = type;
+  // Nothing could bring back what a conversion loses of a history.
+  if (is_history(table_.metadata) && !holds_every_value(from.type, type)) {
+    json["name"] = fmt::format("{}_before_{}", name, last_id_ + 1);
+    return add({.name = name, .type = type});
+  }
   if (!is_promotion(from.type, type)) {
     refuse_if_partitioned_by(from.id);
     if (type.is_list || type.primitive == Primitive::float32 || type.primitive == Primitive::float64)
@@ -97,7 +106,7 @@ void SchemaEdit::rewrite(const Field& from, const Field& to) {
     const Rewrite rows(table_, std::move(live.data), std::move(deleted), fields, convert, limits_);
     rewritten_ = {rows.new_files(), [](const ContentFile& /*file*/) { return true; }};
   } catch (const Refusal& refusal) {
-    refuse_edit(refusal.cause());
+    refuse_edit("An older row cannot be converted. " + refusal.cause());
   }
 }
 

@@ -141,9 +141,13 @@ void SortedRecords::sort(bool all) {
     return comes_before(record_at(&memory_[one]), record_at(&memory_[other]));
   };
   const auto middle = starts_.begin() + static_cast<std::ptrdiff_t>(sorted_);
-  if (!std::is_sorted(middle, starts_.end(), is_before)) std::stable_sort(middle, starts_.end(), is_before);
+  if (!std::is_sorted(middle, starts_.end(), is_before)) std::sort(middle, starts_.end(), is_before);
   if (!all && starts_.size() - sorted_ < max_apart) return;
-  std::inplace_merge(starts_.begin(), middle, starts_.end(), is_before);
+  if (sorted_ > 0) {
+    std::vector<std::uint32_t> merged(starts_.size());
+    std::merge(starts_.begin(), middle, middle, starts_.end(), merged.begin(), is_before);
+    starts_ = std::move(merged);
+  }
   sorted_ = starts_.size();
 }
 

@@ -50,6 +50,7 @@ bool try_commit(const TableCommit& commit, Lake& lake, const Table& table, Prope
   change.added.insert(change.added.end(), deletes.begin(), deletes.end());
 
   properties[commit_property] = std::to_string(commit.number);
+  properties[snapshot_property] = std::to_string(table.metadata.last_sequence + 1);
   if (commit.sequence > 0) properties[sequence_property] = std::to_string(commit.sequence);
   TableUpdate update(table.metadata);
   update.set_properties(properties);
@@ -105,14 +106,21 @@ std::vector<TableCommit> TableCommit::parse(std::string_view bytes) {
 }
 
 bool TableCommit::is_done(const std::optional<Table>& table) const {
-  return !table || table->metadata.uuid != uuid || table->metadata.number_property(commit_property) >= number;
+  return !table || table->metadata.uuid != uuid || table->metadata.number_property(commit_property) != number - 1;
 }
 
-void TableCommit::carry_out(Lake& lake, const Properties& owner, const std::string& position) const {
+void TableCommit::carry_out(Lake& lake, const Properties& owner, const std::string& position) const try {
   retry_conflicts(name.schema + '.' + name.name, [&] {
     const std::optional<Table> table = lake.catalog().load(name);
     return is_done(table) || try_commit(*this, lake, table.value(), owner, position);
   });
+} catch (const Error& error) {
+  if (error.code() != std::string_view(missing_file_code)) throw;
+  throw Error(
+      ErrorKind::transient, error.cause(),
+      fmt::format(
+          "If that lasts, {}.{} in the sink has lost files, as by a restore. Drop it, and detoast fills it again",
+          name.schema, name.name));
 }
 
 }  // namespace detoast::iceberg

@@ -10,7 +10,7 @@ struct TableCommit {
   static std::string serialize(const std::vector<TableCommit>& commits);
   static std::vector<TableCommit> parse(std::string_view bytes);
 
-  /// True if there is nothing left to do: the table has it, or is gone.
+  /// True if there is nothing left to do: the table has it, is gone, or lacks earlier commits too.
   bool is_done(const std::optional<Table>& table) const;
   /// Does nothing if it is done. `owner` has the properties that name the pipeline.
   void carry_out(Lake& lake, const Properties& owner, const std::string& position) const;

@@ -12,6 +12,7 @@ namespace detoast::iceberg {
 inline constexpr const char* pipeline_property = "detoast.pipeline";
 inline constexpr const char* progress_property = "detoast.progress-table";
 inline constexpr const char* commit_property = "detoast.commit";
+inline constexpr const char* snapshot_property = "detoast.snapshot-sequence";
 inline constexpr const char* sequence_property = "detoast.sequence";
 inline constexpr const char* mode_property = "detoast.mode";
 /// For a key that Iceberg does not take as its identifier fields, such as a float.

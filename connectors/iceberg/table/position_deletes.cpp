@@ -55,8 +55,9 @@ std::vector<ContentFile> DeletedRows::write(const Table& table) const {
   std::vector<const std::pair<const std::string, OfFile>*> ordered;
   ordered.reserve(files_.size());
   for (const auto& entry : files_) ordered.push_back(&entry);
-  std::ranges::stable_sort(ordered, {},
-                           [](const auto* entry) { return std::tie(entry->second.spec_id, entry->second.partition); });
+  std::ranges::sort(ordered, {}, [](const auto* entry) {
+    return std::tie(entry->second.spec_id, entry->second.partition, entry->first);
+  });
   FileWriter writer(table, delete_fields(), Content::position_deletes, {.group_bytes = std::size_t{64} << 20U});
   std::string position;
   for (const auto* entry : ordered) {

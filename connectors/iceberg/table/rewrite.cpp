@@ -14,8 +14,8 @@ Rewrite::Rewrite(const Table& table, std::vector<ContentFile> files, DeletedRows
     throw Error(ErrorKind::usage,
                 fmt::format("{} has a column of a type that detoast cannot rewrite, such as a struct", table.label()),
                 "Use another engine for it");
-  std::ranges::stable_sort(old_files_, {},
-                           [](const ContentFile& file) { return std::tie(file.spec_id, file.partition); });
+  std::ranges::sort(old_files_, {},
+                    [](const ContentFile& file) { return std::tie(file.spec_id, file.partition, file.path); });
   FileWriter writer(table, fields, Content::data, limits);
   for (const ContentFile& file : old_files_) {
     stop_on_signals().check();

@@ -75,6 +75,9 @@ class SinkDatabase {
   virtual std::shared_ptr<const TableDescription> describe(const QualifiedName& table) = 0;
   /// Throws ErrorKind::usage, with the fix, unless rows can be written to it in transactions.
   virtual void check_writable(const TableDescription& table) = 0;
+  /// Why the table's rows may not be those that the pipeline has written; empty if it sees no reason. It says so only
+  /// once. `is_known` is false for a table that is new to the pipeline.
+  virtual std::string take_doubt(const QualifiedName& /*table*/, bool /*is_known*/) { return {}; }
   /// The column that it would create for a schema's.
   virtual SinkColumn column_for(const TableSchema& schema, std::size_t column) = 0;
   virtual bool holds_all(const SinkColumn& from, const SinkColumn& to) const {
@@ -165,6 +168,8 @@ struct TableDialect {
   /// Makes an error of its client library one that names the sink. Returns nothing for any other.
   std::optional<Error> (*explain)(const Error& error);
   SchemaChanges default_schema_changes = SchemaChanges::stop;
+  /// `detoast verify` may write to its tables.
+  bool takes_repairs = true;
 
   /// Runs `call`, which uses a session.
   template <class Call>

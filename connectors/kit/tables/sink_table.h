@@ -112,7 +112,7 @@ class Refusal : public Error {
   /// For a transmitted write: its table, and its serial or a lower one.
   const class SinkTable* table = nullptr;
   std::size_t serial = 0;
-  /// The write has no other form.
+  /// The write has no other form, or nobody else could run the statement either.
   bool is_final = false;
 };
 

@@ -60,7 +60,9 @@ bool follow_step(SinkDatabase& database, const TableOptions& options, SchemaStep
     }
     step.followed_from = SchemaChanges::never;
     step.cause += ". It cannot be changed. " + refusal->cause();
-    step.advice = fmt::format("{}, or have its owner run {}", refusal->fix(), joined(step.sql, "; "));
+    step.advice = refusal->is_final
+                      ? refusal->fix()
+                      : fmt::format("{}, or have its owner run {}", refusal->fix(), joined(step.sql, "; "));
   }
   if (step.blocks) throw error_of(step);
   return false;
@@ -309,6 +311,8 @@ bool Target::can_open(const TableSchema& schema) {
 // The source has yet to start, and so sees any order.
 void Target::prepare(const TableSchema& schema) {
   is_known() ? void(can_open(schema)) : void(bring_to(schema, 0));
+  if (const std::string doubt = parts_.database.take_doubt(placement_.target, is_known()); !doubt.empty())
+    order_rows_again(true, doubt);
   if (std::exchange(record_.has_missed_changes, false)) {
     order_rows_again(true, label_of(placement_.target) + " in the sink has missed changes");
     save_record();

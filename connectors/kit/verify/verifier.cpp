@@ -38,7 +38,8 @@ class Verifier {
     if (rows_ && !copy)
       verdict_.problem =
           "the sink has no such table. Name another with --map, or run the pipeline with --create-tables";
-    if (copy && copy->is_history) warn("the sink has a history of it, which is not compared");
+    if (copy && copy->is_history)
+      verdict_.problem = "the sink has a history of it, which cannot be compared. Leave it out with --exclude-table";
     if (!rows_ || !copy || copy->is_history) return verdict_;
     try {
       open_.emplace(sink_, copy, rows_->schema(), compared_columns(*copy));

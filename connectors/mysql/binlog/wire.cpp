@@ -1,6 +1,5 @@
 #include "connectors/mysql/binlog/wire.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 namespace detoast::mysql {
@@ -13,7 +12,7 @@ std::string inflated(std::string_view bytes) {
   constexpr std::size_t best_ratio = 1040;
   if (header >> 4U != 8 || size > max_event_bytes || size > bytes.size() * best_ratio) reader.fail();
   std::string out(size, '\0');
-  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(reader.rest().data()),
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(reader.rest().data())),
                   .avail_in = static_cast<uInt>(reader.rest().size()),
                   .total_in = 0,
                   .next_out = reinterpret_cast<Bytef*>(out.data()),

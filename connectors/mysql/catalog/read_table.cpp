@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "connectors/mysql/binlog/sql_tokens.h"
 #include "connectors/mysql/catalog/table_definition.h"

@@ -106,9 +106,7 @@ def test_a_table_has_one_pipeline_until_that_is_torn_down(server, db, capture, l
         assert lake.docs() == db.docs()
         removed = detoast("teardown", "--state", capture.state, "--source", db.dsn, *lake.options, "--yes")
         assert "rows of detoast.progress" in removed.text and not capture.state.exists()
-        second.run(*options)
-        second.backfill("--prune")
-        second.run(*options)
+        assert "rows of an earlier pipeline" in second.run(*options).err
         assert lake.docs() == other.docs()
 
 
@@ -119,6 +117,43 @@ def test_a_table_that_is_dropped_while_it_runs_is_filled_again(db, capture, lake
         shutil.rmtree(lake.path("docs"))
         db.sql(f"{TOUCH} WHERE id = 1")
         running.wait_until(lambda: lake.docs() == db.docs(), "the rows")
+
+
+@pytest.mark.parametrize("is_compacted", [False, True])
+def test_a_table_that_is_rolled_back_gets_its_rows_again(db, capture, remote, is_compacted):
+    db.sql(rows(6))
+    with capture.start(*remote.options, "--commit-every", "0") as running:
+        for change in ("SELECT 1", *CHANGES, "INSERT INTO docs (id) VALUES (9)"):
+            db.sql(change)
+            running.wait_until(lambda: remote.docs() == db.docs(), "the change")
+        table = remote.table("docs")
+        table.manage_snapshots().rollback_to_snapshot(
+            sorted(table.snapshots(), key=lambda s: s.sequence_number)[1].snapshot_id
+        ).commit()
+        if is_compacted:
+            detoast("compact", *remote.access_at(remote.address))
+        db.sql(f"{TOUCH} WHERE id = 3")
+        running.wait_until(lambda: remote.docs() == db.docs(), "the rows")
+        assert "was rolled back" in running.stop().err
+    assert "again" not in capture.run(*remote.options).err
+
+
+@pytest.mark.parametrize("commits", [1, 2])
+def test_a_table_that_is_restored_from_a_backup_is_noticed(db, capture, lake, commits):
+    db.sql(rows(6))
+    capture.run(*lake.options)
+    backup = shutil.copytree(lake.path("docs"), capture.folder / "backup")
+    for _ in range(commits):
+        db.sql(*CHANGES)
+        capture.run(*lake.options)
+    shutil.rmtree(lake.path("docs"))
+    backup.rename(lake.path("docs"))
+    # It looks as if the last commit were still to be completed.
+    if commits == 1:
+        capture.run(*lake.options, code=1).says("has lost files", "Drop it")
+        shutil.rmtree(lake.path("docs"))
+    assert "read again" in capture.run(*lake.options).err
+    assert lake.docs() == db.docs()
 
 
 def test_verify_finds_what_another_engine_has_changed_and_a_backfill_mends_it(db, capture, remote):

@@ -86,6 +86,7 @@ def test_a_history_has_each_change_once_with_its_whole_row(db, capture, lake):
     assert changes[-1]["note"] == "n" and lake.summary("docs")["total-delete-files"] == 0
     assert db.value(f"SELECT '{changes[2]['_position']}'::pg_lsn < '{changes[-1]['_position']}'")
     assert changes[2]["_committed_at"] < changes[-1]["_committed_at"] < db.value("SELECT now()")
+    assert "cannot be compared" in detoast("verify", "--source", db.dsn, *lake.options, code=1).text
     capture.run(*lake.options, code=2).says("is a history", "--iceberg-mode history")
 
 

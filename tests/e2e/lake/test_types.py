@@ -3,9 +3,11 @@
 import datetime
 import math
 import re
+import shutil
 import uuid
 from decimal import Decimal
 
+import pytest
 from harness.mapping import mapping_scripts
 from harness.postgres import Capture
 from harness.program import detoast, parse_lines
@@ -183,3 +185,35 @@ def test_a_migration_keeps_field_ids_unless_iceberg_cannot_promote_the_type(db, 
     capture.run(*options)
     assert fields()["id"] == (8, "string") and lake.table("t").schema().identifier_field_names() == {"id"}
     assert lake.rows("t") == lake.duckdb_rows("t") == db.sql("TABLE t")
+
+
+@pytest.mark.parametrize("mode", ["mirror", "history"])
+def test_a_type_that_cannot_hold_the_old_values_loses_none_of_a_history(db, tmp_path, lake, mode):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, a numeric(6,3), b float8, c timestamp, d numeric(6,2))")
+    db.sql("INSERT INTO t VALUES (1, 1.234, 1.555, '1969-12-31 23:00', 2.25)")
+    capture, options = Capture(db, tmp_path, ["t"]), [*lake.options, "--iceberg-mode", mode]
+    capture.run(*options)
+    (old,) = db.sql("TABLE t")
+    db.sql("ALTER TABLE t ALTER a TYPE float8, ALTER b TYPE numeric(9,2), ALTER c TYPE date, ALTER d TYPE int")
+    capture.run(*options, "--schema-changes", "all")
+    rows = sorted(lake.rows("t"), key=lambda row: row.get("_sequence", 0))
+    assert [{name: rows[-1][name] for name in old}] == db.sql("TABLE t")
+    assert str(lake.table("t").schema().find_type("d")) == "int"
+    if mode == "history":
+        assert [value for name, value in rows[0].items() if "_before_" in name] == list(old.values())[1:]
+
+
+def test_a_type_that_iceberg_cannot_follow_stops_the_run_with_a_fix_that_works(db, tmp_path, lake):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, now())")
+    capture, options = (
+        Capture(db, tmp_path, ["t"]),
+        [*lake.options, "--partition-by", "day(at)", "--schema-changes", "all"],
+    )
+    capture.run(*options)
+    db.sql("ALTER TABLE t ALTER at TYPE timestamp")
+    stopped = capture.run(*options, code=1)
+    stopped.says("has no time zone", "partitioned by that column", "Drop the table")
+    assert "ALTER" not in stopped.err
+    shutil.rmtree(lake.path("t"))
+    capture.run(*options)
+    assert lake.rows("t") == db.sql("TABLE t")
