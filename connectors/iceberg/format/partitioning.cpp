@@ -39,8 +39,7 @@ Number rounded_down(Number value, Number step) {
 }
 
 std::int64_t periods_since_1970(Transform::Kind kind, const Type& source, std::int64_t value) {
-  using Kind = Transform::Kind;
-  if (kind == Kind::hour) return rounded_down(value, hour_us) / hour_us;
+  if (kind == Transform::Kind::hour) return rounded_down(value, hour_us) / hour_us;
   const std::int64_t days =
       source.primitive == Primitive::date ? value : rounded_down(value, 24 * hour_us) / (24 * hour_us);
   // The calendar repeats every 400 years, and std::chrono has only 16 bits for a year.
@@ -48,7 +47,9 @@ std::int64_t periods_since_1970(Transform::Kind kind, const Type& source, std::i
   const std::int64_t era_start = rounded_down(days, era_days);
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days - era_start))};
   const std::int64_t years = era_start / era_days * 400 + static_cast<int>(date.year()) - 1970;
-  return kind == Kind::day ? days : kind == Kind::year ? years : 12 * years + static_cast<unsigned>(date.month()) - 1;
+  return kind == Transform::Kind::day    ? days
+         : kind == Transform::Kind::year ? years
+                                         : 12 * years + static_cast<unsigned>(date.month()) - 1;
 }
 
 }  // namespace
