@@ -73,7 +73,11 @@ IcebergTable::IcebergTable(std::shared_ptr<const TableDescription> table, RowLay
       lacking_ = &field;
   }
   if (writer_ != nullptr)
-    staged_ = &writer_->changes().table({description->name, metadata_.uuid, layout.source_label, key_});
+    staged_ = &writer_->changes().table({.name = description->name,
+                                         .uuid = metadata_.uuid,
+                                         .source_label = layout.source_label,
+                                         .key = key_,
+                                         .has_only_first_rows = metadata_.current() == nullptr});
   if (writer_ != nullptr) staged_->key = key_;
 }
 
@@ -197,6 +201,7 @@ void IcebergTable::transmit(const RowWrite& write, WriteForm /*form*/) {
   if (write.kind == RowWrite::Kind::sql)
     return changes.truncate(changes.tables().at(std::string(write.values[0].value().substr(emptying_verb.size()))));
   description->is_history ? append_to_history(write) : key_.is_unique ? write_by_key(write) : write_without_key(write);
+  staged_->has_only_first_rows &= write.is_read && write.kind == RowWrite::Kind::insert;
   staged_->read_rows += write.is_read ? 1 : 0;
 }
 

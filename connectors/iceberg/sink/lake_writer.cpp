@@ -116,6 +116,8 @@ void LakeWriter::commit() {
       std::optional<WrittenFiles> written = write_data_files(table, staged, changes_, options_);
       if (!written) return;
       loads_.add_files(staged.source_label, written->count, written->size_bytes);
+      // A topic can have a snapshot's row twice.
+      written->commit.has_only_new_keys = staged.has_only_first_rows && !plan_.reads_topics;
       written_.count(staged.uuid, written->commit.number, notes_);
       commits.push_back(std::move(written->commit));
     });

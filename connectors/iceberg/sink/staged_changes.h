@@ -33,6 +33,8 @@ struct StagedTable {
   std::string prefix;
   /// These two are true if it may have such changes.
   bool has_changes = false, has_removals = false;
+  /// The table was empty, and has since had nothing but the rows of one snapshot.
+  bool has_only_first_rows = false;
   /// The rows of snapshots and backfills in the open transaction.
   std::uint64_t read_rows = 0;
 };

@@ -44,7 +44,7 @@ bool try_commit(const TableCommit& commit, Lake& lake, const Table& table, Prope
   const RowKey key(table.metadata, commit.key_ids, commit.has_unique_key);
   std::optional<RowIndex> index;
   std::vector<ContentFile> deletes;
-  if (table.metadata.current() != nullptr && !commit.truncates &&
+  if (table.metadata.current() != nullptr && !commit.truncates && !commit.has_only_new_keys &&
       (commit.has_unique_key || !commit.removals_url.empty()))
     deletes = write_deletes(commit, table, change.added, key, index.emplace(lake.index_store(), table, key));
   change.added.insert(change.added.end(), deletes.begin(), deletes.end());

@@ -22,6 +22,8 @@ struct TableCommit {
   bool truncates = false;
   /// With a unique key, each new row takes the place of any that has its key.
   bool has_unique_key = false;
+  /// No row has the key of a new one, so the index is not needed yet. This is not stored.
+  bool has_only_new_keys = false;
   std::vector<int> key_ids;
   /// Lists the new data files.
   std::string manifest;

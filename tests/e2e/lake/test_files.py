@@ -33,6 +33,16 @@ def test_a_backfill_of_a_million_rows_makes_few_files_and_no_deletes(db, tmp_pat
     )
 
 
+def test_a_snapshot_in_many_commits_needs_no_index_until_a_row_changes(db, tmp_path, lake):
+    db.sql(narrow("t", 300_000))
+    capture = Capture(db, tmp_path, ["t"])
+    capture.run(*lake.options, "--commit-every", "0")
+    assert lake.summary("t")["total-data-files"] > 1 and not (capture.state / "sink/index").exists()
+    db.sql("UPDATE t SET n = 0 WHERE id IN (1, 300000)")
+    capture.run(*lake.options)
+    assert lake.summary("t")["total-position-deletes"] == 2
+
+
 def test_files_roll_on_rows_and_on_bytes(db, tmp_path, lake):
     db.sql(narrow("t", 2500), rows(2000))
     Capture(db, tmp_path, ["t", "docs"]).run(*lake.options, "--file-rows", "1000", "--file-size", "1MiB")
