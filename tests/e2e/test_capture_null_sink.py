@@ -36,7 +36,7 @@ def test_dead_letters_are_still_kept(db, capture):
     [
         ([*NULL, "--standby"], "with which another process can take over"),
         ([*NULL, "--schemas"], "needs a file, Kafka, Redis, RabbitMQ or ActiveMQ sink"),
-        ([*NULL, "--create-tables"], "needs a Postgres, MySQL or SQLite sink"),
+        ([*NULL, "--create-tables"], "needs a Postgres, MySQL, SQLite or Iceberg sink"),
         (["--sink", "null://somewhere"], "takes nothing after the slashes"),
     ],
 )

@@ -231,7 +231,7 @@ def test_wrong_uses_are_refused(db, capture, replica):
     capture.run(*replica.options, "--map", "nowhere=docs", code=2).says("nowhere", "not captured")
     capture.run(*replica.options, "--map", "docs", code=2).says("SOURCE_TABLE=SINK_TABLE")
     capture.run(*replica.options, "--schemas", code=2).says("--schemas needs")
-    capture.run("--create-tables", code=2).says("needs a Postgres, MySQL or SQLite sink")
+    capture.run("--create-tables", code=2).says("needs a Postgres, MySQL, SQLite or Iceberg sink")
     capture.run("--standby", code=2).says("with which another process can take over")
     capture.run("--sink", "oracle://app:secret@db/shop", code=2).says("unknown kind")
     for more in ([], ["--standby"]):

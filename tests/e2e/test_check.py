@@ -101,9 +101,9 @@ def test_it_fails_each_sink_that_capture_refuses(db, capture, my, topics, tmp_pa
         (["--sink", "nats://127.0.0.1:1/0"], "unknown kind"),
         (["--sink", "host=127.0.0.1 port=1"], "server's address"),
         (["--sink", tmp_path], str(tmp_path)),
-        (["--sink", "-", "--create-tables"], "needs a Postgres, MySQL or SQLite sink"),
+        (["--sink", "-", "--create-tables"], "needs a Postgres, MySQL, SQLite or Iceberg sink"),
         (["--sink", capture.sink, "-X", "linger.ms=1"], "needs a Kafka sink"),
-        ([*topics.options, "--map", "docs=other"], "needs a Postgres, MySQL or SQLite sink"),
+        ([*topics.options, "--map", "docs=other"], "needs a Postgres, MySQL, SQLite or Iceberg sink"),
         ([*topics.options, "-X", "partitioner=random"], "partitioner"),
         ([*topics.options, "-X", "batch.size=5000000"], "batch.size"),
     ):

@@ -117,9 +117,10 @@ std::optional<RowWrite> ChangeApplier::plan_write(const Event& event, const Open
   }
   if (event.op == Op::remove) return RowWrite{WriteKind::remove};
   const bool is_whole = std::ranges::none_of(event.cells, &Cell::is_open);
+  // A query of the user's can give a key twice.
+  const bool may_repeat = event.capture.snapshot == SnapshotPlace::backfill || event.capture.purpose == Purpose::send;
   if (is_whole && event.op != Op::update)
-    return RowWrite{event.capture.snapshot == SnapshotPlace::backfill && !layout.finds_by_row ? WriteKind::upsert
-                                                                                              : WriteKind::insert};
+    return RowWrite{may_repeat && !layout.finds_by_row ? WriteKind::upsert : WriteKind::insert};
 
   columns_.clear();
   for (const std::size_t i : open.cells) {

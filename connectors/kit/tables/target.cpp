@@ -201,6 +201,12 @@ void Target::record_shape(const Shape& shape, const TableSchema& schema, std::ui
   std::vector<Shape>& shapes = record_.shapes;
   if (!record_.is_followed) shapes.pop_back();
   if (!shapes.empty() && has_names_of(shapes.back(), schema) && record_.is_followed) {
+    // Two types can be one in the sink. If this transaction is read again, its events of the first must still be known.
+    if (shapes.back() != shape && moment != 0 && !parts_.plan.reads_topics) {
+      if (moment > record_.moment) shapes.erase(shapes.begin(), shapes.end() - 1);
+      if (shapes.size() >= max_shapes) shapes.erase(shapes.begin());
+      shapes.push_back(shapes.back());
+    }
     if (std::exchange(shapes.back(), shape) != shape) record_.moment = std::max(record_.moment, moment);
   } else {
     const bool is_later = moment == 0 || moment > record_.moment;

@@ -43,6 +43,14 @@ def test_a_snapshot_in_many_commits_needs_no_index_until_a_row_changes(db, tmp_p
     assert lake.summary("t")["total-position-deletes"] == 2
 
 
+def test_a_snapshot_query_that_repeats_keys_leaves_one_row_for_each(db, tmp_path, lake):
+    db.sql(narrow("t", 400_000))
+    query = ["--snapshot-query", "public.t=SELECT * FROM t UNION ALL SELECT * FROM t"]
+    Capture(db, tmp_path, ["t"]).run(*lake.options, "--commit-every", "0", *query)
+    summary = lake.summary("t")
+    assert summary["total-records"] - summary["total-position-deletes"] == 400_000 < summary["total-records"]
+
+
 def test_files_roll_on_rows_and_on_bytes(db, tmp_path, lake):
     db.sql(narrow("t", 2500), rows(2000))
     Capture(db, tmp_path, ["t", "docs"]).run(*lake.options, "--file-rows", "1000", "--file-size", "1MiB")
