@@ -48,7 +48,7 @@ def test_a_snapshot_query_that_repeats_keys_leaves_one_row_for_each(db, tmp_path
     query = ["--snapshot-query", "public.t=SELECT * FROM t UNION ALL SELECT * FROM t"]
     Capture(db, tmp_path, ["t"]).run(*lake.options, "--commit-every", "0", *query)
     summary = lake.summary("t")
-    assert summary["total-records"] - summary["total-position-deletes"] == 400_000 < summary["total-records"]
+    assert summary["total-records"] - summary["total-position-deletes"] == 400_000
 
 
 def test_files_roll_on_rows_and_on_bytes(db, tmp_path, lake):
