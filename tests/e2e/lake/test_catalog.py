@@ -200,7 +200,7 @@ def test_a_random_history_with_migrations_kills_outages_and_foreign_compaction(d
         stack.callback(bank.join)
         stack.callback(bank.done.set)
         bank.start()
-        for fault in ["catalog", "compaction", "store", "state", "none"] * int(os.environ.get("ROUNDS", 1)):
+        for fault in ["catalog", "compaction", "store", "state", "none"]:
             with capture.start(*options) as running:
                 go_on(running)
                 if server := {"catalog": catalog, "store": catalog.s3}.get(fault):
