@@ -34,9 +34,10 @@ class BinlogServer(Daemon):
         ]
         # They are set again at each start.
         self.globals = {}
-        self.numbers = itertools.count()
+        self.numbers, self.starts = itertools.count(), 0
 
     def start(self):
+        self.starts += 1
         program = {} if self.is_mariadb else {"MYSQLD": os.environ.get("MYSQL_SOURCE", os.environ["MYSQL_84"])}
         changed = [f"--{name}={value}" for name, value in self.globals.items()]
         command = [STACK, "mysql", self.folder, str(self.port), *self.settings, *changed]
@@ -109,7 +110,7 @@ class BinlogDatabase:
 
     def __enter__(self):
         self.server.sql(f"CREATE DATABASE {self.name}")
-        self.connection = self.connect()
+        self.connection, self.start_seen = self.connect(), (self.server, self.server.starts)
         self.sql(DOCS)
         return self
 
@@ -128,7 +129,7 @@ class BinlogDatabase:
     def reconnect(self):
         with suppress(pymysql.Error):
             self.connection.close()
-        self.connection = self.connect()
+        self.connection, self.start_seen = self.connect(), (self.server, self.server.starts)
 
     def set(self, **settings):
         """Sets global variables, which the test's own session then has too."""
@@ -139,6 +140,8 @@ class BinlogDatabase:
         self.reconnect()
 
     def sql(self, *statements):
+        if self.start_seen != (self.server, self.server.starts):
+            self.reconnect()
         return run(self.connection, *statements)
 
     def value(self, query):

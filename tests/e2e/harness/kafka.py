@@ -73,6 +73,8 @@ def message(line, partition=0):
 
 
 class Broker(Daemon):
+    replication = 1
+
     def __init__(self, *settings):
         super().__init__()
         self.controller_port = free_port()
@@ -101,6 +103,9 @@ class Broker(Daemon):
         if self.has_crashed:
             self.fence()
         self.launch(*self.settings)
+        self.connect_admin()
+
+    def connect_admin(self):
         quick = {"retry.backoff.ms": 10, "topic.metadata.refresh.fast.interval.ms": 20}
         self.admin = AdminClient({**self.client, **quick, "allow.auto.create.topics": False})
 
@@ -133,7 +138,8 @@ class Broker(Daemon):
         return sorted(self.admin.list_topics(topic, timeout=30).topics[topic].partitions)
 
     def create(self, topic, partitions=1, settings=None):
-        self.admin.create_topics([NewTopic(topic, partitions, 1, config=settings or {})])[topic].result()
+        wanted = NewTopic(topic, partitions, self.replication, config=settings or {})
+        self.admin.create_topics([wanted])[topic].result()
         wait_until(lambda: self.ends(topic), f"the topic {topic}")
 
     def delete(self, topic):

@@ -22,6 +22,8 @@ class Proxy:
         self.port = self.listener.getsockname()[1]
         self.address = f"127.0.0.1:{self.port}"
         self.clients, self.lost = set(), set()
+        # How many connections have ended, and how many pieces of data have been held up or lost.
+        self.ended = self.held = 0
         self.flows = threading.Event()
         self.flows.set()
         # While it is set, the next commit reaches the server, but its answer is lost with the connection.
@@ -49,6 +51,13 @@ class Proxy:
         """Those that are open carry nothing more, not even their end. New ones work."""
         self.lost |= self.clients
 
+    def forget_lost_connections(self):
+        """Their ends get through now, as when a firewall or a keepalive gives up on them."""
+        lost, self.lost = self.lost, set()
+        for client in lost:
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
     def accept(self):
         with suppress(OSError):
             while True:
@@ -61,6 +70,7 @@ class Proxy:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.carry(client, server)
         self.clients.discard(client)
+        self.ended += 1
 
     def carry(self, client, server):
         """The directions are independent, as on a network: a client that does not read can still be heard."""
@@ -80,8 +90,10 @@ class Proxy:
     def forward(self, sender, receiver, is_from_client, is_muted):
         """Returns when the connection is to end."""
         while data := sender.recv(1 << 20):
+            is_lost = self.lost and {sender, receiver} & self.lost
+            self.held += bool(is_lost) or not self.flows.is_set()
             self.flows.wait()
-            if self.lost and {sender, receiver} & self.lost:
+            if is_lost:
                 continue
             if is_from_client and self.loses_answer.is_set() and self.is_commit(data):
                 is_muted.set()

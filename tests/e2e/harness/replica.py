@@ -15,7 +15,7 @@ class Standby(Server):
 
     def __init__(self, primary, *settings):
         super().__init__("hot_standby_feedback=on", *settings)
-        self.primary = primary
+        self.primary, self.numbers = primary, primary.numbers
 
     def __enter__(self):
         data = self.folder / "data"

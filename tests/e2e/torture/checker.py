@@ -1,40 +1,97 @@
 """Compares what a sink got with the truth."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from harness.copies import plain
 from harness.events import after, flags, witness
 
 
 @dataclass(frozen=True)
 class Arrival:
-    key: int
-    # None for a delete.
-    version: int | None
-    # Its value matches its witness, or has a flag.
-    is_honest: bool = True
+    # None for a truncate.
+    key: int | None
+    # None for a delete or a truncate.
+    version: int | None = None
+    digest: str | None = None
     is_flagged: bool = False
+    # It is a row of a snapshot or a backfill, and no change.
+    is_read: bool = False
 
 
-def arrivals_of(lines):
-    """The changes among record lines, and the rows of snapshots and backfills."""
-    changes, reads = [], []
-    for line in lines:
-        op = line["value"] and line["value"]["op"]
-        if op == "d":
-            changes.append(Arrival(line["key"]["id"], None))
-        elif op in ("c", "u", "r"):
-            row, is_flagged = after(line), "body" in ",".join(flags(line).values())
-            is_honest = is_flagged or witness(row["body"]) == row["witness"]
-            (reads if op == "r" else changes).append(Arrival(row["id"], row["views"], is_honest, is_flagged))
-    return changes, reads
+@dataclass
+class Truth:
+    # For each key, its versions in the order of their commits, with None for a delete.
+    changes: dict[int, list[int | None]] = field(default_factory=lambda: defaultdict(list))
+    truncates: int = 0
+    # By key and version. A version has a second digest after a rewrite of the table.
+    digests: dict[tuple, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # The place in the history of each key and version, and the last place of each key and digest.
+    places: dict[tuple, int] = field(default_factory=dict)
+    # The keys and versions that a truncate has ended.
+    truncated: set[tuple] = field(default_factory=set)
 
 
-def folded(lines, truth):
-    """The rows of a sink that stores each key's last event. A truncate has no place among other partitions' events."""
-    last = {line["key"]["id"]: after(line) for line in lines if line["value"] and line["key"]}
-    rows = [row for _, row in sorted(last.items()) if row and row["views"] not in truth.truncated]
-    return [{name: row[name] for name in ("id", "views", "body")} for row in rows]
+def truth_of(entries, skipped=0, truncate_deletes=False):
+    """From the rows of the table `truth`. The first `skipped` tell values, but no changes that must arrive."""
+    truth, live = Truth(), {}
+    for place, entry in enumerate(entries):
+        op, key, version = entry["op"], entry["id"], entry["version"]
+        changed = {key: version} if op in ("write", "delete") else {}
+        if op == "truncate":
+            truth.truncates += place >= skipped and not truncate_deletes
+            truth.truncated.update(live.items())
+            changed, live = dict.fromkeys(live if truncate_deletes else []), {}
+        elif op == "delete":
+            live.pop(key, None)
+        else:
+            live[key] = version
+            truth.digests[key, version].add(entry["digest"])
+            truth.places[key, version] = truth.places[key, entry["digest"]] = place
+        for each, its in changed.items() if place >= skipped else []:
+            truth.changes[each].append(its)
+    return truth
+
+
+def arrival_of(line):
+    """None for a tombstone."""
+    if not line["value"]:
+        return None
+    op = line["value"]["op"]
+    if op in "dt":
+        return Arrival(line["key"]["id"] if op == "d" else None)
+    row, is_flagged = after(line), any("body" in flags(line).get(name, "") for name in ("looked-up", "unresolved"))
+    return Arrival(row["id"], row["views"], witness(row["body"]), is_flagged, op == "r")
+
+
+def since(arrivals, earlier):
+    """Those that were not there yet when `earlier` was read. Only the order within a key is known."""
+    old, new = Counter(each.key for each in earlier if not each.is_read), []
+    for each in arrivals:
+        if each.is_read or old[each.key] == 0:
+            new.append(each)
+        else:
+            old[each.key] -= 1
+    return new
+
+
+def is_exact(arrival, truth):
+    return arrival.version is None or arrival.digest in truth.digests[arrival.key, arrival.version]
+
+
+def is_ahead(arrival, truth):
+    """It has a value that its key had later, as a lookup finds it."""
+    place = truth.places.get((arrival.key, arrival.version))
+    return place is not None and truth.places.get((arrival.key, arrival.digest), -1) > place
+
+
+def wrong_values(arrivals, truth, has_flags=True):
+    """A sink without flags may have a looked-up value, which is newer than its row. None may have an older one."""
+    return [
+        f"wrong value: key {each.key}, version {each.version}"
+        for each in arrivals
+        if not (is_exact(each, truth) or (each.is_flagged if has_flags else is_ahead(each, truth)))
+    ]
 
 
 def is_subsequence(part, whole):
@@ -42,15 +99,14 @@ def is_subsequence(part, whole):
     return all(each in rest for each in part)
 
 
-def wrong_values(arrivals):
-    return [f"wrong value: key {each.key}, version {each.version}" for each in arrivals if not each.is_honest]
-
-
-def delivery_faults(changes, truth, is_exactly_once):
+def delivery_faults(arrivals, truth, is_exactly_once):
     """Yields what is lost, invented, repeated or out of order. At least once, a sink may go back and come again."""
     got = defaultdict(list)
-    for change in changes:
-        got[change.key].append(change.version)
+    for change in arrivals:
+        got[change.key] += [] if change.is_read else [change.version]
+    truncates = len(got.pop(None, []))
+    if truncates < truth.truncates or (truncates > truth.truncates and (is_exactly_once or not truth.truncates)):
+        yield f"{'lost' if truncates < truth.truncates else 'twice'}: {truncates} truncates out of {truth.truncates}"
     for key in sorted({*got, *truth.changes}):
         ours, wanted = got[key], truth.changes[key]
         lost, extra = Counter(wanted) - Counter(ours), Counter(ours) - Counter(wanted)
@@ -64,10 +120,23 @@ def delivery_faults(changes, truth, is_exactly_once):
             yield f"out of order: key {key}"
 
 
-def table_faults(rows, table):
-    ours, theirs = ({row["id"]: row for row in each} for each in (rows, table))
+def folded(arrivals, truth):
+    """The rows of a sink that stores each key's last event. A truncate has no place among other partitions' events."""
+    last = {each.key: each for each in arrivals}
+    kept = [each for each in last.values() if each.version is not None]
     return [
-        f"differs from the table: key {key} is {str(ours.get(key))[:90]}, not {str(theirs.get(key))[:90]}"
-        for key in sorted({*ours, *theirs})
-        if ours.get(key) != theirs.get(key)
+        {"id": each.key, "views": each.version, "digest": each.digest}
+        for each in kept
+        if (each.key, each.version) not in truth.truncated
     ]
+
+
+def table_faults(rows, table, key="id"):
+    ours, theirs = ({row[key]: {n: plain(v) for n, v in row.items()} for row in each} for each in (rows, table))
+    found = ["twice: the sink has a key in more than one row"] * (len(ours) < len(rows))
+    for each in sorted({*ours, *theirs}):
+        mine, its = ours.get(each, {}), theirs.get(each, {})
+        if names := [name for name in {*mine, *its} if mine.get(name, "absent") != its.get(name, "absent")]:
+            shown = [[str(row.get(name, "absent"))[:30] for name in names] for row in (mine, its)]
+            found.append(f"differs from the table: key {each} has {shown[0]} in {names}, not {shown[1]}")
+    return found

@@ -1,71 +1,80 @@
-"""The faults. Each returns once it has fired, and its cause is gone."""
+"""What all faults share, and those of the process and its state. Each returns once it has proof that it fired."""
 
 import shutil
 import signal
 import time
 from functools import partial
+from pathlib import Path
 
-from harness.program import wait_until
+from harness.program import detoast, wait_until
 
-from torture.pipelines import ThroughRelay
-from torture.service import DAMAGE, FULL_DISK, OLD_STATE, OUTAGE
+from torture.service import DAMAGE, FULL_DISK, GAP
 
-# Longer than the source's timeout, and than Kafka's for sessions and transactions.
+PATIENCE_S = 100
+# Longer than --server-timeout, than the source's timeout, and than Kafka's for sessions and transactions.
 SILENCE_S = 4.5
 
 
 class Faults:
-    def __init__(self, pipeline, db, services, rng):
-        self.pipeline, self.db, self.services, self.rng = pipeline, db, services, rng
-        self.service = services[0]
+    def __init__(self, pipeline, rng):
+        self.pipeline, self.rng = pipeline, rng
+        self.services, self.history, self.sink = pipeline.services, pipeline.history, pipeline.sink
+        self.service = self.services[0]
 
-    def all(self):
-        """By name, each with how many times it is in a deck."""
-        pipeline, is_relay = self.pipeline, isinstance(self.pipeline, ThroughRelay)
-        steps = ["before-sink", "before-state", "after-state"] + ["after-ack"] * (not is_relay)
-        faults = {f"kill -9 {step}": (partial(self.order, step), 4) for step in steps} | {
-            "kill -9 at random": (self.kill, 6),
-            "power loss": (partial(self.order, "power-loss"), 4),
-            "full disk": (partial(self.order, "full-disk", FULL_DISK), 2),
-            "freeze": (self.freeze, 1),
-            "dropped walsender": (self.drop_walsender, 2),
-            "state deleted": (self.delete_state, 2),
-            "state from an old copy": (self.restore_state, 2),
-            "flipped byte": (self.flip_byte, 3),
-        }
-        faults |= {f"{name} crashed": (partial(self.crash, name), 1) for name in pipeline.servers}
-        for proxy, name in ((None if is_relay else pipeline.source_proxy, "source"), (pipeline.sink_proxy, "sink")):
-            if proxy:
-                faults[f"{name} cut"] = (partial(self.cut, proxy), 3)
-                faults[f"{name} stalled"] = (partial(self.stall, proxy), 1)
-        if pipeline.sink_proxy:
-            faults["commit's answer lost"] = (self.lose_answer, 4)
-        return faults
-
-    def fire(self, name):
-        self.service = self.rng.choice(self.services)
-        for service in self.services:
-            service.excuses.add(OUTAGE)
-        self.all()[name][0]()
-
-    def wait(self, condition, what):
+    def wait(self, condition, what, supervises=True):
         def check():
-            for service in self.services:
+            for service in self.services if supervises else []:
                 service.supervise()
             return condition()
 
-        wait_until(check, what, 180)
+        return wait_until(check, what, PATIENCE_S)
 
     def recover(self):
-        """Waits until changes flow again."""
-        for _ in range(2):
-            before = self.pipeline.progress()
-            self.wait(lambda before=before: self.pipeline.progress() > before and self.are_all_at_work(), "progress")
+        """Waits until every process commits changes again."""
         for service in self.services:
-            service.has_recovered()
+            marks = []
 
-    def are_all_at_work(self):
-        return all("following" in service.log() or "relaying" in service.log() for service in self.services)
+            def has_gone_on(service=service, marks=marks):
+                now = service.progress()
+                if now is None or (marks and now < marks[-1]):
+                    marks.clear()
+                elif not marks or all(new > old for new, old in zip(now, marks[-1], strict=True)):
+                    marks.append(now)
+                return len(marks) > 2 or time.sleep(0.04)
+
+            self.wait(has_gone_on, "progress")
+        if not all([service.has_recovered() for service in self.services]):
+            self.recover()
+
+    def backfill(self):
+        detoast("backfill", "--state", self.service.state)
+
+
+class ProcessFaults(Faults):
+    def deck(self):
+        """By name, each with how many times it is in a round."""
+        pipeline, sink = self.pipeline, self.sink
+        steps = ["before-sink", "before-state", "after-state"] + ["after-ack"] * (not pipeline.is_relay)
+        deck = {f"kill -9 {step}": (partial(self.order, step), 6) for step in steps} | {
+            "kill -9 at random": (self.kill, 10),
+            "power loss": (partial(self.order, "power-loss"), 6),
+            "full disk under the state": (partial(self.order, "full-disk", FULL_DISK), 3),
+            "process frozen": (self.freeze, 1),
+            "state from an old copy": (self.restore_state, 3),
+            "migrations while it is down": (self.migrate, 3),
+        }
+        if pipeline.is_relay or pipeline.source.keeps_position or sink.stores_position:
+            deck |= {"state deleted": (self.delete_state, 3), "flipped byte": (self.flip_byte, 3)}
+        if sink.local_path:
+            deck["full disk under the sink"] = (self.fill_sink, 6)
+        if pipeline.is_lake:
+            deck["compaction beside it"] = (self.compact, 3)
+        if len(self.services) == 1 and sink.takes_standby and (sink.stores_position or pipeline.source.keeps_position):
+            deck["takeover from a dead holder"] = (partial(self.take_over, False), 3)
+            # Nothing can take SQLite's write lock from a frozen process.
+            if not str(sink.local_path).endswith(".db"):
+                deck["takeover from a frozen holder"] = (partial(self.take_over, True), 2)
+        return deck
 
     def kill(self):
         """Half of the time it also kills the start that follows."""
@@ -76,42 +85,38 @@ class Faults:
             self.service.kill()
 
     def order(self, line, excuse=None):
-        self.service.excuses.add(excuse or OUTAGE)
         while True:
+            self.service.excuses |= {excuse} - {None}
             self.service.order(line)
-            wait_until(self.service.has_ended, line, 180)
-            if excuse in self.service.log() if excuse else self.service.process.child.returncode == -signal.SIGKILL:
+            self.wait(self.service.has_ended, line, supervises=False)
+            if "No space" in self.service.log() if excuse else self.service.process.child.returncode == -signal.SIGKILL:
                 return
             # Something else came first, such as damage from earlier.
             self.recover()
-            self.service.excuses |= {excuse or OUTAGE, OUTAGE}
+
+    def fill_sink(self):
+        while True:
+            self.service.excuses.add(FULL_DISK)
+            seen = len(self.service.log())
+            self.service.order("full-sink")
+
+            def is_hit(seen=seen):
+                return "faults: the sink's disk is full" in self.service.log()[seen:]
+
+            self.wait(lambda: is_hit() or self.service.has_ended(), "a write to the sink", supervises=False)
+            if is_hit():
+                return self.service.order("free")
+            self.recover()
+
+    def stop_process(self):
+        self.service.signal(signal.SIGSTOP)
+        stat = Path(f"/proc/{self.service.process.child.pid}/stat")
+        wait_until(lambda: self.service.has_ended() or ") T " in stat.read_text(), "the process to be frozen")
 
     def freeze(self):
-        self.service.signal(signal.SIGSTOP)
+        self.stop_process()
         time.sleep(SILENCE_S)
         self.service.signal(signal.SIGCONT)
-
-    def drop_walsender(self):
-        drop = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE active"
-        self.wait(lambda: self.db.value(drop), "a walsender")
-
-    def crash(self, name):
-        self.pipeline.servers[name].kill()
-        self.pipeline.servers[name].start()
-        if name == "Connect":
-            self.pipeline.connector.start()
-
-    def cut(self, proxy):
-        self.wait(proxy.cut, "a connection")
-
-    def stall(self, proxy):
-        proxy.flows.clear()
-        time.sleep(SILENCE_S)
-        proxy.flows.set()
-
-    def lose_answer(self):
-        self.pipeline.sink_proxy.loses_answer.set()
-        self.wait(lambda: not self.pipeline.sink_proxy.loses_answer.is_set(), "a commit")
 
     def delete_state(self):
         self.service.kill()
@@ -124,7 +129,7 @@ class Faults:
         self.recover()
         self.delete_state()
         copy.rename(state)
-        self.service.excuses |= {OLD_STATE, OUTAGE}
+        self.service.excuses.add(GAP)
 
     def flip_byte(self):
         self.service.kill()
@@ -133,4 +138,36 @@ class Faults:
         data = bytearray(path.read_bytes())
         data[self.rng.randrange(len(data))] ^= 1 << self.rng.randrange(8)
         path.write_bytes(data)
-        self.service.excuses |= {DAMAGE, OLD_STATE}
+        self.service.excuses |= {DAMAGE, GAP}
+
+    def run_migrations(self):
+        """Three, with other changes between them."""
+        for _ in range(3):
+            goal = self.history.commits + 2
+            wait_until(lambda goal=goal: self.history.commits >= goal and self.history.try_migration(self.rng), "a migration")
+
+    def migrate(self):
+        self.service.kill()
+        self.run_migrations()
+
+    def compact(self):
+        detoast("compact", *self.sink.access, "--keep-snapshots", "1h")
+
+    def take_over(self, is_frozen):
+        """The standby stays on as the service."""
+        holder, standby = self.service, self.pipeline.add_service(f"standby{time.monotonic_ns()}")
+        standby.extra |= set() if self.pipeline.is_relay else {"--standby"}
+        holder.extra |= standby.extra
+        self.wait(lambda: "standing by" in standby.admin.call("/readyz").text or standby.progress(), "a standby")
+        self.stop_process() if is_frozen else holder.kill()
+        self.services.remove(holder)
+        with holder:
+            self.recover()
+            if is_frozen and not holder.has_ended():
+                holder.signal(signal.SIGCONT)
+
+                def has_given_way():
+                    return holder.has_ended() or "standing by" in holder.admin.call("/readyz").text
+
+                self.wait(has_given_way, "the old holder to give way")
+        shutil.rmtree(holder.state)

@@ -1,234 +1,213 @@
-"""The pipelines under test, each on servers of its own, and each round in new databases and topics."""
+"""A pipeline is named SOURCE:SINK+FEATURE. It has servers of its own, and each round new databases and topics."""
 
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
-import psycopg
 from harness.debezium import Connect, Connector
-from harness.distance import distant_port
-from harness.kafka import IMPATIENT, Broker, Relay
-from harness.ports import free_port
-from harness.postgres import Capture, Database, Server
-from harness.program import MARKER, wait_until
-from harness.proxy import Proxy, is_kafka_commit, is_postgres_commit
-from harness.targets import KafkaTarget
+from harness.kafka import IMPATIENT, Relay
+from harness.program import MARKER
 
-from torture import checker
-from torture.history import KEYS
+from torture import checker, event_sinks, table_sinks
+from torture.rig import Rig
 from torture.service import Service
+from torture.sources import SOURCES
 
-JOURNAL = """
-    DROP TRIGGER witness ON docs;
-    ALTER TABLE docs ADD extra text;
-    CREATE TABLE journal (n bigserial, key int, version int, is_honest boolean DEFAULT true);
-    CREATE FUNCTION log_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-      -- A backfill upserts the version that the row has.
-      IF current_query() LIKE 'INSERT%' AND (NEW.views, NEW.body) IS NOT DISTINCT FROM (OLD.views, OLD.body)
-      THEN RETURN NULL; END IF;
-      IF TG_OP = 'DELETE' OR NEW.id <> OLD.id THEN INSERT INTO journal (key) VALUES (OLD.id); END IF;
-      IF TG_OP <> 'DELETE' THEN INSERT INTO journal (key, version, is_honest)
-        VALUES (NEW.id, NEW.views, NEW.witness IS NOT DISTINCT FROM coalesce(md5(NEW.body), 'null')); END IF;
-      RETURN NULL; END $$;
-    CREATE TRIGGER journal AFTER INSERT OR UPDATE OR DELETE ON docs FOR EACH ROW EXECUTE FUNCTION log_change();
-"""
-BYSTANDER = "CREATE TABLE bystander (id int PRIMARY KEY, body text)"
-LEAST_MEMORY_MIB, MEMORY_FOR_A_WORKER_MIB = 64, 32
-
-
-class Pipeline(ExitStack):
-    """A context manager for the servers. round() is one for a history, and gives its services."""
-
-    # Only flags can tell a sink of a rewrite, and only capture sees one.
-    has_rewrites = True
-    is_exactly_once = True
-    truncate_deletes = False
-    takes_backfills = True
-    sink_proxy = None
-
-    def __init__(self, threads=1, round_trip_ms=0):
-        super().__init__()
-        self.threads, self.round_trip_ms = threads, round_trip_ms
-        self.source = self.enter_context(Server("wal_sender_timeout=2s", "deadlock_timeout=50ms"))
-        self.source_proxy = self.proxy_to(self.source.port)
-        # What can crash, by name.
-        self.servers = {"source": self.source}
-        self.add_servers()
-
-    def add_servers(self):
-        pass
-
-    def proxy_to(self, port, is_commit=None):
-        return self.enter_context(Proxy(self.enter_context(distant_port(port, self.round_trip_ms)), is_commit))
-
-    def add_broker(self):
-        self.broker, behind = Broker(), free_port()
-        self.sink_proxy = self.proxy_to(behind, is_kafka_commit)
-        self.broker.add_listener(behind, self.sink_proxy.port)
-        self.servers["broker"] = self.enter_context(self.broker)
-
-    @contextmanager
-    def capturing(self, db, folder, seed, options, sink=""):
-        # A second table gives a second thread something to read.
-        db.sql(BYSTANDER, "INSERT INTO bystander SELECT n, big(n::text) FROM generate_series(1, 20) n")
-        self.capture = Capture(db, folder, ["docs", "bystander"] if self.threads > 1 else ["docs"])
-        self.capture.dsn = db.dsn_at(self.source_proxy.port)
-        options = [*options, "--threads", self.threads, "--memory", f"{LEAST_MEMORY_MIB}MiB"]
-        self.capture.run(*options)
-        with Service(folder, self.capture.state, self.capture.arguments(*options), seed, sink) as service:
-            yield [service]
-
-    def lines(self):
-        raise NotImplementedError
-
-    def has_last_row(self):
-        return any(line["key"] == {"id": KEYS} for line in self.lines())
-
-    def problems(self, truth, table):
-        """Returns them, and the changes that arrived."""
-        lines = self.lines()
-        changes, reads = checker.arrivals_of(lines)
-        found = checker.wrong_values(changes + reads) + checker.table_faults(checker.folded(lines, truth), table)
-        found += checker.delivery_faults(changes, truth, self.is_exactly_once)
-        truncates = [line["value"]["source"]["lsn"] for line in lines if line["value"] and line["value"]["op"] == "t"]
-        if len(truncates if self.is_exactly_once else set(truncates)) != truth.truncates:
-            found.append(f"truncates: {len(truncates)} came out of {truth.truncates}")
-        return found, changes
+SINKS = {
+    "file": event_sinks.FileSink,
+    "kafka": event_sinks.KafkaSink,
+    "cluster": event_sinks.KafkaSink,
+    "redis": event_sinks.RedisSink,
+    "rabbitmq": event_sinks.RabbitSink,
+    "activemq": event_sinks.ActiveMqSink,
+    "postgres": table_sinks.PostgresSink,
+    "mysql": table_sinks.MysqlSink,
+    "mariadb": table_sinks.MariadbSink,
+    "sqlite": table_sinks.SqliteSink,
+    "iceberg": table_sinks.IcebergSink,
+    "catalog": table_sinks.CatalogSink,
+}
+FEATURES = ["avro", "protobuf", "masks", "offload", "s3", "lookups", "history"]
+PIPELINES = [
+    "debezium:cluster",
+    "postgres:cluster+avro",
+    "debezium:postgres+lookups",
+    "mysql:catalog+history",
+    "postgres:rabbitmq+s3",
+    "mariadb:activemq+masks",
+    "mysql:kafka",
+    "postgres:catalog",
+    "postgres:redis+protobuf+lookups",
+    "mysql:postgres",
+    "postgres:mysql",
+    "mariadb:mariadb",
+    "postgres:postgres",
+    "mariadb:sqlite",
+    "postgres:iceberg",
+    "postgres:file+offload+masks",
+    "mariadb:file+lookups",
+]
+LEAST_MEMORY_MIB, ICEBERG_MEMORY_MIB, MEMORY_FOR_A_WORKER_MIB = 64, 192, 32
 
 
-class ToFile(Pipeline):
-    is_exactly_once = False
-
-    def round(self, db, folder, seed):
-        return self.capturing(db, folder, seed, ["--sink", folder / "sink"], folder / "sink")
-
-    def progress(self):
-        return self.capture.sink.stat().st_size
-
-    def lines(self):
-        return [line for line in self.capture.written() if line["topic"].endswith(".docs")]
-
-
-class ToKafka(Pipeline):
-    def add_servers(self):
-        self.add_broker()
-
-    @contextmanager
-    def round(self, db, folder, seed):
-        self.topics = KafkaTarget(self.broker)
-        options = ["--sink", f"kafka://127.0.0.1:{self.sink_proxy.port}", "--topic-prefix", self.topics.prefix]
-        options += ["--slot", self.topics.prefix, "-X", "transaction.timeout.ms=4000"]
-        with self.capturing(db, folder, seed, options) as services:
-            self.db = db
-            yield services
-
-    def progress(self):
-        return self.db.value(
-            f"SELECT confirmed_flush_lsn - '0/0' FROM pg_replication_slots WHERE slot_name = '{self.topics.prefix}'"
+def pipeline_named(name, threads=1, round_trip_ms=0):
+    source, _, rest = name.partition(":")
+    sink, *features = rest.split("+")
+    if source not in [*SOURCES, "debezium"] or sink not in SINKS or set(features) - set(FEATURES):
+        raise ValueError(
+            f"{name} is not SOURCE:SINK+FEATURE. The sources are debezium, {', '.join(SOURCES)};"
+            f" the sinks {', '.join(SINKS)}; the features {', '.join(FEATURES)}"
         )
+    kind = ThroughRelay if source == "debezium" else Pipeline
+    return kind(name, SOURCES.get(source, SOURCES["postgres"]), SINKS[sink], Rig(features, round_trip_ms, sink == "cluster"), threads)
 
-    def lines(self):
-        return self.topics.lines()
 
+class Pipeline:
+    """One of `capture`. It is a context manager for the servers, and round() is one for a history."""
 
-class ToPostgres(Pipeline):
-    has_rewrites = takes_backfills = False
-    truncate_deletes = True
+    is_relay = False
 
-    def add_servers(self):
-        self.servers["sink"] = self.sink = self.enter_context(Server())
-        self.sink_proxy = self.proxy_to(self.sink.port, is_postgres_commit)
+    def __init__(self, name, source_type, sink_type, rig, threads):
+        self.name, self.rig, self.threads = name, rig, threads
+        self.source_type, self.sink_type = source_type, sink_type
+
+    def __enter__(self):
+        with ExitStack() as unless_started:
+            unless_started.push(self.rig)
+            self.start_servers()
+            unless_started.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self.rig.close()
+
+    def start_servers(self):
+        self.source, self.sink = self.source_type(self.rig), self.sink_type(self.rig)
+        self.is_lake = isinstance(self.sink, table_sinks.IcebergSink)
+
+    def left_out(self):
+        """Of the history. Only flags can tell a sink of a rewrite."""
+        return ["rewrite"] * self.sink.is_table
 
     @contextmanager
-    def round(self, db, folder, seed):
-        with Database(self.sink) as self.copy:
-            self.copy.sql(JOURNAL, BYSTANDER)
-            with self.capturing(db, folder, seed, ["--sink", self.copy.dsn_at(self.sink_proxy.port)]) as services:
-                yield services
+    def round(self, folder, seed):
+        self.folder, self.seed, self.services = folder, seed, []
+        with self.source.round() as db, self.sink.round(self.source, folder):
+            shown = f"left(body, {event_sinks.SHOWN_CHARACTERS})" if "masks" in self.rig.features else "body"
+            self.history = self.source.history_type(db, seed, shown, self.left_out())
+            with self.running():
+                try:
+                    yield
+                finally:
+                    for service in self.services:
+                        service.__exit__()
 
-    def progress(self):
-        return self.copy.value("SELECT count(*) FROM journal")
+    @contextmanager
+    def running(self):
+        tables = [word for table in self.sink.tables for word in ("--table", table)]
+        self.arguments = ["capture", *self.source.options, *tables, *self.sink.options]
+        self.arguments += ["--snapshot", "never"] if "lookups" in self.rig.features else []
+        self.add_service("a")
+        yield
 
-    def has_last_row(self):
-        return self.copy.sql(f"SELECT 1 FROM docs WHERE id = {KEYS}")
+    def add_service(self, name):
+        memory_mib = ICEBERG_MEMORY_MIB if self.is_lake else LEAST_MEMORY_MIB
+        memory_mib += self.is_relay * (self.threads - 1) * MEMORY_FOR_A_WORKER_MIB
+        limits = ["--threads", self.threads, "--memory", f"{memory_mib}MiB", "--server-timeout", "3s"]
+        variables = {**self.sink.variables, "FAULTS_SEED": str(self.seed), "FAULTS_SINK": str(self.sink.local_path)}
+        self.services.append(Service(self.folder, self.folder / name, [*self.arguments, *limits], variables))
+        return self.services[-1]
 
-    def problems(self, truth, table):
-        changes = [
-            checker.Arrival(**row) for row in self.copy.sql("SELECT key, version, is_honest FROM journal ORDER BY n")
-        ]
-        found = checker.table_faults(self.copy.sql("SELECT id, views, body FROM docs"), table)
-        return [*found, *checker.wrong_values(changes), *checker.delivery_faults(changes, truth, True)], changes
+    def catch_up(self, wait):
+        """Runs until the sink has all that the source has."""
+        wait(self.services[0].has_run_to_the_end, "the pipeline to catch up", supervises=False)
+
+    def must_touch_every_row(self):
+        """Before the sink is compared with the table, since it cannot know what a schema change did to the rows."""
+        return not self.sink.is_table
+
+    def problems(self, earlier, truth, after_gap=False):
+        """Returns them, and the arrivals that followed the `earlier` ones."""
+        everything = self.sink.arrivals()
+        arrivals = checker.since(everything, earlier) if self.sink.has_each_change else everything
+        found = checker.wrong_values(arrivals, truth, self.sink.has_flags)
+        if self.sink.has_each_change:
+            found += checker.delivery_faults(arrivals, truth, self.is_exactly_once(truth))
+        return found + self.sink.differences(everything, self.history, truth, after_gap), arrivals
+
+    def is_exactly_once(self, truth):
+        return self.sink.is_exactly_once
 
 
 class ThroughRelay(Pipeline):
-    """Debezium, and two instances. Debezium may send a change again; relay must not."""
+    """Debezium, and `relay` behind it: two instances to topics, or one to a table sink."""
 
-    has_rewrites = is_exactly_once = takes_backfills = False
+    is_relay = True
 
-    def add_servers(self):
-        self.add_broker()
-        self.servers["Connect"] = self.connect = self.enter_context(Connect(self.broker))
+    def start_servers(self):
+        super().start_servers()
+        self.connect = self.rig.enter_context(Connect(self.rig.kafka))
+
+    def left_out(self):
+        """A topic tells of no rewrite and no rename, and a truncate has no place among its partitions."""
+        return ["rewrite"] + ["truncate", "rename", "widen"] * self.sink.is_table
 
     @contextmanager
-    def round(self, db, folder, seed):
-        self.relay = relay = Relay(self.broker, folder)
-        self.broker.create(relay.topic, 4)
+    def running(self):
+        kafka, db = self.rig.kafka, self.source.db
+        self.relay = relay = Relay(kafka, self.folder)
+        topics = [f"{relay.group}.public.{table}" for table in (self.sink.tables if self.sink.is_table else ["docs"])]
+        for topic in topics:
+            kafka.create(topic, 4)
         settings = {
             "skipped.operations": "none",
-            "snapshot.mode": "no_data",
+            "table.include.list": "public.marks," + ",".join(topic.partition(".")[2] for topic in topics),
+            "topic.creation.default.replication.factor": kafka.replication,
             "retriable.restart.connector.wait.ms": 500,
+            "status.update.interval.ms": 300,
+            "value.converter.replace.null.with.default": "false",
         }
+        self.arguments = ["relay", "--brokers", self.rig.brokers, "--group", relay.group]
+        self.arguments += [word for topic in topics for word in ("--topic", topic)]
+        self.arguments += self.sink.options if self.sink.is_table else IMPATIENT
         # With no lookups, a flag always means a value that was lost, and the table must still come out whole.
-        arguments = ["relay", "--brokers", f"127.0.0.1:{self.sink_proxy.port}", "--topic", relay.topic, *IMPATIENT]
-        memory_mib = LEAST_MEMORY_MIB + (self.threads - 1) * MEMORY_FOR_A_WORKER_MIB
-        arguments += ["--threads", self.threads, "--memory", f"{memory_mib}MiB"]
-        with ExitStack() as stack:
-            stack.callback(relay.watcher.close)
-            self.connector = stack.enter_context(
-                Connector(self.connect, db, relay.group, settings | {"status.update.interval.ms": 300})
-            )
+        self.arguments += self.source.options[:2] if "lookups" in self.rig.features else []
+        self.sink.topic = relay.output
+        with Connector(self.connect, db, relay.group, settings) as self.connector:
             # A clean stop saves its offsets, so that a crash takes it back to here.
             self.connector.catch_up()
             self.connect.call("DELETE", relay.group)
             self.connector.start()
-            services = [
-                Service(folder, folder / name, [*arguments, "--group", relay.group, "--state", folder / name], seed)
-                for name in "ab"
-            ]
-            yield [stack.enter_context(service) for service in services]
+            for name in "a" if self.sink.is_table else "ab":
+                self.add_service(name)
+            yield
+        relay.watcher.close()
 
-    def progress(self):
-        return self.relay.handled()
+    def catch_up(self, wait):
+        self.connector.catch_up()
+        for service in self.services[1:]:
+            service.stop()
+        super().catch_up(wait)
 
-    def lines(self):
-        return self.relay.lines()
+    def must_touch_every_row(self):
+        return True
 
-    def has_last_row(self):
-        with suppress(psycopg.OperationalError):
-            self.connector.catch_up()
-        return self.relay.handled() == sum(self.broker.ends(self.relay.topic).values())
+    def is_exactly_once(self, truth):
+        """Debezium may send a change again; relay must not."""
+        given = filter(None, (checker.arrival_of(m.line) for m in self.rig.kafka.read(self.relay.topic)))
+        return not any(checker.delivery_faults(list(given), truth, True))
 
-    def problems(self, truth, table):
-        found, changes = super().problems(truth, table)
-        # Debezium may be part of the way through sending old changes again, which are then the last of their keys.
-        if any(problem.startswith("differs") for problem in found):
-            wait_until(self.has_last_row, "the changes that came again", 180)
-            found, changes = super().problems(truth, table)
+    def problems(self, earlier, truth, after_gap=False):
+        found, arrivals = super().problems(earlier, truth)
+        return found + ([] if self.sink.is_table else self.record_faults()), arrivals
 
+    def record_faults(self):
         def place(m):
             source = m.line["value"] and m.line["value"]["source"]
             return m.partition, m.key, source and source["lsn"]
 
-        # In this order, since Debezium may be sending old changes again.
-        committed, taken = self.relay.committed(), [place(m) for m in self.relay.read()]
-        given = self.broker.read(self.relay.topic)
-        due = [place(m) for m in given if m.offset < committed[m.partition].offset]
-        rest = map(place, given)
-        if astray := next((each for each in taken if each not in rest), None):
-            found.append(f"relay has repeated or reordered its input, at {astray}")
+        given, taken = self.rig.kafka.read(self.relay.topic), [place(m) for m in self.relay.read()]
+        found = ["twice: relay has repeated or reordered its input"] * (not checker.is_subsequence(taken, map(place, given)))
         marked = {place(m) for m in given if MARKER.encode() in (m.value or b"")}
-        if dropped := set(Counter(due) - Counter(taken)) - marked:
-            found.append(f"relay has dropped {len(dropped)} records that had no marker")
-        return found, changes
-
-
-PIPELINES = {"file": ToFile, "kafka": ToKafka, "postgres": ToPostgres, "relay": ThroughRelay}
+        if dropped := set(Counter(map(place, given)) - Counter(taken)) - marked:
+            found.append(f"lost: relay has dropped {len(dropped)} records that had no marker")
+        return found
