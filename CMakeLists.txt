@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(detoast VERSION 0.1.0 LANGUAGES CXX)
+project(detoast VERSION 0.2.0 LANGUAGES CXX)
 
 option(DETOAST_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(DETOAST_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)

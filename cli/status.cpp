@@ -58,8 +58,8 @@ Json read_status(const std::string& folder) {
   status["source"] = nullptr;
   status["ready"] = is_running && last.value("ready", false);
   status["reasons"] = is_running ? last.value("reasons", Json::array()) : Json::array();
-  for (const char* name :
-       {"written_at", "position", "lag_seconds", "lag_bytes", "lag_records", "retained_wal_bytes", "dead_letters"}) {
+  for (const char* name : {"written_at", "sink", "position", "lag_seconds", "lag_bytes", "lag_records",
+                           "retained_wal_bytes", "dead_letters"}) {
     status[name] = last.value(name, Json());
   }
   if (last.contains("loads")) status["loads"] = last["loads"];

@@ -84,6 +84,7 @@ std::string loads_text(const Json& loads) {
 
 std::string status_text(const Json& status) {
   Rows head{{"Pipeline", status["pipeline"]}, {"Condition", condition_text(status)}};
+  if (!status["sink"].is_null()) head.insert(head.begin() + 1, {"Sink", status["sink"]});
   add_error(status, head);
   head.insert(head.end(),
               {{"Position", status["position"].is_string() ? status["position"].get<std::string>() : "none"},

@@ -38,7 +38,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: detoast
-          image: detoast:0.1.0
+          image: detoast:0.2.0
           args: [relay]
           env:
             - {name: DETOAST_BROKERS, value: "kafka:9092"}

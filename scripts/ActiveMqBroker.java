@@ -13,7 +13,7 @@ import org.apache.activemq.store.kahadb.KahaDBPersistenceAdapter;
 
 /**
  * An ActiveMQ broker for tests. Its arguments are a folder, the ports for AMQP and for STOMP, and perhaps one for AMQP
- * over TLS with a PKCS 12 store whose password is "secret". The port for STOMP takes OpenWire too, and AMQP
+ * over TLS with a PKCS 12 store whose password is "secret", and whose certificate a client must show too. The port for STOMP takes OpenWire too, and AMQP
  * with the default settings.
  *
  * <p>It takes messages of up to 4 MiB. A client without a login may do anything. The user "writer", with the password
@@ -62,7 +62,9 @@ public class ActiveMqBroker {
     if (arguments.length > 3) {
       System.setProperty("javax.net.ssl.keyStore", arguments[4]);
       System.setProperty("javax.net.ssl.keyStorePassword", "secret");
-      broker.addConnector("amqp+ssl://127.0.0.1:" + arguments[3] + settings);
+      System.setProperty("javax.net.ssl.trustStore", arguments[4]);
+      System.setProperty("javax.net.ssl.trustStorePassword", "secret");
+      broker.addConnector("amqp+ssl://127.0.0.1:" + arguments[3] + settings + "&needClientAuth=true");
     }
     broker.start();
     System.out.println("The broker is ready");

@@ -60,7 +60,7 @@ std::string live_line(const Condition& condition, double events_per_s) {
 Monitor::Monitor(const Arguments& arguments, MonitorOptions options, std::size_t loops)
     : options_(std::move(options)), folder_(arguments.text("state")), boards_(loops) {
   if (!folder_.empty()) {
-    file_.emplace(folder_);
+    file_.emplace(folder_, arguments.text("sink"));
     probes_.state_bytes = folder_bytes(folder_);
   }
   if (arguments.has("admin")) serve(arguments);

@@ -34,6 +34,16 @@ Json error_json(const Error& error) {
           {"at", std::time(nullptr)}};
 }
 
+std::string without_secrets(const std::string& sink) {
+  const std::size_t scheme_end = sink.find("://");
+  if (scheme_end == std::string::npos) return sink == "-" ? "stdout" : sink;
+  const std::size_t query = std::min(sink.find('?'), sink.size());
+  const std::size_t login_end = sink.rfind('@');
+  const std::size_t place = login_end == std::string::npos ? scheme_end + 3 : login_end + 1;
+  // An @ after the ? may be in a password on either side of that.
+  return sink.substr(0, scheme_end + 3) + (place <= query ? sink.substr(place, query - place) : "...");
+}
+
 void save(const std::filesystem::path& path, const Json& status) {
   const std::filesystem::path temporary = path.string() + ".tmp";
   std::ofstream file(temporary);
@@ -54,8 +64,8 @@ Json StatusFile::read(const std::filesystem::path& state_folder) {
   Json status = Json::parse(file, nullptr, false);
   if (!has_shape(status, model)) return Json::object();
   // A file of 0.1.0 lacks these.
-  const Json later =
-      Json::parse(R"({"has_ended": true, "admin": "", "error": {"code": "", "cause": "", "fix": "", "at": 0},
+  const Json later = Json::parse(R"({"has_ended": true, "admin": "", "sink": "",
+      "error": {"code": "", "cause": "", "fix": "", "at": 0},
       "problems": [{"table": "", "code": "", "text": ""}],
       "loads": {"completed": [{"table": "", "rows": 0, "files": 0, "bytes": 0}],
                 "in_progress": [{"table": "", "rows": 0, "files": 0, "bytes": 0}],
@@ -66,7 +76,8 @@ Json StatusFile::read(const std::filesystem::path& state_folder) {
   return status;
 }
 
-StatusFile::StatusFile(const std::filesystem::path& state_folder) : path_(state_folder / name) {
+StatusFile::StatusFile(const std::filesystem::path& state_folder, const std::string& sink)
+    : path_(state_folder / name), sink_(without_secrets(sink)) {
   const Json status = read(state_folder);
   for (const Json& table : status.value("tables", Json::array())) {
     const Counts counts{table["events"], table["filled"], table["looked_up"], table["unresolved"]};
@@ -86,6 +97,7 @@ Json StatusFile::status_of(Condition condition) const {
   status["written_at"] = std::time(nullptr);
   status["has_ended"] = false;
   status["error"] = condition.phase == Gauges::Phase::starting ? Json::parse(earlier_error_) : Json();
+  if (!sink_.empty()) status["sink"] = sink_;
   if (!admin_.empty()) status["admin"] = admin_;
   return status;
 }

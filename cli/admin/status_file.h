@@ -11,7 +11,8 @@ class StatusFile {
   static constexpr const char* name = "status.json";
 
   /// Reads the counts of the earlier runs.
-  explicit StatusFile(const std::filesystem::path& state_folder);
+  /// `sink` is the value of --sink, which is shown without its login and its parameters.
+  StatusFile(const std::filesystem::path& state_folder, const std::string& sink);
 
   /// A failure is ignored: the store reports what is wrong with the disk.
   void write(Condition condition) const;
@@ -29,6 +30,7 @@ class StatusFile {
 
   std::filesystem::path path_;
   std::string admin_;
+  std::string sink_;
   /// That of the run before, as JSON. It stands until this one has started.
   std::string earlier_error_;
   TableCounts earlier_;

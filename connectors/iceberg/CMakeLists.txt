@@ -1,6 +1,6 @@
 file(GLOB component_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} parquet/*.cpp)
 add_connector(iceberg
-  COLD "^(catalog/|format/(avro|manifest|metadata)|maintenance/|sink/(iceberg_sink|lake|progress|schema|new_tables|load|written)|table/(snap|expiry)|[^/]*$)"
+  COLD "^(catalog/|format/(avro|manifest|metadata)|maintenance/|sink/(iceberg_sink|iceberg_types|lake|progress|schema|new_tables|load|written)|table/(snap|expiry)|[^/]*$)"
   EXCLUDE ${component_sources}
   LIBRARIES nlohmann_json::nlohmann_json PkgConfig::zstd ZLIB::ZLIB ${CMAKE_DL_LIBS})
 

@@ -24,8 +24,10 @@ constexpr std::string_view token_name = "writer";
 std::string path_in(const std::string& url) {
   std::string path = url.substr(url.find("://") + 3);
   if (path.starts_with("/./") || path.starts_with("/../") || path.rfind('/') == 0) path.erase(0, 1);
-  if (path.empty() || path.ends_with('/'))
-    throw Error(ErrorKind::usage, "--sink names no file",
+  const bool has_parameters = path.find('?') != std::string::npos;
+  if (path.empty() || path.ends_with('/') || has_parameters)
+    throw Error(ErrorKind::usage,
+                has_parameters ? "the URL of a SQLite file takes no parameters" : "--sink names no file",
                 "Write it as sqlite:///PATH, such as sqlite:///var/lib/copy.db");
   return std::filesystem::absolute(path).lexically_normal();
 }

@@ -76,7 +76,14 @@ void Http::fail(int curl_code) const {
     throw Error(ErrorKind::usage, cause,
                 fmt::format("Check the host in {}, {}", service_.url_option, service_.certificate_options));
   }
-  const Error outage(ErrorKind::transient, cause);
+  // Under TLS 1.3 a server turns a client's certificate down only after the handshake, by closing the connection.
+  const bool may_be_tls =
+      origin_.starts_with("https") && (code == CURLE_SSL_CONNECT_ERROR || code == CURLE_RECV_ERROR ||
+                                       code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING);
+  const Error outage(ErrorKind::transient, cause,
+                     may_be_tls ? fmt::format("If this lasts, check that the port in {} has TLS, {}",
+                                              service_.url_option, service_.certificate_options)
+                                : "");
   throw code == CURLE_OPERATION_TIMEDOUT ? outage.coded(codes::server_silent) : outage;
 }
 
@@ -112,6 +119,7 @@ Http::Http(Access access, const StopFlag& stop, const Service& service)
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
   }
   if (!access_.certificate_file.empty()) curl_easy_setopt(curl, CURLOPT_SSLCERT, access_.certificate_file.c_str());
+  if (!access_.key_file.empty()) curl_easy_setopt(curl, CURLOPT_SSLKEY, access_.key_file.c_str());
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(service_.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "detoast/" DETOAST_VERSION);

@@ -18,6 +18,8 @@ struct Access {
   /// PEM files: the authorities to trust in place of the system's, and the client's certificate with its key.
   std::string ca_file;
   std::string certificate_file;
+  /// Empty if the certificate's file has the key.
+  std::string key_file;
   /// USER:PASSWORD, in place of one in the URL.
   std::string login;
   /// Sent with each request, as NAME=VALUE.
@@ -32,7 +34,7 @@ struct Access {
 struct Service {
   const char* title = "the schema registry";
   const char* url_option = "--schema-registry";
-  const char* certificate_options = "--schema-registry-ca and --schema-registry-cert";
+  const char* certificate_options = "and --schema-registry-ca and --schema-registry-cert";
   const char* body_type = "application/vnd.schemaregistry.v1+json";
   const char* accepted_types = "application/vnd.schemaregistry.v1+json, application/json, */*";
   std::size_t max_response_bytes = std::size_t{2} << 20U;

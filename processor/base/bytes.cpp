@@ -16,6 +16,11 @@ int hex_digit(char c) {
 
 }  // namespace
 
+void ByteReader::expect_version(std::uint8_t version) {
+  if (u8() != version)
+    throw Error(ErrorKind::usage, std::string(what_) + " was written by a newer detoast", "Upgrade detoast");
+}
+
 void ByteReader::fail() const {
   throw Error(kind_, std::string(what_) +
                          (kind_ == ErrorKind::input ? " is truncated, or has a length past its end" : " is damaged"));

@@ -65,6 +65,9 @@ class ByteReader {
     return taken;
   }
 
+  /// Reads the byte with which a stored format begins. Throws if a newer detoast has written another.
+  void expect_version(std::uint8_t version);
+
   [[noreturn]] void fail() const;
 
  private:

@@ -14,6 +14,11 @@ struct QualifiedName {
   bool operator==(const QualifiedName&) const = default;
 };
 
+/// As "schema.table", or "table" in a database without schemas.
+inline std::string label_of(const QualifiedName& table) {
+  return table.schema.empty() ? table.name : table.schema + '.' + table.name;
+}
+
 /// A table's name as any option gives it: [SCHEMA.]TABLE, in which a * stands for any text. It has three readings:
 ///
 ///   as SQL reads it   Shop."My Orders"  is  shop, My Orders

@@ -28,4 +28,7 @@ bool has_other_old_values(const Event& event, std::span<const ColumnId> ids, con
 /// was lost. `ids` are the cells' column ids. Returns true if the record changed.
 bool learn_from_duplicate(const Event& event, std::span<const ColumnId> ids, RowRecord& record);
 
+/// True if the event may come again, and its LSN can tell that it has.
+inline bool has_position(const Event& event) { return event.source.redelivers && event.lsn != Lsn{}; }
+
 }  // namespace detoast

@@ -1,24 +1,17 @@
 #include "processor/stage/stage.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
 
-#include "processor/base/log.h"
 #include "processor/model/table_schema.h"
 #include "processor/stage/learning.h"
+#include "processor/stage/open_cells.h"
 #include "processor/stage/shared_keys.h"
 #include "processor/stage/snapshot_views.h"
-#include "processor/stage/state/expiry.h"
 #include "processor/stage/unseen_changes.h"
 
 namespace detoast {
 namespace {
-
-bool has_open_cells(const Event& event) { return std::ranges::any_of(event.cells, &Cell::is_open); }
-
-bool has_position(const Event& event) { return event.source.redelivers && event.lsn != Lsn{}; }
 
 bool carries_listed_column(const Table& table, const Event& event) {
   for (const auto& [partition, list] : table.lists) {
@@ -28,35 +21,6 @@ bool carries_listed_column(const Table& table, const Event& event) {
     }
   }
   return false;
-}
-
-void fill_from_lookup(Event& event) {
-  for (const LookedUp::Value& value : event.looked_up.values) {
-    Cell& cell = event.cells[value.cell];
-    if (!cell.is_open()) continue;
-    cell.bytes = value.bytes;
-    cell.encoding = value.encoding;
-    cell.fill = value.is_proven ? Fill::exact : Fill::looked_up;
-    if (value.is_null || cell.is_patch) cell.presence = value.is_null ? Presence::null : Presence::present;
-  }
-}
-
-/// A create that no delete handed over to is an insert, and the nulls of an insert are real.
-void accept_nulls(Event& event) {
-  for (Cell& cell : event.cells) {
-    if (cell.is_open() && cell.marker_form == MarkerForm::none && cell.null_is_marker) cell.presence = Presence::null;
-  }
-}
-
-/// Marks what is still open as unresolved, and returns true if there is any.
-bool give_up(Event& event) {
-  bool any = false;
-  for (Cell& cell : event.cells) {
-    if (!cell.is_open()) continue;
-    cell.fill = Fill::unresolved;
-    any = true;
-  }
-  return any;
 }
 
 }  // namespace
@@ -200,99 +164,6 @@ void Stage::place_against_row(const Event& event) {
     rewind_to(event, row_.record);
 }
 
-// Also loads the event's own row, and under its old key.
-Stage::FillSource Stage::find_fill_source(const Table& table, const Event& event, bool aligned) {
-  load(row_, table, event, *event.key);
-  place_against_row(event);
-  if (event.source.shares_lsns && aligned && redelivery_ == Redelivery::no &&
-      has_other_old_values(event, ids_, row_.record)) {
-    log::warn_once(
-        fmt::format("{} has changes that are not in its topic, so some values cannot be filled. Debezium loses updates "
-                    "under binlog_row_value_options=PARTIAL_JSON, and sees none that a foreign key makes",
-                    event.table.label));
-    row_.record.values.clear();
-    is_outdated_ = true;
-  }
-  if (event.old_key) load(old_row_, table, event, *event.old_key);
-
-  if (event.op == Op::update && aligned && redelivery_ != Redelivery::superseded) {
-    return {event.old_key ? &old_row_ : &row_, &ids_};
-  }
-  // At one LSN a row can get the same key twice, and the hand-off is that of the first time.
-  const bool is_in_doubt = event.source.shares_lsns &&
-                           (event.topic.key_change != KeyChange::yes || (row_.exists && row_.record.lsn == event.lsn));
-  if (event.op == Op::create && has_position(event) && has_open_cells(event) && !is_in_doubt) {
-    const Row& handoff = handoffs_.read(event, handoff_ids_);
-    return {&handoff, &handoff_ids_,
-            !handoff.exists && event.topic.key_change != KeyChange::no && !event.topic.wait_is_over};
-  }
-  return {};
-}
-
-const StoredValue* Stage::usable_value(const Event& event, std::size_t cell, const FillSource& from) const {
-  const StoredValue* value = from.row == nullptr ? nullptr : from.row->record.find((*from.ids)[cell]);
-  if (value == nullptr) return nullptr;
-  const Cell& open = event.cells[cell];
-  // A value that was read after the event may have the patch already.
-  if (open.is_patch && (open.is_lost() || !value->has_bytes() || event.is_before(value->exact_from))) return nullptr;
-  if (value->kind == StoredValue::Kind::null) {
-    // One that may be newer than the event is not filled in.
-    if (event.source.may_withhold_null)
-      return event.is_before(value->exact_from) || !open.can_be_null ? nullptr : value;
-    return open.marker_form == MarkerForm::none ? value : nullptr;
-  }
-  if (!value->has_bytes() || !fits(value->encoding, open.encoding)) return nullptr;
-  // A run with another --marker took this marker for data.
-  if (open.marker_form != MarkerForm::none && value->bytes == open.marker) return nullptr;
-  // What was read under the old key after a key change may be another row's.
-  if (from.row != &row_ && event.is_before(value->exact_from)) return nullptr;
-  return value;
-}
-
-void Stage::fill_from_state(Event& event, const FillSource& from) {
-  values_.clear();
-  for (std::size_t i = 0; i < event.cells.size(); ++i) {
-    Cell& cell = event.cells[i];
-    const StoredValue* value = cell.is_open() ? usable_value(event, i, from) : nullptr;
-    if (value == nullptr) continue;
-    if (from.row == &row_ && !cell.is_patch) kept_[i] = value;
-    if (value->kind == StoredValue::Kind::null) {
-      cell.presence = Presence::null;
-      if (event.source.may_withhold_null) cell.fill = Fill::exact;
-      continue;
-    }
-    const bool exact = !event.is_before(value->exact_from);
-    if (!exact && !event.topic.can_flag) continue;
-    cell.bytes = rows_.read(*from.row, *value, values_);
-    cell.encoding = value->encoding;
-    cell.fill = exact ? Fill::exact : Fill::looked_up;
-    if (!cell.is_patch) continue;
-    cell.bytes = event.schema->values->patched(cell.bytes, cell.marker, values_);
-    cell.presence = Presence::present;
-  }
-}
-
-bool Stage::wants_lookup(const Event& event) const {
-  if (!options_.look_up || event.looked_up.tried || !event.topic.can_flag) return false;
-  return event.op == Op::create || (event.op == Op::update && redelivery_ != Redelivery::superseded);
-}
-
-std::vector<std::size_t> Stage::missing_cells(const Event& event) {
-  std::vector<std::size_t> missing;
-  const Table* table = event.key && has_open_cells(event) ? tables_.find(event) : nullptr;
-  if (table == nullptr) return missing;
-  const auto list = table->lists.find(event.topic.partition);
-  const bool aligned = list != table->lists.end() && list->second.fit(event, ids_) != ColumnList::Fit::different;
-  const bool is_stateless = has_unreliable_key(*table, event);
-  redelivery_ = Redelivery::no;
-  const FillSource from = is_stateless ? FillSource{} : find_fill_source(*table, event, aligned);
-  if (from.awaited || !wants_lookup(event)) return missing;
-  for (std::size_t i = 0; i < event.cells.size(); ++i) {
-    if (event.cells[i].is_open() && usable_value(event, i, from) == nullptr) missing.push_back(i);
-  }
-  return missing;
-}
-
 void Stage::update_record(Table& table, const Event& event, bool aligned) {
   RowRecord& record = row_.record;
   if (!aligned) {
@@ -345,64 +216,6 @@ void Stage::save_row(Table& table, const Event& event) {
   record.revision = table.revision;
   table.may_have_rows = true;
   rows_.save(row_);
-}
-
-Table* Stage::load_deleted(const Event& event) {
-  Table* table = tables_.find(event);
-  if (table != nullptr) {
-    follow_catalog(tables_, *table, event);
-    load(row_, *table, event, *event.key);
-  } else {
-    row_.clear();
-  }
-  place_against_row(event);
-  return table;
-}
-
-std::string_view Stage::write_handoff(Table* table, const Event& event) {
-  if (!has_position(event) || event.topic.key_change == KeyChange::no) return {};
-  if (redelivery_ != Redelivery::no || table == nullptr || !row_.exists ||
-      !table->lists.contains(event.topic.partition)) {
-    return handoffs_.write(event, row_, {}, {}, now_s());
-  }
-  return handoffs_.write(event, row_, row_.record, table->lists[event.topic.partition], now_s());
-}
-
-std::string_view Stage::hand_over(const Event& event) {
-  return event.key ? write_handoff(load_deleted(event), event) : std::string_view();
-}
-
-void Stage::forget_row(const Event& event, const std::vector<std::string>& spared) {
-  for (auto& [key, table] : tables_.all()) {
-    if (!event.key || table.scope != event.scope) continue;
-    load(row_, table, event, *event.key);
-    std::vector<ColumnId> kept;
-    for (const auto& [partition, list] : table.lists) {
-      for (const ListedColumn& column : list.columns) {
-        if (std::ranges::count(spared, column.name) > 0) kept.push_back(column.id);
-      }
-    }
-    const auto may_have_changed = [&](const StoredValue& value) { return std::ranges::count(kept, value.column) == 0; };
-    // It may also have made a deleted row again.
-    const bool was_deleted = std::exchange(row_.record.deleted_at_s, 0) != 0;
-    if (std::erase_if(row_.record.values, may_have_changed) > 0 || was_deleted || is_outdated_) rows_.save(row_);
-  }
-}
-
-Outcome Stage::remove(const Event& event) {
-  if (!event.key) return {};
-  Table* table = load_deleted(event);
-  const Outcome outcome{.handoff = write_handoff(table, event)};
-  if (table == nullptr || !row_.exists || redelivery_ != Redelivery::no) return outcome;
-  if (has_position(event)) {
-    row_.record.values.clear();
-    row_.record.deleted_at_s = now_s();
-    save_row(*table, event);
-    schedule_expiry(state_, row_.key, row_.record.deleted_at_s);
-  } else if (!row_.record.is_deleted()) {
-    rows_.erase(row_);
-  }
-  return outcome;
 }
 
 std::size_t Stage::forget(std::string_view name, std::string_view scope) {

@@ -141,6 +141,17 @@ def test_the_limits_of_debezium_that_the_source_shows(db):
     report.has("warn", "replica identity is (views)")
 
 
+def test_a_copy_gets_no_advice_about_debezium(db, replica):
+    db.sql(
+        "CREATE TABLE odd (id int PRIMARY KEY, code int NOT NULL UNIQUE, body text, price numeric)",
+        "ALTER TABLE odd REPLICA IDENTITY USING INDEX odd_code_key",
+        "INSERT INTO odd VALUES (1, 1, '__debezium_unavailable_value')",
+    )
+    phrases = ["false keys", "marker as real data"]
+    alone, with_sink = (detoast("check", "--source", db.dsn, *more).text for more in ([], ["--sink", replica.dsn]))
+    assert all(phrase in alone and phrase not in with_sink for phrase in phrases)
+
+
 def test_a_server_that_is_not_set_up():
     with Server("wal_level=replica", "max_replication_slots=0") as server, Database(server) as db:
         db.sql("CREATE ROLE app LOGIN")

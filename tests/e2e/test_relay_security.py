@@ -1,14 +1,19 @@
-"""TLS, SASL and the other settings that `relay` hands to librdkafka."""
+"""TLS, SASL and the other settings that detoast hands to librdkafka."""
 
+import os
 import subprocess
+from pathlib import Path
 
+import confluent_kafka
 import pytest
 from harness.certificates import make_certificate
 from harness.events import big, record
+from harness.history import rows
 from harness.kafka import Broker, Relay, message
 from harness.ports import free_port
 from harness.postgres import STACK
 from harness.program import MARKER, detoast
+from harness.targets import KafkaTarget
 
 PASSWORD = "s3cret=with spaces"
 
@@ -26,9 +31,9 @@ def secure(tmp_path_factory):
     broker.settings += [
         "listeners=" + ",".join(f"{name}://127.0.0.1:{port}" for name, port in listeners.items()),
         "listener.security.protocol.map=CONTROLLER:PLAINTEXT," + ",".join(f"{name}:{name}" for name in ports),
-        "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256",
+        "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
         login.format("plain", "plain.PlainLoginModule", f' user_tester="{PASSWORD}"'),
-        login.format("scram-sha-256", "scram.ScramLoginModule", ""),
+        *(login.format(f"scram-sha-{bits}", "scram.ScramLoginModule", "") for bits in (256, 512)),
         *(f"ssl.{store}.type=PEM" for store in ("keystore", "truststore")),
         f"ssl.keystore.location={both}",
         f"ssl.truststore.location={certificate}",
@@ -36,12 +41,13 @@ def secure(tmp_path_factory):
     ]
     with broker:
         user = f"--entity-type users --entity-name tester --bootstrap-server {broker.address}".split()
-        scram = ["--alter", "--add-config", "SCRAM-SHA-256=[password=scram-secret]"]
-        subprocess.run([STACK, "java", "org.apache.kafka.tools.ConfigCommand", *user, *scram], check=True)
+        for bits in (256, 512):
+            scram = ["--alter", "--add-config", f"SCRAM-SHA-{bits}=[password=scram-secret]"]
+            subprocess.run([STACK, "java", "org.apache.kafka.tools.ConfigCommand", *user, *scram], check=True)
         yield broker, ports, folder
 
 
-def run(secure, folder, protocol, *settings, code=0):
+def run(secure, folder, protocol, *settings, code=0, env=None):
     """Relays two records through a secure port, with the connection's settings in a file."""
     broker, ports, certificates = secure
     relay = Relay(broker, folder)
@@ -54,7 +60,7 @@ def run(secure, folder, protocol, *settings, code=0):
     )
     options = ["-F", folder / "kcat.conf", *(word for setting in settings for word in ("-X", setting))]
     command = ["relay", "--topic", relay.topic, "--group", relay.group, "--state", folder / "state", "--exit-at-end"]
-    done = detoast(*command, *options, code=code)
+    done = detoast(*command, *options, code=code, env=env)
     assert "s3cret" not in done.err and "-secret" not in done.err
     return done
 
@@ -86,6 +92,46 @@ def test_scram_works_or_is_said_to_need_a_newer_librdkafka(secure, tmp_path):
         assert run(secure, tmp_path, "SASL_SSL", *scram).summary == (2, 1, 0, 0)
     else:
         run(secure, tmp_path, "SASL_SSL", *scram, code=2).says("too old for SCRAM", "2.6.1")
+
+
+def with_new_librdkafka():
+    """The one in Confluent's Python client takes the place of the system's."""
+    (library,) = Path(confluent_kafka.__file__).parents[1].glob("confluent_kafka.libs/librdkafka*")
+    return os.environ | {"LD_PRELOAD": str(library)}
+
+
+@pytest.mark.parametrize("bits", [256, 512])
+def test_scram_works_with_a_librdkafka_that_is_new_enough(secure, tmp_path, bits):
+    mechanism, env = f"sasl.mechanism=SCRAM-SHA-{bits}", with_new_librdkafka()
+    assert run(secure, tmp_path, "SASL_SSL", mechanism, "sasl.password=scram-secret", env=env).summary == (2, 1, 0, 0)
+    run(secure, tmp_path, "SASL_SSL", mechanism, code=2, env=env).says("authentication", "sasl.password")
+
+
+@pytest.mark.parametrize("protocol", ["SSL", "SASL_SSL"])
+def test_capture_logs_in_with_a_certificate_or_scram(secure, db, capture, protocol):
+    broker, ports, folder = secure
+    files = {"ca": "certificate", "certificate": "certificate", "key": "key"}
+    settings = [
+        f"security.protocol={protocol}",
+        *(f"ssl.{name}.location={folder}/{file}.pem" for name, file in files.items()),
+    ]
+    settings += ["sasl.mechanism=SCRAM-SHA-512", "sasl.username=tester", "sasl.password=scram-secret"] * (
+        protocol != "SSL"
+    )
+    topics = KafkaTarget(broker)
+    options = [
+        "--sink",
+        f"kafka://127.0.0.1:{ports[protocol]}",
+        "--topic-prefix",
+        topics.prefix,
+        "--slot",
+        topics.prefix,
+    ]
+    db.sql(rows(2))
+    capture.run(
+        *options, *(f"-X{setting}" for setting in settings), env=None if protocol == "SSL" else with_new_librdkafka()
+    )
+    assert topics.docs() == db.docs()
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,12 @@
 import json
 import shutil
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
+from harness.binlogs import BinlogDatabase, MariadbBinlogServer
 from harness.events import after, big, flags, lines, record
 from harness.history import rows
 from harness.kafka import Broker, Message, Relay, message
@@ -19,6 +21,8 @@ TOPIC = "released.public.docs"
 # A value that does not compress, one that does, and a short one.
 ROW = {"body": big("a"), "notes": "word " * 500, "tag": "short"}
 WITHHELD = dict.fromkeys(ROW, MARKER)
+# Iceberg's metadata has whole paths, and this one is the same in any working folder.
+COPIES = {"sqlite": "sqlite:///./copy.db", "iceberg": "iceberg+file:///proc/self/cwd/lake"}
 WHEN = {"ts_ms": 1_700_000_000_000}
 LATER = {"ts_ms": 1_700_000_009_000, "lsn": 900}
 
@@ -90,6 +94,45 @@ def test_guards(release, sink):
     assert not sink.objects()
 
 
+@pytest.mark.parametrize(
+    "archive",
+    [path for name in COPIES for path in sorted(RELEASED.glob(f"*/{name}.tar.gz"))],
+    ids=lambda path: "/".join(path.parts[-2:]),
+)
+def test_a_copy_of_mysql(archive, mariadb_binlog, tmp_path, monkeypatch):
+    """The state and the sink both tell of a source that is gone. After the gap, the sink's table is mended."""
+    sink_name = archive.name.partition(".")[0]
+    shutil.unpack_archive(archive, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    stored = detoast("state", "get", "--state", "state", "--table", "docs", "--key", '{"id":1}').json
+    with BinlogDatabase(mariadb_binlog, "released") as shop:
+        shop.add_docs(20)
+        assert stored["columns"]["body"]["value"] == shop.docs()[0]["body"]
+        shop.sql("UPDATE docs SET views = 1")
+        comparison = ["verify", "--source", shop.dsn, "--sink", COPIES[sink_name], "--lag", "10ms"]
+        detoast(*comparison)
+        shop.sql("DELETE FROM docs WHERE id = 2", "UPDATE docs SET views = 2")
+        copy_once(shop, sink_name, code=1).says("--accept-gap")
+        copy_once(shop, sink_name, "--accept-gap")
+        detoast(*comparison)
+
+
+def copy_once(shop, sink_name, *more, code=0):
+    return Capture(shop, ".", ["docs"]).run("--sink", COPIES[sink_name], *more, code=code)
+
+
+def write_copies(release, folder):
+    with MariadbBinlogServer("--binlog-row-image=NOBLOB") as server:
+        for sink_name in COPIES:
+            (folder / sink_name).mkdir()
+            with chdir(folder / sink_name), BinlogDatabase(server, "released") as shop:
+                shop.add_docs(20)
+                copy_once(shop, sink_name)
+                shop.sql("UPDATE docs SET views = 1")
+                copy_once(shop, sink_name)
+            shutil.make_archive(release / sink_name, "gztar", folder / sink_name)
+
+
 def write_states(release, folder):
     detoast("enrich", "--state", folder / "enrich", stdin=lines(*first_events()))
     with Server() as server, Database(server) as db:
@@ -129,4 +172,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         write_states(current, Path(scratch))
         write_topics(current, Path(scratch))
+        write_copies(current, Path(scratch))
     write_guards(current)

@@ -59,7 +59,9 @@ struct Orders {
   bool is_full(int descriptor) const {
     if (!is_sink_full) return false;
     std::error_code error;
-    return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), error).string().starts_with(sink);
+    return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), error)
+        .string()
+        .starts_with(sink);
   }
 
   const std::string sink = variable("FAULTS_SINK");

@@ -7,10 +7,16 @@ namespace detoast::iceberg {
 
 /// A table as it was when it was loaded. The schema of its name is its namespace, with dots between the levels.
 struct Table {
-  std::string label() const { return name.schema + '.' + name.name; }
+  std::string label() const { return label_of(name); }
   /// URLs for new files.
   std::string data_url(std::string_view suffix) const { return url_in("write.data.path", "/data", suffix); }
   std::string metadata_url(std::string_view suffix) const { return url_in("write.metadata.path", "/metadata", suffix); }
+
+  /// For new files that no snapshot has come to name.
+  template <class Files>
+  void discard(const Files& files) const {
+    for (const auto& file : files) storage.discard(file.path);
+  }
 
   QualifiedName name;
   TableMetadata metadata;
@@ -45,6 +51,7 @@ class Catalog {
   /// Nothing if the table is no longer as the update requires.
   virtual std::optional<Table> commit(const Table& table, const TableUpdate& update) = 0;
   virtual void drop(const QualifiedName& name) = 0;
+  virtual bool can_rename() const { return true; }
   virtual void rename(const QualifiedName& from, const QualifiedName& to) = 0;
   /// Does what a writer that has crashed may have left undone after a commit.
   virtual void mend(const QualifiedName& /*name*/) {}

@@ -113,6 +113,7 @@ class FolderCatalog final : public Catalog {
   }
 
   // The files of a table have each other's whole paths in them.
+  bool can_rename() const override { return false; }
   void rename(const QualifiedName& /*from*/, const QualifiedName& /*to*/) override {
     throw std::logic_error("a folder's table cannot be renamed");
   }

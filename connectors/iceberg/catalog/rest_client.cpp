@@ -14,7 +14,10 @@ std::string given(const Properties& properties, const std::string& name, const s
 
 registry::Access access_to(const std::string& url, const Properties& properties) {
   constexpr std::string_view prefix = "header.";
-  registry::Access access{.url = url, .ca_file = given(properties, "ssl-ca")};
+  registry::Access access{.url = url,
+                          .ca_file = given(properties, "ssl-ca"),
+                          .certificate_file = given(properties, "ssl-cert"),
+                          .key_file = given(properties, "ssl-key")};
   Properties headers{{"X-Iceberg-Access-Delegation", "vended-credentials"}};
   for (const auto& [name, value] : properties) {
     if (name.starts_with(prefix)) headers[name.substr(prefix.size())] = value;
@@ -34,8 +37,8 @@ RestClient::RestClient(const std::string& url, const Properties& properties)
     : properties_(properties),
       url_(url),
       http_(access_to(url, properties), never_,
-            {"the Iceberg catalog", "--sink", "and --iceberg-property ssl-ca", "application/json", "application/json",
-             max_metadata_bytes, std::chrono::seconds(30), "a header in --iceberg-property"}) {
+            {"the Iceberg catalog", "--sink", "and its ssl-ca, ssl-cert and ssl-key", "application/json",
+             "application/json", max_metadata_bytes, std::chrono::seconds(30), "a header in --iceberg-property"}) {
   http_.set_bearer(given(properties, "token"));
 }
 

@@ -48,7 +48,7 @@ Attempt try_to_replace(Catalog& catalog, const Table& table, const Rewrite& rewr
       true};
   change.added.insert(change.added.end(), deletes.begin(), deletes.end());
   if (commit_snapshot(catalog, table, change, TableUpdate(table.metadata))) return Attempt::committed;
-  for (const ContentFile& file : deletes) table.storage.discard(file.path);
+  table.discard(deletes);
   return Attempt::overtaken;
 }
 
@@ -56,8 +56,7 @@ Attempt try_to_replace(Catalog& catalog, const Table& table, const Rewrite& rewr
 
 Compacted compact_table(Catalog& catalog, const QualifiedName& name, const FileLimits& limits) {
   const std::optional<Table> table = catalog.load(name);
-  if (!table)
-    throw Error(ErrorKind::usage, fmt::format("the sink has no table {}.{}", name.schema, name.name), "Check --table");
+  if (!table) throw Error(ErrorKind::usage, fmt::format("the sink has no table {}", label_of(name)), "Check --table");
   const LiveFiles live(*table);
   DeletedRows deleted;
   deleted.read(*table, live.deletes, live.data);
@@ -73,7 +72,7 @@ Compacted compact_table(Catalog& catalog, const QualifiedName& name, const FileL
   });
   if (attempt == Attempt::committed)
     return {rewrite.old_files().size(), live.deletes.size(), rewrite.new_files().size()};
-  for (const ContentFile& file : rewrite.new_files()) table->storage.discard(file.path);
+  table->discard(rewrite.new_files());
   throw Error(ErrorKind::transient,
               fmt::format("{} was truncated or rewritten while it was being compacted", table->label()));
 }

@@ -22,6 +22,9 @@ inline Error error_of_status(const arrow::Status& status, const std::string& pat
             "AuthorizationHeaderMalformed"}))
     return Error(ErrorKind::usage, cause,
                  "Check the bucket, its region, and that the keys may get, put and delete its objects");
+  if (says({"curlCode: 60,", "curlCode: 77,"}))
+    return Error(ErrorKind::usage, cause,
+                 "Check the store's endpoint, and set AWS_CA_BUNDLE to a file with its authority");
   if (says({"Permission denied", "Read-only file system"}))
     return Error(ErrorKind::usage, cause, "Check the folder's permissions");
   if (says({"No such file", "NO_SUCH_KEY", "does not exist"}))

@@ -85,7 +85,7 @@ class ArrowComponent final : public Component {
       options.background_writes = false;
       options.allow_delayed_open = true;
       const char* const bundle = std::getenv("AWS_CA_BUNDLE");
-      const char* const certificates = bundle != nullptr ? bundle : std::getenv("SSL_CERT_FILE");
+      const char* const certificates = bundle != nullptr && *bundle != '\0' ? bundle : std::getenv("SSL_CERT_FILE");
       options.tls_ca_file_path = certificates != nullptr ? certificates : "/etc/ssl/certs/ca-certificates.crt";
       return std::make_shared<ArrowFiles>(
           value_of(arrow::fs::S3FileSystem::Make(options, arrow::io::IOContext(arrow::system_memory_pool()))));

@@ -118,7 +118,7 @@ class IcebergSession final : public SinkDatabase {
   std::string column_drop_sql(const TableDescription& table, const std::string& column) override {
     return editing(table, "DROP COLUMN " + quoted(column), [=](SchemaEdit& edit) { edit.drop(column); });
   }
-  bool can_rename_tables() const override { return !options_.url.starts_with("iceberg+file"); }
+  bool can_rename_tables() const override { return lake_.catalog().can_rename(); }
   Statements renaming_sql(const QualifiedName& from, const QualifiedName& to) override {
     return {meaning(fmt::format("ALTER TABLE {} RENAME TO {}", table_sql(from), table_sql(to)),
                     [=, this] { lake_.catalog().rename(from, to); })};

@@ -19,8 +19,7 @@ Store& Lake::index_store() {
 Table Lake::load(const QualifiedName& name, const std::string& uuid) {
   std::optional<Table> table = catalog_->load(name);
   if (table && table->metadata.uuid == uuid) return std::move(*table);
-  throw NewPlan(
-      fmt::format("{}.{} in the sink was dropped or replaced; going back to the last commit", name.schema, name.name));
+  throw NewPlan(fmt::format("{} in the sink was dropped or replaced; going back to the last commit", label_of(name)));
 }
 
 Lake::IndexedTable& Lake::indexed(const QualifiedName& name, const std::string& uuid, const RowKey& key) {

@@ -14,7 +14,7 @@ class Lake {
   explicit Lake(const LakeOptions& options)
       : options_(options), catalog_(open_catalog(options.url, options.properties)), temporary_(options.index_bytes) {}
 
-  Catalog& catalog() { return *catalog_; }
+  Catalog& catalog() const { return *catalog_; }
   Store& index_store();
   /// Throws NewPlan if the table with that name is gone, or is another.
   Table load(const QualifiedName& name, const std::string& uuid);

@@ -16,13 +16,15 @@ namespace {
 constexpr std::size_t min_memory_bytes = 192 * mebibyte;
 
 Properties properties_in(const Arguments& arguments) {
-  constexpr std::array<std::string_view, 15> known{"warehouse",
+  constexpr std::array<std::string_view, 17> known{"warehouse",
                                                    "prefix",
                                                    "token",
                                                    "credential",
                                                    "oauth2-server-uri",
                                                    "scope",
                                                    "ssl-ca",
+                                                   "ssl-cert",
+                                                   "ssl-key",
                                                    "progress-table",
                                                    "client.region",
                                                    "s3.region",

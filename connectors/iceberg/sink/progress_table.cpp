@@ -46,7 +46,7 @@ std::optional<Table> replace_rows(Catalog& catalog, const Table& table, const st
   }
   const SnapshotChange change{writer.finish(), [](const ContentFile& /*file*/) { return true; }};
   std::optional<Table> committed = commit_snapshot(catalog, table, change, TableUpdate(table.metadata));
-  for (std::size_t i = 0; i < change.added.size() && !committed; ++i) table.storage.discard(change.added[i].path);
+  if (!committed) table.discard(change.added);
   return committed;
 }
 

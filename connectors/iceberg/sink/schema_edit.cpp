@@ -120,7 +120,7 @@ bool SchemaEdit::commit(Catalog& catalog) {
   after.metadata.schema = schema_;
   after.metadata.schema["schema-id"] = table_.metadata.highest_schema_id + 1;
   if (commit_snapshot(catalog, after, *rewritten_, std::move(update))) return true;
-  for (const ContentFile& file : rewritten_->added) table_.storage.discard(file.path);
+  table_.discard(rewritten_->added);
   return false;
 }
 

@@ -56,7 +56,7 @@ bool try_commit(const TableCommit& commit, Lake& lake, const Table& table, Prope
   update.set_properties(properties);
   const std::optional<Table> committed = commit_snapshot(lake.catalog(), table, change, std::move(update));
   if (!committed) {
-    for (const ContentFile& file : deletes) table.storage.discard(file.path);
+    table.discard(deletes);
     return false;
   }
   if (index) index->follow(*committed, change.added);
@@ -110,7 +110,7 @@ bool TableCommit::is_done(const std::optional<Table>& table) const {
 }
 
 void TableCommit::carry_out(Lake& lake, const Properties& owner, const std::string& position) const try {
-  retry_conflicts(name.schema + '.' + name.name, [&] {
+  retry_conflicts(label_of(name), [&] {
     const std::optional<Table> table = lake.catalog().load(name);
     return is_done(table) || try_commit(*this, lake, table.value(), owner, position);
   });
@@ -118,9 +118,8 @@ void TableCommit::carry_out(Lake& lake, const Properties& owner, const std::stri
   if (error.code() != std::string_view(missing_file_code)) throw;
   throw Error(
       ErrorKind::transient, error.cause(),
-      fmt::format(
-          "If that lasts, {}.{} in the sink has lost files, as by a restore. Drop it, and detoast fills it again",
-          name.schema, name.name));
+      fmt::format("If that lasts, {} in the sink has lost files, as by a restore. Drop it, and detoast fills it again",
+                  label_of(name)));
 }
 
 }  // namespace detoast::iceberg

@@ -14,8 +14,7 @@ std::string PartitionNote::name_of(const Partition& partition) { return "offset 
 
 PartitionNote PartitionNote::parse(std::string_view bytes) {
   ByteReader reader(bytes, "the sink's note of a partition");
-  if (reader.u8() != note_version)
-    throw Error(ErrorKind::usage, "the sink's note of a partition was written by a newer detoast", "Upgrade detoast");
+  reader.expect_version(note_version);
   return {reader.signed_varint(),
           static_cast<std::int32_t>(reader.varint32()),
           reader.signed_varint(),

@@ -19,15 +19,16 @@ std::vector<Option> with_registry_options(std::vector<Option> own) {
 std::unique_ptr<registry::Registry> open_registry(const Arguments& arguments, const StopFlag& stop,
                                                   const registry::Access& connector) {
   if (arguments.has("schema-registry")) {
-    registry::Access access{
-        arguments.text("schema-registry"),
-        arguments.text("schema-registry-login"),
-        arguments.text("schema-registry-ca"),
-        arguments.text("schema-registry-cert"),
-        connector.login,
-        arguments.has("schema-registry-header") ? arguments.texts("schema-registry-header") : connector.headers,
-        arguments.text("schema-registry-context"),
-        connector.registers && !arguments.has("no-register")};
+    registry::Access access{.url = arguments.text("schema-registry"),
+                            .login_file = arguments.text("schema-registry-login"),
+                            .ca_file = arguments.text("schema-registry-ca"),
+                            .certificate_file = arguments.text("schema-registry-cert"),
+                            .login = connector.login,
+                            .headers = arguments.has("schema-registry-header")
+                                           ? arguments.texts("schema-registry-header")
+                                           : connector.headers,
+                            .context = arguments.text("schema-registry-context"),
+                            .registers = connector.registers && !arguments.has("no-register")};
     return std::make_unique<registry::Registry>(std::move(access), stop);
   }
   for (const Option& option : with_registry_options({})) {

@@ -71,8 +71,11 @@ void ChangeApplier::apply(const Item& item) {
 
 void ChangeApplier::append(const Item& item, const OpenTable& open) {
   const Event& event = item.event;
-  if (std::ranges::any_of(event.cells, &Cell::is_open))
-    throw unknown_value_error(event, "a history has no row to keep it from");
+  if (std::ranges::any_of(event.cells, &Cell::is_open)) {
+    const Error error = unknown_value_error(event, "a history has no row to keep it from");
+    if (event.source.redelivers) throw Error(error);
+    throw error.reworded(error.kind(), error.cause(), "A backfill cannot bring a past value back");
+  }
   forms_.clear();
   std::vector<std::vector<SqlValue>> rows;
   try {

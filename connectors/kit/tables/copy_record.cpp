@@ -109,8 +109,7 @@ std::string CopyRecord::serialize() const {
 
 CopyRecord CopyRecord::parse(std::string_view bytes) {
   ByteReader reader(bytes, "the sink's note of a table");
-  if (reader.u8() != record_version)
-    throw Error(ErrorKind::usage, "the sink's note of a table was written by a newer detoast", "Upgrade detoast");
+  reader.expect_version(record_version);
   CopyRecord record{.is_followed = reader.u8() != 0, .has_missed_changes = reader.u8() != 0};
   const std::vector<std::string> names = reader.texts();
   if (names.size() != 4) reader.fail();

@@ -38,8 +38,9 @@ QualifiedName as_written(const TablePattern& text, std::string_view home_schema)
   return found != names.end() ? *found : names.front();
 }
 
-void await_other_writer(const StopFlag& stop) {
+void await_other_writer(std::optional<Task>& waiting, const StopFlag& stop) {
   log::warn_once("another process of this pipeline is writing to the sink; waiting for it to end");
+  if (!waiting) waiting.emplace(TaskState{TaskState::Kind::standby, "the sink"});
   stop.sleep(std::chrono::milliseconds(200));
 }
 

@@ -16,6 +16,7 @@
 #include "connectors/kit/tables/sink_table.h"
 #include "connectors/kit/tables/type_fit.h"
 #include "processor/base/stop_flag.h"
+#include "processor/base/task.h"
 #include "processor/model/batch.h"
 
 namespace detoast {
@@ -145,8 +146,8 @@ class SinkDatabase {
 /// For read_name(), in a database that keeps the case of a name without quotes.
 QualifiedName as_written(const TablePattern& text, std::string_view home_schema);
 
-/// For take_over(), where the plan has no claim: says that another writer is waited for, and pauses.
-void await_other_writer(const StopFlag& stop);
+/// For take_over(), where the plan has no claim: shows in `waiting` that it stands by, and pauses.
+void await_other_writer(std::optional<Task>& waiting, const StopFlag& stop);
 
 /// Runs `call`, and marks an error that it throws as one about this table of the source, unless that is an outage.
 template <class Call>

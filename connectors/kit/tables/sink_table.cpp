@@ -41,8 +41,4 @@ std::optional<std::vector<std::size_t>> SinkTable::columns_of(const UniqueIndex&
   return columns.empty() ? std::nullopt : std::optional(columns);
 }
 
-std::string label_of(const QualifiedName& table) {
-  return table.schema.empty() ? table.name : table.schema + '.' + table.name;
-}
-
 }  // namespace detoast

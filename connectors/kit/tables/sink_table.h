@@ -44,9 +44,6 @@ struct TableDescription {
   bool is_history = false;
 };
 
-/// As "schema.table", or "table" in a database without schemas.
-std::string label_of(const QualifiedName& table);
-
 /// The rows that go to a table.
 struct RowLayout {
   /// How many values find a row.

@@ -5,8 +5,7 @@
 
 namespace detoast::mysql {
 
-/// Changes the backfills of the tables that a request names, and returns those tables. Whoever asked is no longer there
-/// to be told, so what cannot be carried out is a warning.
+/// Changes the backfills of the tables that a request names, and returns those tables.
 std::vector<CapturedTable*> take_request(Connection& sql, const CaptureOptions& options, CapturedTables& tables,
                                          const BackfillRequest& request);
 

@@ -9,8 +9,7 @@ constexpr std::uint8_t table_note_version = 1;
 
 TableNote TableNote::parse(std::string_view bytes) {
   ByteReader reader(bytes, "the note of a table in the state");
-  if (reader.u8() != table_note_version)
-    throw Error(ErrorKind::usage, "the note of a table in the state was written by a newer detoast", "Upgrade detoast");
+  reader.expect_version(table_note_version);
   return {TableDefinition::read(reader), reader.u8() != 0, reader.u8() != 0,
           RowImage{reader.u8()},         reader.u8() != 0, Lsn{reader.varint()}};
 }

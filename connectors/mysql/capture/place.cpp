@@ -9,8 +9,7 @@ constexpr std::uint8_t place_version = 1;
 
 Place Place::parse(std::string_view bytes) {
   ByteReader reader(bytes, "the note of the place in the binlog");
-  if (reader.u8() != place_version)
-    throw Error(ErrorKind::usage, "the place in the binlog was stored by a newer detoast", "Upgrade detoast");
+  reader.expect_version(place_version);
   Place place{std::string(reader.text()), reader.signed_varint(), std::string(reader.text()), reader.varint(),
               Coordinates::read(reader),  reader.varint()};
   if (reader.u8() != 0) place.last = {Coordinates::read(reader), std::string(reader.text()), reader.signed_varint()};

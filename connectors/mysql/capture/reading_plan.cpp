@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "processor/base/log.h"
+#include "connectors/kit/backfill/table_requests.h"
 
 namespace detoast::mysql {
 namespace {
@@ -77,11 +77,7 @@ CapturedTables take_up_tables(const std::vector<FoundTable>& found, const Resume
     const bool withholds_more = image > std::exchange(note.image, std::max(note.image, image));
     if (withholds_more && stored != nullptr && options.settings->snapshot.mode != Mode::never) table.store_rows();
     plan_reading(table, stored != nullptr, past, now, options);
-    if (const std::optional<Backfill::Scan>& scan = table.backfill.scan) {
-      log::info_about(table.identity.label, fmt::format("backfilling {}{}{}", table.identity.label,
-                                                        scan->is_silent ? " into the state only" : "",
-                                                        scan->has_begun() ? " from where it stopped" : ""));
-    }
+    announce_backfill(table);
   }
   return tables;
 }

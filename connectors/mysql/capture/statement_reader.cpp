@@ -23,7 +23,7 @@ void ChangeReader::look_for_new_tables(const std::vector<TableEffect>& effects) 
         !is_chosen(name, options))
       continue;
     if (find_chosen_table(sql, server, name))
-      throw NewPlan(fmt::format("starting again, for the new table {}.{}", name.schema, name.name));
+      throw NewPlan(fmt::format("starting again, for the new table {}", label_of(name)));
   }
 }
 

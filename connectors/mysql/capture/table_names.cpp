@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/kit/left_out_tables.h"
 #include "connectors/mysql/catalog/definitions.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
@@ -16,11 +17,6 @@ bool any_matches(const std::vector<std::string>& patterns, const QualifiedName& 
   return std::ranges::any_of(patterns, [&](const std::string& text) {
     return !pattern_of(text).select({&table, 1}, options.address.database).empty();
   });
-}
-
-void report_left_out(const QualifiedName& name, const Error& why) {
-  const std::string label = name.schema + '.' + name.name;
-  problems::report(codes::table_left_out, label, fmt::format("{} is left out: {}", label, why.what()));
 }
 
 }  // namespace
@@ -67,7 +63,7 @@ bool is_chosen(const QualifiedName& table, const CaptureOptions& options) {
   const TableChoice& choice = options.choice;
   return table.name != "detoast_progress" && any_matches(choice.tables, table, options) &&
          !any_matches(choice.excluded, table, options) && choice.schema_filter.passes(table.schema) &&
-         choice.table_filter.passes(table.schema + '.' + table.name);
+         choice.table_filter.passes(label_of(table));
 }
 
 bool find_chosen_table(Connection& sql, const Server& server, const QualifiedName& name) {
@@ -75,7 +71,7 @@ bool find_chosen_table(Connection& sql, const Server& server, const QualifiedNam
     return std::ranges::count(list_tables(sql), name) > 0 && find_fit_table(sql, server, name);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
-    report_left_out(name, error);
+    report_left_out(label_of(name), error);
     return false;
   }
 }
@@ -89,19 +85,16 @@ std::vector<FoundTable> resolve_tables(Connection& sql, const Server& server, co
     if (!is_chosen(name, options)) continue;
     try {
       if (std::optional<FoundTable> table = find_fit_table(sql, server, name)) found.push_back(std::move(*table));
-      problems::resolve(codes::table_left_out, name.schema + '.' + name.name);
+      problems::resolve(codes::table_left_out, label_of(name));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::usage || (is_named(name, options) && !options.has_run)) throw;
       why_not = error;
-      report_left_out(name, error);
+      report_left_out(label_of(name), error);
     }
   }
   if (!found.empty() || options.has_run) return found;
-  if (why_not) throw Error(ErrorKind::usage, "every table is left out: " + why_not->cause(), why_not->fix());
-  throw Error(ErrorKind::usage, "every table is left out",
-              options.settings->events.follows_connector
-                  ? "Check the connector's table.include.list and database.include.list"
-                  : "Check --table and --exclude-table");
+  throw no_table_error(
+      why_not, options.settings->events.follows_connector ? "table.include.list and database.include.list" : nullptr);
 }
 
 // The log has the whole old row of a table without a key, whatever its image.

@@ -208,7 +208,7 @@ std::optional<TableDefinition> read_table(Connection& sql, const QualifiedName& 
     key_columns.push_back(row[its_name]);
     put_text(table.key_collations, row[collation]);
   }
-  read_creation(creation, name.schema + '.' + name.name, table);
+  read_creation(creation, label_of(name), table);
   read_indexes(sql, name, key_columns, table);
   read_garbled_defaults(sql, name, table);
   const auto is_there = [&](const std::string& column) { return table.column(column) != nullptr; };

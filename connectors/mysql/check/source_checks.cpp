@@ -93,7 +93,7 @@ std::vector<FoundTable> check_tables(Connection& sql, const Server& server, cons
       if (std::optional<FoundTable> table = find_fit_table(sql, server, name))
         check_table(tables.emplace_back(std::move(*table)), server, findings);
     };
-    findings.attempt(name.schema + '.' + name.name, {}, check, is_named(name, capture) ? Level::fail : Level::warn);
+    findings.attempt(label_of(name), {}, check, is_named(name, capture) ? Level::fail : Level::warn);
   }
   return tables;
 }

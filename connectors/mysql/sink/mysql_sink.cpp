@@ -215,9 +215,10 @@ void MysqlSession::take_over(const CapturePlan& plan) {
   if (plan.reads_topics) connection_.query("SET wait_timeout = 120");
   const std::string lock =
       fmt::format("CONCAT('detoast ', LEFT(SHA2({}, 256), 40))", quote_text(progress_.schema + ' ' + plan.pipeline));
+  std::optional<Task> waiting;
   while (connection_.query(fmt::format("SELECT GET_LOCK({}, 0)", lock))[0][0] != "1") {
     const std::string holder = connection_.query(fmt::format("SELECT IS_USED_LOCK({})", lock))[0][0];
-    if (plan.reads_topics) await_other_writer(stop_);
+    if (plan.reads_topics) await_other_writer(waiting, stop_);
     try {
       if (!plan.reads_topics && !holder.empty()) connection_.query("KILL " + holder);
     } catch (const ServerError& error) {

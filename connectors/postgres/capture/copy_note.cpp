@@ -9,8 +9,7 @@ constexpr std::uint8_t copy_note_version = 1;
 
 CopyNote CopyNote::parse(std::string_view bytes) {
   ByteReader reader(bytes, "the sink's evidence of a table");
-  if (reader.u8() != copy_note_version)
-    throw Error(ErrorKind::usage, "the sink's evidence of a table was written by a newer detoast", "Upgrade detoast");
+  reader.expect_version(copy_note_version);
   return {DriftEvidence::parse(reader), std::string(reader.text()), Lsn{reader.varint()}};
 }
 

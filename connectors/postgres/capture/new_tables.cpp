@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/kit/left_out_tables.h"
 #include "connectors/postgres/capture/table_names.h"
 #include "processor/base/log.h"
 #include "processor/model/source.h"

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "connectors/kit/backfill/table_requests.h"
 #include "connectors/postgres/capture/copy_watch.h"
-#include "processor/base/log.h"
 
 namespace detoast::postgres {
 namespace {
@@ -66,11 +66,7 @@ void plan_reading(CapturedTable& table, const CaptureOptions& options, const Con
     if (!backfill.scan || backfill.scan->is_silent) backfill.start_scan(true);
     is_done = true;
   }
-  if (is_done && backfill.scan) {
-    log::info_about(table.identity.label, fmt::format("backfilling {}{}{}", table.identity.label,
-                                                      backfill.scan->is_silent ? " into the state only" : "",
-                                                      backfill.scan->has_begun() ? " from where it stopped" : ""));
-  }
+  if (is_done) announce_backfill(table);
 }
 
 }  // namespace detoast::postgres

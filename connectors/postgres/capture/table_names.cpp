@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "connectors/kit/left_out_tables.h"
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/publication.h"
 #include "connectors/postgres/capture/write_safety.h"
@@ -72,10 +73,6 @@ Matches match_tables(Connection& connection, const UserTables& tables, const std
   return matches;
 }
 
-void report_left_out(const std::string& table_label, const Error& why) {
-  problems::report(codes::table_left_out, table_label, fmt::format("{} is left out: {}", table_label, why.what()));
-}
-
 Names unused_exclusions(const Names& excluded, const std::set<std::string>& used) {
   Names messages;
   for (const std::string& text : excluded) {
@@ -124,12 +121,8 @@ std::vector<PublishedTable> resolve_tables(Connection& connection, const Capture
   }
   for (const std::string& message : unused_exclusions(options.choice.excluded, used_exclusions))
     log::warn_once(message);
-  if (found.empty() && why_not)
-    throw Error(ErrorKind::usage, "every table is left out: " + why_not->cause(), why_not->fix());
   if (found.empty())
-    throw Error(ErrorKind::usage, "every table is left out",
-                options.follows_connector() ? "Check the connector's table.include.list and schema.include.list"
-                                            : "Check --table and --exclude-table");
+    throw no_table_error(why_not, options.follows_connector() ? "table.include.list and schema.include.list" : nullptr);
   return found;
 }
 

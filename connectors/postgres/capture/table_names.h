@@ -28,8 +28,6 @@ Names unused_exclusions(const Names& excluded, const std::set<std::string>& used
 /// Throws ErrorKind::usage if a table that only matches a pattern is to be left out.
 void check_matched_table(Connection& connection, const PublishedTable& table, const CaptureOptions& options);
 
-void report_left_out(const std::string& table_label, const Error& why);
-
 /// The tables to capture. One that was named must be fit for it; one that only matches a pattern is left out with a
 /// warning if it is not.
 std::vector<PublishedTable> resolve_tables(Connection& connection, const CaptureOptions& options);

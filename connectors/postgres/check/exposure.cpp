@@ -76,12 +76,13 @@ void check_exposure(Connection& sql, const CatalogTable& table, const DecoderOpt
         "under REPLICA IDENTITY FULL, Postgres refuses its UPDATEs and DELETEs once it is published: " + why_unsafe,
         "Let its key be its replica identity, and fill its values with relay or capture");
   } else if (exposure.has_full_identity) {
-    findings.pass(exposure.table, "it has REPLICA IDENTITY FULL, so Debezium fills its values itself");
+    findings.pass(exposure.table, is_for_capture ? "it has REPLICA IDENTITY FULL, so the log has all of its values"
+                                                 : "it has REPLICA IDENTITY FULL, so Debezium fills its values itself");
   }
   const std::string label = as_known_table(table.label(), {}, options.connector.get()).label;
   for (Caveat& caveat : is_for_capture ? std::vector<Caveat>() : unmarked_columns(sql, types, table, label, options))
     findings.warn(exposure.table, std::move(caveat.problem), std::move(caveat.fix));
-  if (sample.integer(0, 4) > 0) {
+  if (!is_for_capture && sample.integer(0, 4) > 0) {
     findings.warn(
         exposure.table,
         fmt::format("{} sampled rows hold the marker as real data, which relay would replace", sample.integer(0, 4)),

@@ -90,7 +90,7 @@ void check_slots(Connection& sql, const CaptureOptions& capture, Level level, Fi
       "Run ALTER SYSTEM SET max_slot_wal_keep_size = '50GB', or what the disk can spare, then SELECT pg_reload_conf()");
 }
 
-void check_key(const CatalogTable& table, Findings& findings) {
+void check_key(const CatalogTable& table, bool is_without_debezium, Findings& findings) {
   const Names key = table.row_key();
   if (key.empty()) {
     return findings.warn(
@@ -98,7 +98,8 @@ void check_key(const CatalogTable& table, Findings& findings) {
         "it has no key, so its rows cannot be looked up or read in chunks, and a table sink finds them slowly",
         fmt::format("Run ALTER TABLE {} ADD PRIMARY KEY (...)", table.sql()));
   }
-  if (key == table.primary_key) return findings.pass(table.label(), fmt::format("its key is ({})", joined(key, ", ")));
+  if (key == table.primary_key || is_without_debezium)
+    return findings.pass(table.label(), fmt::format("its key is ({})", joined(key, ", ")));
   const bool is_key_generated =
       std::ranges::any_of(table.primary_key, [&](const std::string& name) { return table.column(name)->is_generated; });
   findings.warn(
@@ -140,12 +141,13 @@ bool check_table(Connection& sql, const PublishedTable& table, Level level, cons
                           is_for_relay(arguments) ? Level::warn : level) &&
                       (!capture.follows_connector() ||
                        findings.attempt(subject, {}, [&] { check_matched_table(sql, table, capture); }, level));
-  if (is_fit) check_key(table, findings);
+  const bool is_for_capture = capture.follows_connector() || (arguments.has("sink") && !is_for_relay(arguments));
+  if (is_fit) check_key(table, is_for_capture && !capture.follows_connector(), findings);
   if (table.kind != 'r' && table.kind != 'p') return false;
   const auto sample = [&] {
     check_may_read(sql, capture, table);
     try {
-      check_exposure(sql, table, options, capture.follows_connector(), findings);
+      check_exposure(sql, table, options, is_for_capture, findings);
     } catch (const ServerError& error) {
       throw Error(error.kind(), fmt::format("it cannot be sampled. {}", error.what()),
                   "Try again when it is not locked or busy");

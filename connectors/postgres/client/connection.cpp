@@ -102,7 +102,7 @@ void Connection::open(const std::string& dsn, Mode mode, bool wants_primary) {
     const std::string why = one_line(PQerrorMessage(opened.get()));
     if (mode == Mode::replication && why.find("unsupported startup parameter: replication") != std::string::npos)
       throw no_replication_error();
-    throw ServerError("cannot connect to Postgres: " + why, {});
+    throw ServerError(connection_error(why), {});
   }
   connection_ = std::move(opened);
   PQsetNoticeReceiver(get(), [](void*, const PGresult*) {}, nullptr);

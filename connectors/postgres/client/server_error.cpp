@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "processor/base/codes.h"
+
 namespace detoast::postgres {
 namespace {
 
@@ -29,6 +31,20 @@ std::string one_line(std::string_view text) {
   }
   while (line.ends_with(' ') || line.ends_with('.')) line.pop_back();
   return line;
+}
+
+// libpq gives no SQLSTATE for these. They stay transient, so that a pipeline outlasts the change of a password.
+Error connection_error(const std::string& why) {
+  const auto has = [&](std::string_view part) { return why.find(part) != std::string::npos; };
+  const std::string cause = "cannot connect to Postgres: " + why;
+  if (has("invalid port number")) return {ErrorKind::usage, cause, "Give it a port from 1 to 65535"};
+  if (has("certificate verify failed") || has("root certificate file") || has("does not match host name"))
+    return {ErrorKind::transient, cause, "Check the host's name, and give sslrootcert=FILE the server's authority"};
+  if (!has("authentication") && !has("pg_hba.conf") && !has("no password supplied") && !has("client certificate"))
+    return {ErrorKind::transient, cause};
+  return Error(ErrorKind::transient, cause,
+               "Check the user and the password, or sslcert and sslkey, against the server's pg_hba.conf")
+      .coded(codes::login_refused);
 }
 
 ServerError::ServerError(const std::string& message, std::string_view sqlstate)

@@ -32,5 +32,7 @@ inline constexpr std::string_view lock_not_available = "55P03";
 
 /// One of libpq's messages, without its line breaks and its last full stop.
 std::string one_line(std::string_view text);
+/// For what libpq says of a connection that it could not make.
+Error connection_error(const std::string& why);
 
 }  // namespace detoast::postgres

@@ -32,11 +32,12 @@ WriterLock::WriterLock(Connection& connection, ProgressTable& table, std::string
       table_(table),
       pipeline_(std::move(pipeline)),
       token_(connection.is_pooled() ? random_token() : "") {
+  std::optional<Task> waiting;
   for (Clock::time_point deadline = Clock::now() + patience;; stop.sleep(std::chrono::milliseconds(20))) {
     const std::string holder = find_unknown_holder();
     if (holder.empty()) {
       if (try_take_over()) return;
-      has_claim ? end_earlier_writer() : await_other_writer(stop);
+      has_claim ? end_earlier_writer() : await_other_writer(waiting, stop);
       deadline = Clock::now() + patience;
     } else if (Clock::now() > deadline) {
       throw Error(ErrorKind::transient,

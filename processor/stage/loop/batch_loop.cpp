@@ -78,6 +78,8 @@ bool BatchLoop::try_to_run() {
     }
     save_progress();
     const bool may_wait = has_started_ || options_.waits_to_start || error.code() == std::string_view(codes::long_wait);
+    if (!may_wait && error.code() == std::string_view("outage") && error.fix().empty())
+      throw error.reworded(error.kind(), error.cause(), "Check the server's address and that it runs, and start again");
     if (error.kind() != ErrorKind::transient || !may_wait) throw;
     back_off(error);
   }

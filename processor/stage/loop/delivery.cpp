@@ -43,7 +43,7 @@ std::optional<Error> Delivery::deliver(const Item& item) {
       log::warn(fmt::format("{}: {}; {} (said once for each column)", parts_.source.locate(item),
                             describe_miss(event, cell.name, options_.stage.columns),
                             options_.on_miss != OnMiss::keep ? "the event is dead-lettered"
-                            : options_.sink_has_rows         ? "the sink keeps the one that it has"
+                            : options_.sink_has_rows         ? "the sink keeps the one that it has, if any"
                                                              : "the marker stays"),
                 {codes::unknown_value, event.table.label, position_of(item)});
     }

@@ -18,9 +18,7 @@ bool CatalogNote::may_precede_change(const Event& event) const {
 
 void TopicNotes::read(ByteReader& reader) {
   if (reader.empty()) return;
-  if (reader.u8() != version) {
-    throw Error(ErrorKind::usage, "a table's record in the state was written by a newer detoast", "Upgrade detoast");
-  }
+  reader.expect_version(version);
   if (reader.u8() != 0) first_xid = reader.varint32();
   if (reader.u8() != 0) shared_key = reader.text();
   hole = {reader.varint(), reader.signed_varint()};

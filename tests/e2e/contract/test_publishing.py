@@ -48,9 +48,10 @@ def allowed(target):
 def test_a_login_over_tls_works_and_each_mistake_names_its_fix(db, capture, target):
     db.sql(rows(1))
     server, options = target.server, allowed(target)
-    trusted = f"?ssl-ca={server.certificate}"
+    trusted = "?ssl-ca={}&ssl-cert={}&ssl-key={}".format(server.certificate, *server.client_files)
     for url, code, *phrases in [
         (server.tls_url("writer:wr0ng") + trusted, 1, "refuses the login", "password"),
+        (server.tls_url(WRITER) + trusted.partition("&")[0], 1, "ssl-cert"),
         (server.tls_url(WRITER), 1, "not trusted", "ssl-ca"),
         (server.tls_url(WRITER, "localhost") + trusted, 1, "hostname mismatch"),
         (server.tls_url(WRITER) + "?ssl-ca=/nowhere", 2, "ssl-ca", "No such file"),
@@ -61,7 +62,7 @@ def test_a_login_over_tls_works_and_each_mistake_names_its_fix(db, capture, targ
         run.says(*phrases)
         report = detoast("check", "--source", db.dsn, "--sink", url, *options, code=1).text
         assert phrases[0] in report and not any(word in run.err + report for word in ("s3cret", "wr0ng"))
-    url = f"{server.tls_url(WRITER)}{trusted}&ssl-cert={server.certificate}&ssl-key={server.key}"
+    url = server.tls_url(WRITER) + trusted
     assert "lets the user in" in detoast("check", "--source", db.dsn, "--sink", url, *options).text
     capture.run("--sink", url, *options)
     assert target.docs() == db.docs()

@@ -13,9 +13,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fastavro
 
+from harness.certificates import make_certificate
 from harness.daemon import Daemon
 from harness.events import envelope
 from harness.kafka import Message
+from harness.ports import free_port
 from harness.postgres import STACK
 
 CONVERTER = "io.apicurio.registry.utils.converter.AvroConverter"
@@ -130,9 +132,17 @@ class Registry(Daemon, Schemas):
         self.url = self.origin + "/apis/ccompat/v6"
         self.options = ["--schema-registry", self.url]
         self.add, self.schema = cache(self.add), cache(self.schema)
+        # The same, over TLS.
+        self.tls_port, (self.certificate, self.key) = free_port(), make_certificate(self.folder)
 
     def start(self):
-        subprocess.run([STACK, "registry", self.folder, str(self.port)], check=True)
+        tls = {
+            "ssl-port": self.tls_port,
+            "ssl.certificate.file": self.certificate,
+            "ssl.certificate.key-file": self.key,
+        }
+        options = [f"-Dquarkus.http.{name}={value}" for name, value in tls.items()]
+        subprocess.run([STACK, "registry", self.folder, str(self.port), *options], check=True)
 
     def call(self, path, body=None, method=None, base=None):
         headers = {"Content-Type": "application/vnd.schemaregistry.v1+json"}

@@ -1,6 +1,6 @@
 """Real Redis, RabbitMQ and ActiveMQ servers, read through their ordinary Python clients.
 
-Each has a second port with TLS, and a user "writer" who may write only to names that start with "allowed".
+Each has a second port with TLS, which demands a client certificate, and a user "writer" who may write only to names that start with "allowed".
 """
 
 import itertools
@@ -15,7 +15,7 @@ import pika
 import redis
 import stomp
 
-from harness.certificates import make_certificate
+from harness.certificates import make_certificate, make_client_certificate
 from harness.daemon import Daemon
 from harness.kafka import Message
 from harness.ports import free_port
@@ -41,6 +41,7 @@ class MessageBroker(Daemon):
         super().__init__()
         self.settings, self.tls_port, self.numbers = settings, free_port(), itertools.count()
         self.certificate, self.key = make_certificate(self.folder)
+        self.client_files = make_client_certificate(self.folder)
 
     def url(self, login="", port=None):
         return f"{self.scheme}://{login}{'@' * bool(login)}127.0.0.1:{port or self.port}"
@@ -57,7 +58,7 @@ class RedisServer(MessageBroker):
 
     def start(self):
         tls = f"--tls-port {self.tls_port} --tls-cert-file {self.certificate} --tls-key-file {self.key}"
-        tls += f" --tls-ca-cert-file {self.certificate} --tls-auth-clients optional"
+        tls += f" --tls-ca-cert-file {self.certificate} --tls-auth-clients yes"
         writer = "--user writer on >s3cret/@ ~allowed* ~detoast:* +@stream +@hash +@transaction +type +select"
         limit = ["--proto-max-bulk-len", MAX_MESSAGE_BYTES]
         self.stack("redis", self.port, *tls.split(), *writer.split(), *limit, *self.settings)
@@ -115,6 +116,7 @@ class RabbitServer(MessageBroker):
 
     def launch(self):
         files = {"cacertfile": self.certificate, "certfile": self.certificate, "keyfile": self.key}
+        files |= {"verify": "verify_peer", "fail_if_no_peer_cert": "true"}
         tls = [f"listeners.ssl.1 = 127.0.0.1:{self.tls_port}", *(f"ssl_options.{n} = {p}" for n, p in files.items())]
         settings = [f"load_definitions = {self.folder}/definitions.json", f"max_message_size = {MAX_MESSAGE_BYTES}"]
         self.stack("rabbitmq", self.port, *self.node_ports, *tls, *settings, *self.settings)

@@ -58,7 +58,9 @@ class Cluster(Broker):
 
     def leader(self, topic):
         """The node that leads its first partition. Kafka's own topics have one, whose leader is the coordinator."""
-        return wait_until(lambda: (first := self.places().get(topic, {}).get(0)) and self.nodes.get(first.leader), topic)
+        return wait_until(
+            lambda: (first := self.places().get(topic, {}).get(0)) and self.nodes.get(first.leader), topic
+        )
 
     def is_in_sync(self):
         places = self.places()

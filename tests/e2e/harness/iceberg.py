@@ -27,7 +27,10 @@ class RestCatalog(Daemon):
         self.s3, self.url = s3, f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        subprocess.run([STACK, "catalog", self.folder, str(self.port), str(self.s3.port)], check=True)
+        subprocess.run(
+            [STACK, "catalog", self.folder, str(self.port), str(self.s3.port), getattr(self.s3, "certificate", "")],
+            check=True,
+        )
 
 
 @cache

@@ -34,7 +34,9 @@ def run_pipeline(name: str, options: argparse.Namespace) -> list[Verdict]:
 
 
 def print_table(*rows: list[object]) -> None:
-    lines = ["| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row) + " |" for row in rows]
+    lines = [
+        "| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row) + " |" for row in rows
+    ]
     print("", lines[0], "|---" * len(rows[0]) + "|", *lines[1:], sep="\n")
 
 
@@ -49,7 +51,12 @@ def main() -> int:
         "--seed", type=int, default=random.randrange(10**6), help="of the faults and statements (default: random)"
     )
     parser.add_argument("--faults", type=int, default=50, help="for each pipeline (default: 50)")
-    parser.add_argument("--pipeline", metavar="SOURCE:SINK+FEATURE", action="append", help="repeatable (default: 17 of them)")
+    parser.add_argument(
+        "--pipeline",
+        metavar="SOURCE:SINK+FEATURE",
+        action="append",
+        help="repeatable (default: those of docs/faults.md)",
+    )
     parser.add_argument("--fault", metavar="NAME", action="append", help="only these, in this order (repeatable)")
     parser.add_argument("--jobs", type=int, default=8, help="how many pipelines run at once (default: 8)")
     parser.add_argument("--threads", type=int, default=1, help="as the program's option (default: 1)")
@@ -75,7 +82,9 @@ def main() -> int:
     fired = sum((verdict.fired for verdict in everything), Counter[str]())
     print_table(["Fault", "Times"], *([name, times] for name, times in sorted(fired.items())))
     rows: list[list[object]] = [[f"`{name}`", *figures_of(each)] for name, each in zip(names, results, strict=True)]
-    print_table(["Pipeline", "Faults", "Changes checked", "Flagged", "Problems"], *rows, ["All", *figures_of(everything)])
+    print_table(
+        ["Pipeline", "Faults", "Changes checked", "Flagged", "Problems"], *rows, ["All", *figures_of(everything)]
+    )
     return 1 if any(verdict.problems for verdict in everything) else 0
 
 

@@ -24,6 +24,7 @@ class Truth:
     # For each key, its versions in the order of their commits, with None for a delete.
     changes: dict[int, list[int | None]] = field(default_factory=lambda: defaultdict(list))
     truncates: int = 0
+    skipped: int = 0
     # By key and version. A version has a second digest after a rewrite of the table.
     digests: dict[tuple, set[str]] = field(default_factory=lambda: defaultdict(set))
     # The place in the history of each key and version, and the last place of each key and digest.
@@ -32,12 +33,13 @@ class Truth:
     truncated: set[tuple] = field(default_factory=set)
 
 
-def truth_of(entries, skipped=0, truncate_deletes=False):
-    """From the rows of the table `truth`. The first `skipped` tell values, but no changes that must arrive."""
-    truth, live = Truth(), {}
+def truth_of(entries, skipped=0, truncate_deletes=False, set_aside=frozenset()):
+    """From the rows of the table `truth`. The first `skipped` tell values, but no changes that must arrive. Nor do the
+    keys and versions that are `set_aside`."""
+    truth, live, versions_aside = Truth(), {}, {version for _, version in set_aside}
     for place, entry in enumerate(entries):
         op, key, version = entry["op"], entry["id"], entry["version"]
-        changed = {key: version} if op in ("write", "delete") else {}
+        changed = {"write": {key: version}, "delete": {key: None}}.get(op, {})
         if op == "truncate":
             truth.truncates += place >= skipped and not truncate_deletes
             truth.truncated.update(live.items())
@@ -48,7 +50,8 @@ def truth_of(entries, skipped=0, truncate_deletes=False):
             live[key] = version
             truth.digests[key, version].add(entry["digest"])
             truth.places[key, version] = truth.places[key, entry["digest"]] = place
-        for each, its in changed.items() if place >= skipped else []:
+        is_aside = (key, version) in set_aside if op == "write" else version in versions_aside
+        for each, its in changed.items() if place >= skipped and not is_aside else []:
             truth.changes[each].append(its)
     return truth
 
@@ -73,6 +76,21 @@ def since(arrivals, earlier):
         else:
             old[each.key] -= 1
     return new
+
+
+def excuse_skipped_rows(truth, arrivals, earlier):
+    """A table sink skips a change with an unknown value if it lacks the row, and a backfill is to bring that or the row
+    has gone. This takes such changes out of the truth, but no change of a row that the sink had."""
+    arrived = {(each.key, each.version) for each in arrivals}
+    has_row = {each.key: each.version is not None for each in earlier}
+    for key, versions in truth.changes.items():
+        kept, exists = [], has_row.get(key, False)
+        for version in versions:
+            if exists or (version is not None and (key, version) in arrived):
+                kept.append(version)
+                exists = version is not None
+        truth.skipped += len(versions) - len(kept)
+        versions[:] = kept
 
 
 def is_exact(arrival, truth):

@@ -34,6 +34,10 @@ class Sink:
         """Those of the table `docs`, in order within each key."""
         raise NotImplementedError
 
+    def set_aside(self):
+        """The keys and versions that are only among its dead letters."""
+        return set()
+
     def differences(self, arrivals, history, truth, keeps_lost_rows):
         """Between what it holds and the source's tables."""
         raise NotImplementedError
@@ -47,7 +51,9 @@ class EventSink(Sink):
         if self.format:
             # It keeps its schemas in memory, and so does not crash.
             self.registry = rig.enter_context(Registry())
-            url = self.registry.url.replace(str(self.registry.port), str(rig.add_proxy("registry", self.registry.port).port))
+            url = self.registry.url.replace(
+                str(self.registry.port), str(rig.add_proxy("registry", self.registry.port).port)
+            )
             self.shaping = [*self.shaping, "--format", self.format, "--schema-registry", url]
         if "s3" in rig.features:
             endpoint = f"http://{rig.s3_proxy.address}"
@@ -84,7 +90,9 @@ class EventSink(Sink):
             assert any("offloaded" in flags(line) for line in lines), "nothing was offloaded"
             text = "".join(compact(line) + "\n" for line in lines).encode()
             variables = self.variables and self.rig.s3.variables()
-            lines = detoast("enrich", "--offload", self.store, "--columns", "none", stdin=text, env=variables or None).records
+            lines = detoast(
+                "enrich", "--offload", self.store, "--columns", "none", stdin=text, env=variables or None
+            ).records
         if "masks" in self.rig.features:
             rows = [line["value"][side] or {} for line in lines if line["value"] for side in ("before", "after")]
             assert "secret" not in json.dumps(rows), "a masked value is readable"

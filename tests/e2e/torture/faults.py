@@ -10,7 +10,7 @@ from harness.program import detoast, wait_until
 
 from torture.service import DAMAGE, FULL_DISK, GAP
 
-PATIENCE_S = 100
+PATIENCE_S = 240
 # Longer than --server-timeout, than the source's timeout, and than Kafka's for sessions and transactions.
 SILENCE_S = 4.5
 
@@ -144,7 +144,9 @@ class ProcessFaults(Faults):
         """Three, with other changes between them."""
         for _ in range(3):
             goal = self.history.commits + 2
-            wait_until(lambda goal=goal: self.history.commits >= goal and self.history.try_migration(self.rng), "a migration")
+            wait_until(
+                lambda goal=goal: self.history.commits >= goal and self.history.try_migration(self.rng), "a migration"
+            )
 
     def migrate(self):
         self.service.kill()

@@ -140,6 +140,7 @@ class History:
         self.db.sql(f"UPDATE docs SET {self.mark()}")
 
     def entries(self):
+        """A change of the key is a delete and a write, which have the same version."""
         return self.db.sql("SELECT * FROM truth ORDER BY n")
 
 
@@ -155,7 +156,8 @@ class PostgresHistory(History):
             ALTER TABLE docs ALTER witness SET DEFAULT 'secret';
             CREATE TABLE truth (n bigserial PRIMARY KEY, op text, id int, version int, digest text);
             CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE body text := NEW.body; BEGIN
-              IF TG_OP = 'DELETE' OR NEW.id <> OLD.id THEN INSERT INTO truth (op, id) VALUES ('delete', OLD.id); END IF;
+              IF TG_OP = 'DELETE' OR NEW.id <> OLD.id THEN 
+                INSERT INTO truth VALUES (DEFAULT, 'delete', OLD.id, NEW.views); END IF;
               IF TG_OP <> 'DELETE' THEN
                 INSERT INTO truth VALUES (DEFAULT, 'write', NEW.id, NEW.views, {self.digest}); END IF;
               RETURN NULL; END $$;
@@ -187,11 +189,11 @@ class MysqlHistory(History):
     def set_up(self):
         digest = self.digest.replace("body", "NEW.body")
         write = f"INSERT INTO truth (op, id, version, digest) VALUES ('write', NEW.id, NEW.views, {digest})"
-        delete = "INSERT INTO truth (op, id) VALUES ('delete', OLD.id)"
+        delete = "INSERT INTO truth (op, id, version) VALUES ('delete', OLD.id, {})"
         yield "ALTER TABLE docs ADD witness varchar(40) DEFAULT 'secret' AFTER views"
         yield "CREATE TABLE truth (n int AUTO_INCREMENT PRIMARY KEY, op varchar(9), id int, version int, digest varchar(32))"
-        move = f"BEGIN IF NEW.id <> OLD.id THEN {delete}; END IF; {write}; END"
-        for op, action in (("INSERT", write), ("UPDATE", move), ("DELETE", delete)):
+        move = f"BEGIN IF NEW.id <> OLD.id THEN {delete.format('NEW.views')}; END IF; {write}; END"
+        for op, action in (("INSERT", write), ("UPDATE", move), ("DELETE", delete.format("NULL"))):
             yield f"CREATE TRIGGER tell_{op} AFTER {op} ON docs FOR EACH ROW {action}"
 
     def rare_statements(self):

@@ -28,9 +28,10 @@ SINKS = {
 }
 FEATURES = ["avro", "protobuf", "masks", "offload", "s3", "lookups", "history"]
 PIPELINES = [
-    "debezium:cluster",
+    "debezium:cluster+lookups",
     "postgres:cluster+avro",
-    "debezium:postgres+lookups",
+    "debezium:postgres",
+    "debezium:kafka",
     "mysql:catalog+history",
     "postgres:rabbitmq+s3",
     "mariadb:activemq+masks",
@@ -58,7 +59,13 @@ def pipeline_named(name, threads=1, round_trip_ms=0):
             f" the sinks {', '.join(SINKS)}; the features {', '.join(FEATURES)}"
         )
     kind = ThroughRelay if source == "debezium" else Pipeline
-    return kind(name, SOURCES.get(source, SOURCES["postgres"]), SINKS[sink], Rig(features, round_trip_ms, sink == "cluster"), threads)
+    return kind(
+        name,
+        SOURCES.get(source, SOURCES["postgres"]),
+        SINKS[sink],
+        Rig(features, round_trip_ms, sink == "cluster"),
+        threads,
+    )
 
 
 class Pipeline:
@@ -130,9 +137,14 @@ class Pipeline:
         everything = self.sink.arrivals()
         arrivals = checker.since(everything, earlier) if self.sink.has_each_change else everything
         found = checker.wrong_values(arrivals, truth, self.sink.has_flags)
+        if self.sink.truncate_deletes and self.source.withholds_from_inserts and self.has_logged("no value is known"):
+            checker.excuse_skipped_rows(truth, arrivals, earlier)
         if self.sink.has_each_change:
             found += checker.delivery_faults(arrivals, truth, self.is_exactly_once(truth))
         return found + self.sink.differences(everything, self.history, truth, after_gap), arrivals
+
+    def has_logged(self, phrase):
+        return any(phrase in log.read_text() for log in self.folder.glob("stderr-*"))
 
     def is_exactly_once(self, truth):
         return self.sink.is_exactly_once
@@ -166,6 +178,8 @@ class ThroughRelay(Pipeline):
             "status.update.interval.ms": 300,
             "value.converter.replace.null.with.default": "false",
         }
+        if "lookups" in self.rig.features and not self.sink.is_table:
+            settings["snapshot.mode"] = "no_data"
         self.arguments = ["relay", "--brokers", self.rig.brokers, "--group", relay.group]
         self.arguments += [word for topic in topics for word in ("--topic", topic)]
         self.arguments += self.sink.options if self.sink.is_table else IMPATIENT
@@ -206,7 +220,9 @@ class ThroughRelay(Pipeline):
             return m.partition, m.key, source and source["lsn"]
 
         given, taken = self.rig.kafka.read(self.relay.topic), [place(m) for m in self.relay.read()]
-        found = ["twice: relay has repeated or reordered its input"] * (not checker.is_subsequence(taken, map(place, given)))
+        found = ["twice: relay has repeated or reordered its input"] * (
+            not checker.is_subsequence(taken, map(place, given))
+        )
         marked = {place(m) for m in given if MARKER.encode() in (m.value or b"")}
         if dropped := set(Counter(map(place, given)) - Counter(taken)) - marked:
             found.append(f"lost: relay has dropped {len(dropped)} records that had no marker")

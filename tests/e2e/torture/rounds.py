@@ -21,7 +21,7 @@ class Verdict:
     fired: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
     changes: int = 0
-    # The changes whose values were flagged or, in a sink without flags, newer than their rows.
+    # The changes whose values were flagged, set aside or, in a sink without flags, newer than their rows.
     flagged: int = 0
 
 
@@ -44,12 +44,13 @@ class Round:
         if tamper:
             tamper(self.pipeline)
         entries = self.undone + self.history.entries()
-        truth = checker.truth_of(entries, len(self.undone) + self.skipped, self.pipeline.sink.truncate_deletes)
+        sink, aside = self.pipeline.sink, self.pipeline.sink.set_aside()
+        truth = checker.truth_of(entries, len(self.undone) + self.skipped, sink.truncate_deletes, aside)
         problems, arrivals = self.pipeline.problems(self.earlier, truth, bool(self.undone))
         self.verdict.problems += problems
         self.verdict.changes += sum(map(len, truth.changes.values()))
         doubtful = [each for each in arrivals if each.is_flagged or not checker.is_exact(each, truth)]
-        self.verdict.flagged += sum(not each.is_read for each in doubtful)
+        self.verdict.flagged += len(aside) + truth.skipped + sum(not each.is_read for each in doubtful)
 
     def fire(self, name, fault):
         began = time.monotonic()
@@ -109,6 +110,10 @@ def run_round(pipeline, seed, count=0, names=(), script=None, tamper=None):
             played.begin()
             with played.history:
                 played.faults.recover()
+                if "lookups" in pipeline.rig.features:
+                    played.faults.wait(
+                        lambda: any(s.total("values_looked_up_total") for s in pipeline.services), "a lookup"
+                    )
                 played.play(count, [name for name in names if name != RESTORE])
                 if script:
                     script(played.faults)
@@ -121,7 +126,7 @@ def run_round(pipeline, seed, count=0, names=(), script=None, tamper=None):
         except AssertionError as error:
             logs = "".join(service.log()[-2000:] for service in pipeline.services)
             verdict.problems.append(f"{error}\n{logs}")
-    if verdict.problems:
+    if verdict.problems and not (script or tamper):
         verdict.problems.append(f"that was at {played.now}, after {verdict.fired.total()} faults; see {folder}")
     else:
         shutil.rmtree(folder)

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 from contextlib import contextmanager, suppress
 
-import psycopg
 from harness.binlogs import SERVER_TYPES, BinlogDatabase
 from harness.postgres import Database, Server
 from harness.program import wait_until
@@ -49,7 +48,7 @@ class Source:
 class PostgresSource(Source):
     history_type, schema = PostgresHistory, "public"
     # The slot knows where a pipeline was, even if its state and its sink do not.
-    keeps_position = True
+    keeps_position, withholds_from_inserts = True, False
     SETTINGS = ("wal_sender_timeout=3s", "deadlock_timeout=50ms", "max_wal_size=64MB", "min_wal_size=32MB")
 
     def __init__(self, rig):
@@ -69,13 +68,11 @@ class PostgresSource(Source):
         self.db.sql(f"ALTER SYSTEM SET synchronized_standby_slots = '{slot}'", "SELECT pg_reload_conf()")
 
     def fail_over(self, wait):
-        standby = self.rig.enter_context(Standby(self.server, *self.SETTINGS, "sync_replication_slots=off"))
+        standby = self.rig.enter_context(Standby(self.server, *self.SETTINGS, "sync_replication_slots=on"))
         self.hold_for("standby")
 
         def has_slot():
             self.db.sql("SELECT pg_log_standby_snapshot()")
-            with suppress(psycopg.OperationalError):
-                standby.value("SELECT pg_sync_replication_slots()")
             return standby.value("SELECT bool_or(synced AND NOT temporary) FROM pg_replication_slots")
 
         wait(has_slot, "a copy of the slot")
@@ -88,8 +85,13 @@ class PostgresSource(Source):
 
 class MysqlSource(Source):
     history_type, flavour = MysqlHistory, "mysql"
-    keeps_position, can_fail_over = False, True
-    SETTINGS = ("--binlog-row-image=NOBLOB", "--sync-binlog=0", "--innodb-doublewrite=0", "--loose-innodb-redo-log-capacity=16M")
+    keeps_position, can_fail_over, withholds_from_inserts = False, True, True
+    SETTINGS = (
+        "--binlog-row-image=NOBLOB",
+        "--sync-binlog=0",
+        "--innodb-doublewrite=0",
+        "--loose-innodb-redo-log-capacity=16M",
+    )
 
     def __init__(self, rig):
         super().__init__(rig, SERVER_TYPES[self.flavour](*self.SETTINGS))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from harness.events import witness
 from harness.iceberg import CatalogLake, FolderLake, RestCatalog
 from harness.postgres import Server
+from harness.program import parse_lines
 from harness.proxy import is_postgres_commit
 from harness.sinks import Mysql84Server, MysqlServer
 from harness.targets import MariadbTarget, PostgresTarget, SqliteTarget
@@ -39,7 +40,11 @@ class DatabaseSink(TableSink):
     def triggers(self):
         write = f"INSERT INTO journal (id, views, witness) VALUES (NEW.id, NEW.views, {self.kept})"
         delete = "INSERT INTO journal (id) SELECT OLD.id"
-        for op, action in (("INSERT", write), ("UPDATE", f"{delete} WHERE NEW.id <> OLD.id; {write}"), ("DELETE", delete)):
+        for op, action in (
+            ("INSERT", write),
+            ("UPDATE", f"{delete} WHERE NEW.id <> OLD.id; {write}"),
+            ("DELETE", delete),
+        ):
             yield from self.trigger(op, action)
 
     def trigger(self, op, action):
@@ -146,7 +151,16 @@ class IcebergSink(TableSink):
     def round(self, source, folder):
         mode = ["--iceberg-mode", "history" if self.has_each_change else "mirror"]
         self.options = [*self.open(source, folder), *mode, *FOLLOWING, "--commit-every", "250ms"]
+        # A history has no row from which to take a value that a lost state has left unknown.
+        self.dead_letters = folder / "dead-letters"
+        self.dead_letters.touch()
+        self.options += ["--on-miss", "dead-letter", "--dead-letter", self.dead_letters] * self.has_each_change
         yield
+
+    def set_aside(self):
+        letters = filter(None, map(checker.arrival_of, parse_lines(self.dead_letters.read_bytes())))
+        aside = {(each.key, each.version) for each in letters if each.version is not None}
+        return aside and aside - {(each.key, each.version) for each in self.arrivals() if not each.is_read}
 
     def query(self, sql, *parameters):
         return self.lake.duckdb().sql(sql, params=parameters).to_arrow_table().to_pylist()
