@@ -113,7 +113,7 @@ def test_mysql_as_a_source_and_as_a_sink(flavour, tmp_path):
         detoast("verify", "--source", capture.dsn, "--sink", sink + proof)
 
         for wrong in (sink, sink.replace(IN_URL, "wr0ng") + proof):
-            assert refusal(capture, "--sink", wrong, code=1)[0] == "login_refused"
+            assert refusal(capture, "--sink", wrong, code=2)[0] == "login_refused"
         stranger, _ = make_certificate(tmp_path)
         assert (
             "certificate" in refusal(capture, "--sink", sink.replace(str(authority), str(stranger)) + proof, code=1)[1]
@@ -137,7 +137,8 @@ def test_the_schema_registry(db, capture, topics, registry):
     both.write_text("".join(path.read_text() for path in make_client_certificate(registry.folder)))
     db.sql(TOUCH)
     with TlsFront(registry.port, registry.certificate, registry.key) as front:
-        assert "--schema-registry-cert" in refusal(capture, *options(front.port), *trusted, code=1)[1]
+        with capture.start(*options(front.port), *trusted) as running:
+            running.wait_for_log("--schema-registry-cert")
         capture.run(*options(front.port), *trusted, "--schema-registry-cert", both)
     assert [registry.line(m)["value"]["after"]["views"] for m in topics.messages(topics.topic)] == [0, 1]
 
