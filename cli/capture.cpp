@@ -39,12 +39,12 @@ void warn_of_idle_settings(const Arguments& arguments, const CaptureSettings& se
     log::info(fmt::format("these settings have no effect here, and detoast check says why: {}", joined(idle, ", ")));
   if (sink.traits.takes_records) return;
   if (arguments.has("connector"))
-    log::warn(
-        fmt::format("a {} sink takes no events, so of the connector's settings only those for tables and columns count",
-                    sink.title));
+    log::warn(fmt::format(
+        "the {} sink takes no events, so of the connector's settings only those for tables and columns count",
+        sink.title));
   for (const Option& option : event_options()) {
     if (arguments.is_given(option.name) && !arguments.has("dead-letter"))
-      log::warn(fmt::format("--{} has no effect with a {} sink, which takes no events", option.name, sink.title));
+      log::warn(fmt::format("--{} has no effect with the {} sink, which takes no events", option.name, sink.title));
   }
 }
 

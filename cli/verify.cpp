@@ -124,7 +124,9 @@ int run_verify(const Arguments& arguments) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::stopped && error.kind() != ErrorKind::transient) throw;
     throw Error(ErrorKind::failed, error.kind() == ErrorKind::stopped ? "stopped before the end" : error.what(),
-                options.repairs ? "What is repaired stays so; run it again for the rest" : "Run it again");
+                options.repairs                      ? "What is repaired stays so; run it again for the rest"
+                : error.kind() == ErrorKind::stopped ? "Run it again"
+                                                     : "Run it again once both databases answer");
   }
   print(arguments.has("json") ? verdicts_json(verdicts)
                               : verdicts_text(verdicts, options.repairs, dialect.takes_repairs));

@@ -52,7 +52,7 @@ void check_guards(const Arguments& arguments, const Markers& markers, const Stop
   if (arguments.has("source")) selection.tables.clear();
   findings.attempt("sink", {}, [&] {
     std::unique_ptr<sql::Dialect> sink = sql::connect(arguments.text("sink"), {std::chrono::seconds(2), stop});
-    findings.pass("sink", "it lets us in");
+    findings.pass("sink", "it lets the user in");
     const sql::GuardSurvey survey(std::move(sink), selection);
     report_guards(survey.plan, findings);
     report_warnings(survey.warnings, findings);

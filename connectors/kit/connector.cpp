@@ -81,7 +81,9 @@ const SinkType& Connectors::sink_for(const std::string& address) const {
   if (const SinkType* named = sink_with_url(address)) return *named;
   if (address.find("://") != std::string::npos)
     throw Error(ErrorKind::usage, "--sink is a URL of an unknown kind", "Give it " + sink_forms());
-  if (is_libpq_string(address) || is_host_and_port(address)) {
+  const std::size_t colon = address.find(':');
+  const bool lacks_slashes = colon != std::string::npos && sink_with_url(address.substr(0, colon) + "://") != nullptr;
+  if (lacks_slashes || is_libpq_string(address) || is_host_and_port(address)) {
     throw Error(ErrorKind::usage, "--sink looks like a server's address, but would be taken for a file",
                 fmt::format("Write it as {}. For a file of that name, put ./ before it", sink_forms(true)));
   }
@@ -129,7 +131,8 @@ const SinkType& Connectors::table_sink_for(const std::string& address) const {
   for (const SinkType* sink : sinks()) {
     if (sink->dialect != nullptr) forms.emplace_back(sink->address_form);
   }
-  throw Error(ErrorKind::usage, "--sink is not the URL of a database", "Give it " + alternatives(forms));
+  throw Error(ErrorKind::usage, "--sink is not the URL of a table sink, which this command needs",
+              "Give it " + alternatives(forms));
 }
 
 void Connectors::check_sink_options(const SinkType& sink, const Arguments& arguments) const {

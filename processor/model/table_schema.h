@@ -54,6 +54,8 @@ struct ColumnSchema {
   bool is_type_vague = false;
   /// From a source that gives it in place of `default_sql`: a constant default, as a cell's bytes.
   std::optional<std::string> default_value;
+  /// The source has dropped it, and nothing tells its type any longer. A table sink does not write it.
+  bool is_left_out = false;
 };
 
 /// A table as the source's catalog has it now, which can be later than its events. Blank if the source cannot tell.

@@ -109,7 +109,8 @@ def test_only_what_changed_becomes_a_miss(db, tmp_path, name, lagging):
             running.wait_until(lambda: len(capture.written()) == 2, "the first update")
             db.sql(*history[1:])
             running.wait_until(lambda: sum(after(line)["views"] for line in capture.written()) == 2, "the last update")
-    last = sorted(capture.written()[-2:], key=lambda line: after(line)["id"])
+    updates = [line for line in capture.written() if line["value"]["op"] == "u"]
+    last = sorted(updates[-2:], key=lambda line: after(line)["id"])
     for line, row in zip(last, db.sql("SELECT * FROM t ORDER BY id"), strict=True):
         assert flags(line).get("unresolved", "") == lost
         assert after(line) == {**row, **dict.fromkeys(filter(None, lost.split(",")), MARKER)}

@@ -148,7 +148,9 @@ def test_a_copy_gets_no_advice_about_debezium(db, replica):
         "INSERT INTO odd VALUES (1, 1, '__debezium_unavailable_value')",
     )
     phrases = ["false keys", "marker as real data"]
-    alone, with_sink = (detoast("check", "--source", db.dsn, *more).text for more in ([], ["--sink", replica.dsn]))
+    alone, with_sink = (
+        detoast("check", "--source", db.dsn, *more).text for more in ([], ["--sink", replica.dsn, "--create-tables"])
+    )
     assert all(phrase in alone and phrase not in with_sink for phrase in phrases)
 
 

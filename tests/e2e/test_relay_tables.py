@@ -161,6 +161,27 @@ def test_flattened_rows_and_their_tombstones(db, connect, relay, replica):
     assert replica.docs() == db.docs()
 
 
+def test_older_events_have_a_column_that_the_source_has_dropped(db, broker, relay, replica):
+    broker.create(relay.topic, 2)
+    options = [*replica.options, "--source", db.dsn, "--schema-changes", "all"]
+    db.sql("ALTER TABLE docs ADD extra int")
+    relay.send(change("c", 1, doc(1) | {"extra": 1}, 10))
+    relay.run(*options)
+    db.sql("ALTER TABLE docs DROP extra")
+    relay.send(change("u", 1, doc(2), 30))
+    assert 'DROP COLUMN "extra"' in relay.run(*options).err
+    relay.send(change("c", 2, doc(3) | {"extra": 2}, 20, 1), change("c", 3, doc(4) | {"brief": "x"}, 40, 1))
+    assert relay.run(*options).err.count("which the source and the sink lack, so it is left out") == 2
+    assert replica.sql("SELECT * FROM docs ORDER BY id") == [{"id": n, **doc(n + 1)} for n in (1, 2, 3)]
+
+    db.sql("ALTER TABLE docs ADD new_name int")
+    relay.send(change("u", 1, doc(5) | {"old_name": 7}, 50))
+    relay.run(*options, code=2).says("may have been renamed to new_name", "Add old_name to the sink")
+    replica.sql("ALTER TABLE docs ADD old_name int")
+    relay.run(*options)
+    assert replica.sql("SELECT views, old_name FROM docs WHERE id = 1") == [{"views": 5, "old_name": 7}]
+
+
 def test_changes_that_come_again_leave_the_newest_values(broker, relay, replica):
     broker.create(relay.topic)
     a, b = "a" * 3000, "b" * 3000
@@ -240,7 +261,7 @@ def test_a_second_relay_waits_for_the_first_and_new_topics_are_found(broker, rel
 def test_wrong_uses_are_refused(broker, relay, replica):
     broker.create(relay.topic)
     relay.run("--create-tables", code=2).says("--create-tables needs --sink")
-    relay.run("--sink", "kafka://x", code=2).says("not the URL of a database")
+    relay.run("--sink", "kafka://x", code=2).says("not the URL of a table sink")
     assert "--suffix has no effect" in relay.run(*replica.options, "--suffix", ".x").err
     detoast("check", "--brokers", broker.address, "--topic", relay.topic, "--state", relay.folder / "a")
     relay.send(change("c", 1, doc(1) | {"note": 5}, 10))

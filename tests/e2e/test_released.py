@@ -109,7 +109,7 @@ def test_a_copy_of_mysql(archive, mariadb_binlog, tmp_path, monkeypatch):
         shop.add_docs(20)
         assert stored["columns"]["body"]["value"] == shop.docs()[0]["body"]
         shop.sql("UPDATE docs SET views = 1")
-        comparison = ["verify", "--source", shop.dsn, "--sink", COPIES[sink_name], "--lag", "10ms"]
+        comparison = ["verify", "--source", shop.dsn, "--sink", COPIES[sink_name], "--table", "docs", "--lag", "10ms"]
         detoast(*comparison)
         shop.sql("DELETE FROM docs WHERE id = 2", "UPDATE docs SET views = 2")
         copy_once(shop, sink_name, code=1).says("--accept-gap")

@@ -37,7 +37,7 @@ TEST_F(ConnectorTableTest, ASinkIsChosenByItsScheme) {
 TEST_F(ConnectorTableTest, AnAddressOfNoSinkIsRefusedWithTheFormsButNotQuoted) {
   EXPECT_EQ(error_of([&] { connectors_.sink_for("other://user:secret@host"); }),
             "--sink is a URL of an unknown kind. Give it a path, mq://HOST or lake://DIR");
-  for (const char* address : {"localhost:9092", "host=db password=secret"}) {
+  for (const char* address : {"localhost:9092", "host=db password=secret", "lake:dir", "mq:/host"}) {
     EXPECT_EQ(error_of([&] { connectors_.sink_for(address); }),
               "--sink looks like a server's address, but would be taken for a file. Write it as mq://HOST or "
               "lake://DIR. For a file of that name, put ./ before it");

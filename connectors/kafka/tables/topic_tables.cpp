@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "formats/debezium/decode/row_schemas.h"
 #include "formats/registry/registry.h"
+#include "processor/base/codes.h"
 #include "processor/base/log.h"
 #include "processor/stage/state/row_record.h"
 
@@ -25,6 +27,21 @@ std::vector<ConnectSchema> fields_of(const registry::KnownSchema* known, std::st
 const ConnectSchema* find_field(const std::vector<ConnectSchema>& fields, std::string_view name) {
   const auto found = std::ranges::find_if(fields, [&](const ConnectSchema& field) { return field.field == name; });
   return found == fields.end() ? nullptr : &*found;
+}
+
+/// For a column that only the events still have. Throws unless it was certainly dropped, and not renamed.
+void leave_out(const std::string& column, const std::vector<std::string>& names,
+               const std::map<std::string, ColumnType, std::less<>>& in_source, const std::string& table) {
+  const std::string cause =
+      fmt::format("events of {} have the column {}, which the source and the sink lack", table, column);
+  for (const auto& [name, type] : in_source) {
+    if (std::ranges::count(names, name) > 0) continue;
+    throw Error(
+        ErrorKind::usage, fmt::format("{}. It may have been renamed to {}", cause, name),
+        fmt::format("Add {} to the sink, with the type that it had, and run detoast verify --repair later", column))
+        .coded(codes::schema_mismatch);
+  }
+  log::warn_once(cause + ", so it is left out. If you need it, add it to the sink");
 }
 
 }  // namespace
@@ -82,7 +99,14 @@ std::unique_ptr<TopicTables::Table> TopicTables::make_table(const Event& event, 
     const SinkColumn* const in_sink = own ? own->column(column) : nullptr;
     const ColumnHints hints{find_field(fields, column), in_source.contains(column) ? &in_source.at(column) : nullptr,
                             in_sink != nullptr ? &in_sink->type : nullptr, connector_};
-    if (hints.schema == nullptr && hints.source == nullptr && hints.sink == nullptr) {
+    const bool has_type = hints.schema != nullptr || hints.source != nullptr || hints.sink != nullptr;
+    if (!has_type && !in_source.empty() && std::ranges::count(key, column) == 0) {
+      leave_out(column, names, in_source, identity.label);
+      table->decoders.emplace_back();
+      schema.columns.push_back({.name = column, .is_type_vague = true, .is_left_out = true});
+      continue;
+    }
+    if (!has_type) {
       throw Error(ErrorKind::usage,
                   fmt::format("the sink has no {} for {}, and the events do not say its type",
                               own ? "column " + column : "table", identity.label),
@@ -164,6 +188,10 @@ bool TopicTables::convert(const Event& event, const InputRecord& record, const Q
   if (lacks_row(event)) return true;
   for (std::size_t i = 0; i < event.cells.size(); ++i) {
     Cell& cell = typed.cells.emplace_back(event.cells[i]);
+    if (table.schema.columns[i].is_left_out) {
+      cell = {.name = cell.name, .presence = Presence::null};
+      continue;
+    }
     if (table.protobuf_nulls && !table.protobuf_nulls->settle(i, record, cell)) {
       throw Error(ErrorKind::input,
                   fmt::format("the value in {} of {} can be NULL, or zero or empty, in Protobuf", cell.name,

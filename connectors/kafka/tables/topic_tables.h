@@ -28,6 +28,7 @@ class TopicTables {
   struct Table {
     TableIdentity identity;
     TableSchema schema;
+    /// Null for a column that is left out.
     std::vector<std::unique_ptr<ColumnDecoder>> decoders;
     /// For a schema that has only the key: where each column stands in an event's key.
     std::vector<std::size_t> key_parts;

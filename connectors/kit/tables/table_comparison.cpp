@@ -150,6 +150,7 @@ class TableComparer {
     const KnownColumn* old = find_numbered(before_, result_.shape[index].number);
     if (old == nullptr) old = find_named(before_, column.name);
     std::optional<std::string>& name = result_.names.emplace_back(column.name);
+    if (column.is_left_out) return name.reset();
     if (!has(column.name) && old != nullptr && has_numbers()) {
       // The sink was migrated together with the source, and is ahead of the events as the catalog is.
       const auto today = schema_.today.columns.find(old->number);

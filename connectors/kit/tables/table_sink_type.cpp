@@ -53,7 +53,7 @@ void check_table_sink(const TableDialect& dialect, const char* title, const Argu
   const TableOptions options(arguments, dialect);
   std::unique_ptr<SinkDatabase> database;
   const auto connect = [&] { database = dialect.connect(arguments, TableDialect::Access::read, stop); };
-  if (!attempt(fmt::format("{} lets us in", title), connect) || plan == nullptr) return;
+  if (!attempt(fmt::format("{} lets the user in", title), connect) || plan == nullptr) return;
   database->consult(plan->definitions);
   Progress progress;
   attempt("it can keep the position", [&] {

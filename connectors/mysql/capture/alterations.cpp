@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "processor/base/joined.h"
 #include "processor/base/log.h"
 #include "processor/base/problems.h"
 
@@ -79,7 +80,7 @@ void Alterations::apply(CapturedTable& table, TableEffect effect, bool is_gone, 
       report(table, note.is_gone        ? "was dropped or renamed"
                     : effect.replaces   ? "was replaced, or its key altered"
                     : effect.loses_rows ? "has lost rows with no events"
-                                        : "has a column that may have other values now");
+                                        : "may have other values now in " + joined(stale, ", "));
     }
     if (!note.is_gone && (prunes || has_new_values)) read_again(table, prunes, lacks_values);
     table.backfill.wants_look |= options_.keeps_copy() && has_columns && !note.is_gone;

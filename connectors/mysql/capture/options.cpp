@@ -1,7 +1,11 @@
 #include "connectors/mysql/capture/options.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
+
+#include "processor/base/log.h"
 
 namespace detoast::mysql {
 namespace {
@@ -42,6 +46,10 @@ CaptureOptions::CaptureOptions(const Arguments& arguments, const CaptureSettings
   if (pipeline.empty() || pipeline.size() > max_name_size || topic_name(pipeline) != pipeline)
     throw Error(ErrorKind::usage, "--pipeline must be 1 to 63 letters, digits, dots, dashes and underscores");
   if (arguments.has("start-at")) start_at = parse_start(arguments.text("start-at"));
+  for (const char* option :
+       {"topic-per-partition", "interval-mode", "hstore-mode", "extension-structs", "logical-messages"}) {
+    if (arguments.is_given(option)) log::warn_once(fmt::format("--{} has no effect with this kind of source", option));
+  }
   if (!its_settings.snapshot.queries.empty()) {
     throw Error(ErrorKind::usage, "a snapshot of MySQL is read in chunks, so it cannot come from a query of yours",
                 "Leave out --snapshot-query and snapshot.select.statement.overrides");

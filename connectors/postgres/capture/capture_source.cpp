@@ -234,13 +234,10 @@ void CaptureSource::watch_catalog() {
   session.chunks.streamed().prune();
   if (options_.reads_standby && !session.sql.query("SELECT pg_is_in_recovery()").flag(0, 0))
     throw NewPlan("the source has been promoted");
-  std::vector<QualifiedName> names(std::min(session.tables.size(), tables_watched_at_once));
-  for (QualifiedName& name : names) {
-    const TableIdentity& table = session.tables[session.watched++ % session.tables.size()].identity;
-    name = {table.schema, table.name};
-  }
+  std::vector<CapturedTable*> tables(std::min(session.tables.size(), tables_watched_at_once));
+  for (CapturedTable*& table : tables) table = &session.tables[session.watched++ % session.tables.size()];
   try {
-    watch_publication(session.sql, options_.publication, names);
+    watch_publication(session.sql, options_.publication, tables);
     session.new_tables.look();
     session.copies.find_changed();
   } catch (const ServerError& error) {

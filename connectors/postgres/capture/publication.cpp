@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 #include <sstream>
+#include <utility>
 
 #include "connectors/postgres/capture/preflight.h"
 #include "connectors/postgres/capture/write_safety.h"
@@ -111,6 +112,13 @@ void wait_for_each(Connection& connection, const TablePointers& tables) {
   }
 }
 
+// Pipelines that share a publication can start at the same moment. The turn ends with the transaction.
+void take_turn(Connection& connection, const std::string& name, std::span<PublishedTable> tables) {
+  connection.query("SELECT pg_advisory_xact_lock(hashtextextended('detoast publication ' || $1, 0))", {name});
+  if (std::ranges::any_of(tables, [](const PublishedTable& table) { return !table.membership.is_published; }))
+    read_memberships(connection, tables, name);
+}
+
 // By this a teardown can tell that another slot has no need of the publication.
 void note_slot(Connection& connection, const CaptureOptions& options, bool is_new) {
   const Result found = read_publication(connection, options.publication);
@@ -185,17 +193,35 @@ void report_unpublished(const std::string& publication, const std::string& table
                   table_label, publication));
 }
 
-void watch_publication(Connection& connection, const std::string& publication, std::span<const QualifiedName> tables) {
-  std::set<std::string> carried;
-  for (const PublishedTable& table :
-       read_published_tables(connection, find_relations(connection, tables), publication)) {
-    if (table.membership.is_published) carried.insert(table.label());
-    warn_if_writes_fail(table, publication);
+// Whoever published it again may have been a person or another pipeline. A table sink has evidence of its own.
+bool check_listing(CapturedTable& table, const PublishedTable& found, const std::string& publication) {
+  const std::string before = std::exchange(table.note.listing, listing_of(found, found.membership));
+  if (before.empty() || before == table.note.listing || table.copy) return false;
+  const std::string& label = table.identity.label;
+  const bool is_replaced = !before.starts_with(to_string(found.oid) + ' ');
+  problems::resolve(codes::not_published, label);
+  problems::report(
+      codes::values_may_differ, label,
+      fmt::format("{} {}. If it was out of the publication {} for a while, the sink lacks its changes of "
+                  "that time. Unless a backfill of it follows, run detoast backfill to send its rows again",
+                  label, is_replaced ? "is another table than before" : "was published anew", publication));
+  return is_replaced;
+}
+
+void watch_publication(Connection& connection, const std::string& publication, std::span<CapturedTable* const> tables) {
+  std::vector<QualifiedName> names;
+  std::map<std::string_view, CapturedTable*> unseen;
+  for (CapturedTable* table : tables) {
+    names.push_back({table->identity.schema, table->identity.name});
+    unseen[table->identity.label] = table;
   }
-  for (const auto& [schema, name] : tables) {
-    if (const std::string label = fmt::format("{}.{}", schema, name); !carried.contains(label))
-      report_unpublished(publication, label);
+  for (const PublishedTable& found :
+       read_published_tables(connection, find_relations(connection, names), publication)) {
+    warn_if_writes_fail(found, publication);
+    if (!found.membership.is_published) continue;
+    if (const auto seen = unseen.extract(found.label())) check_listing(*seen.mapped(), found, publication);
   }
+  for (const auto& [label, table] : unseen) report_unpublished(publication, table->identity.label);
 }
 
 void warn_of_failing_writes(Connection& connection, const std::string& name, std::span<const PublishedTable> tables) {
@@ -217,6 +243,7 @@ Oid prepare_publication(Connection& connection, const CaptureOptions& options, s
   for (;; missing.clear()) {
     // The caller drops the connection after an error, which rolls this back.
     connection.query("BEGIN");
+    if (!connection.is_standby()) take_turn(connection, name, tables);
     const Result found = read_publication(connection, name);
     exists = found.rows() > 0;
     check_operations(options, found);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/postgres/capture/captured_table.h"
 #include "connectors/postgres/capture/options.h"
 #include "processor/model/table_pattern.h"
 
@@ -33,7 +34,11 @@ void warn_of_failing_writes(Connection& connection, const std::string& name, std
 
 /// For a table that has been captured: Postgres says nothing when it stops sending its changes.
 void report_unpublished(const std::string& publication, const std::string& table_label);
-/// Reports those of the tables that it does not carry, and warns of those whose updates Postgres refuses.
-void watch_publication(Connection& connection, const std::string& publication, std::span<const QualifiedName> tables);
+/// For a captured table that the publication carries. Reports it if its changes may have gone unpublished since the
+/// last call, and returns true if that is because another table has taken its name.
+bool check_listing(CapturedTable& table, const PublishedTable& found, const std::string& publication);
+/// Reports those of the tables that it does not carry, or may not always have, and warns of those whose updates
+/// Postgres refuses.
+void watch_publication(Connection& connection, const std::string& publication, std::span<CapturedTable* const> tables);
 
 }  // namespace detoast::postgres

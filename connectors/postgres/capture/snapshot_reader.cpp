@@ -7,6 +7,7 @@
 
 #include "connectors/postgres/capture/further_readers.h"
 #include "processor/base/codes.h"
+#include "processor/base/counted.h"
 #include "processor/base/joined.h"
 #include "processor/base/log.h"
 #include "processor/base/problems.h"
@@ -196,7 +197,7 @@ void SnapshotReader::add_rows(Reader& reader, Batch& batch) {
   table.backfill.rows_read = part.rows;
   if (!reader.next_row) {
     problems::resolve(codes::values_may_differ, table.identity.label);
-    log::info_about(table.identity.label, fmt::format("read the {} rows of {}", part.rows, scan.table.label()));
+    log::info_about(table.identity.label, fmt::format("read {} of {}", counted(part.rows, "row"), scan.table.label()));
     table.note.snapshot_is_done = true;
     table.add_note(batch, {}, false);
     table.backfill.cancel();

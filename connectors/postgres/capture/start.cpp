@@ -117,10 +117,13 @@ class Starter : StartParts {
       table.removals.clear();
     } else {
       const std::string drift = options.keeps_copy ? open_copy(found, table, stored.has_value()) : "";
+      // These have been reported already.
+      if (past_.has_gap || republished_.contains(id)) note.listing.clear();
+      const bool is_replaced = check_listing(table, found, options.publication);
       plan_reading(table, options, past_,
                    {.drift = drift,
                     .was_sent_by_connector = sent_by_connector_.contains(id),
-                    .was_republished = republished_.contains(id),
+                    .was_republished = is_replaced || republished_.contains(id),
                     .has_exact_view = start_.snapshot && number(view_lsn_) == start_.position.major});
       if (find_note(resume.notes, parked_note_prefix, id) || find_note(resume.sink.notes, parked_note_prefix, id))
         catch_up(table);

@@ -60,8 +60,12 @@ ColumnSet reordered(Names before, Names now) {
 
 }  // namespace
 
+std::string listing_of(const CatalogTable& table, const Membership& membership) {
+  return to_string(table.oid) + ' ' + membership.evidence;
+}
+
 Fingerprint Fingerprint::of(const CatalogTable& table, const Membership& membership) {
-  Fingerprint print{.table = to_string(table.oid) + ' ' + membership.evidence,
+  Fingerprint print{.table = listing_of(table, membership),
                     .key = table.row_key(),
                     .last_column = table.last_column,
                     .stays_logged = membership.is_listed};
@@ -157,6 +161,7 @@ std::string TableNote::serialize() const {
   out.push_back(static_cast<char>(drifted.all));
   put_texts(out, drifted.names);
   for (const auto& [name, column] : fingerprint.columns) put_text(out, column.type_evidence);
+  put_text(out, listing);
   return out;
 }
 
@@ -186,6 +191,7 @@ TableNote TableNote::parse(std::string_view bytes) {
   note.drifted.all = reader.u8() != 0;
   for (std::string& name : reader.texts()) note.drifted.names.insert(std::move(name));
   for (auto& [name, column] : print.columns) column.type_evidence = reader.text();
+  if (!reader.empty()) note.listing = reader.text();
   return note;
 }
 

@@ -67,7 +67,12 @@ struct TableNote {
   Names streamed_columns;
   /// Their values may once have changed with no event, so a copy of the table can hold old ones.
   ColumnSet drifted;
+  /// As listing_of() gave it when the publication was last checked. Empty if that is not known.
+  std::string listing;
 };
+
+/// Changes whenever another table takes the name, or the table may have left the publication for a while.
+std::string listing_of(const CatalogTable& table, const Membership& membership);
 
 /// The catalog as it was read when a Relation message came.
 struct CatalogReading {

@@ -36,7 +36,9 @@ std::string one_line(std::string_view text) {
 // libpq gives no SQLSTATE for these. They stay transient, so that a pipeline outlasts the change of a password.
 Error connection_error(const std::string& why) {
   const auto has = [&](std::string_view part) { return why.find(part) != std::string::npos; };
-  const std::string cause = "cannot connect to Postgres: " + why;
+  const std::string cause = "cannot connect to Postgres: " + why.substr(0, why.find(" Is the server running"));
+  if (has("FATAL: database") && has("does not exist"))
+    return {ErrorKind::transient, cause, "Check the database's name"};
   if (has("invalid port number")) return {ErrorKind::usage, cause, "Give it a port from 1 to 65535"};
   if (has("certificate verify failed") || has("root certificate file") || has("does not match host name"))
     return {ErrorKind::transient, cause, "Check the host's name, and give sslrootcert=FILE the server's authority"};

@@ -21,7 +21,7 @@ class Admin:
             connection.request(method, path, body, headers or {})
             answer = connection.getresponse()
             return Run(answer.status, answer.read(), "")
-        except ConnectionError:
+        except (ConnectionError, http.client.IncompleteRead):
             return Run(0, b"", "")
         finally:
             connection.close()

@@ -22,7 +22,7 @@ class Standby(Server):
         copy = [
             Path(os.environ.get("PGBIN", ""), "pg_basebackup"),
             "--dbname",
-            self.primary.dsn(),
+            self.primary.dsn() + "?options=-cwal_sender_timeout%3D0",
             "--pgdata",
             data,
             "--checkpoint=fast",

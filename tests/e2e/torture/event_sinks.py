@@ -34,6 +34,10 @@ class Sink:
         """Those of the table `docs`, in order within each key."""
         raise NotImplementedError
 
+    def evidence(self):
+        """What is worth keeping of it after a problem."""
+        return self.arrivals()
+
     def set_aside(self):
         """The keys and versions that are only among its dead letters."""
         return set()
@@ -166,6 +170,9 @@ class QueueSink(BrokerSink):
     @staticmethod
     def is_commit(data):
         return b"views" in data
+
+    def evidence(self):
+        return [(m.id, m.key, m.value) for m in self.target.deliveries(self.topic)]
 
 
 class RabbitSink(QueueSink):

@@ -4,8 +4,8 @@ import shutil
 import signal
 import time
 from functools import partial
-from pathlib import Path
 
+from harness.frozen import is_stopped_or_gone
 from harness.program import detoast, wait_until
 
 from torture.service import DAMAGE, FULL_DISK, GAP
@@ -110,8 +110,7 @@ class ProcessFaults(Faults):
 
     def stop_process(self):
         self.service.signal(signal.SIGSTOP)
-        stat = Path(f"/proc/{self.service.process.child.pid}/stat")
-        wait_until(lambda: self.service.has_ended() or ") T " in stat.read_text(), "the process to be frozen")
+        wait_until(lambda: is_stopped_or_gone(self.service.process.child.pid), "the process to be frozen")
 
     def freeze(self):
         self.stop_process()

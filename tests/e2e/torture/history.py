@@ -126,7 +126,7 @@ class History:
         extras = [column[0] for column in cursor.description if column[0].startswith("extra")]
         new, old = f"extra{next(self.numbers)}", rng.choice(extras or [None])
         changes = {"add": (f"ADD {new} int", new), "default": (f"ADD {new} int DEFAULT 7", new)}
-        if len(extras) > 2:
+        if len(extras) > 2 and "drop" not in self.left_out:
             changes = {}
         if old:
             changes |= {"drop": (f"DROP {old}", None), "rename": (f"RENAME COLUMN {old} TO {new}", new)}

@@ -160,8 +160,8 @@ class ThroughRelay(Pipeline):
         self.connect = self.rig.enter_context(Connect(self.rig.kafka))
 
     def left_out(self):
-        """A topic tells of no rewrite and no rename, and a truncate has no place among its partitions."""
-        return ["rewrite"] + ["truncate", "rename", "widen"] * self.sink.is_table
+        """A topic tells of no rewrite, nor a rename from a drop and an add. A truncate has no place among its partitions."""
+        return ["rewrite"] + ["truncate", "rename", "drop", "widen"] * self.sink.is_table
 
     @contextmanager
     def running(self):
@@ -183,8 +183,8 @@ class ThroughRelay(Pipeline):
         self.arguments = ["relay", "--brokers", self.rig.brokers, "--group", relay.group]
         self.arguments += [word for topic in topics for word in ("--topic", topic)]
         self.arguments += self.sink.options if self.sink.is_table else IMPATIENT
-        # With no lookups, a flag always means a value that was lost, and the table must still come out whole.
-        self.arguments += self.source.options[:2] if "lookups" in self.rig.features else []
+        # A table sink needs the source for the types of new columns.
+        self.arguments += self.source.options[:2] if self.sink.is_table or "lookups" in self.rig.features else []
         self.sink.topic = relay.output
         with Connector(self.connect, db, relay.group, settings) as self.connector:
             # A clean stop saves its offsets, so that a crash takes it back to here.

@@ -48,6 +48,8 @@ class Round:
         truth = checker.truth_of(entries, len(self.undone) + self.skipped, sink.truncate_deletes, aside)
         problems, arrivals = self.pipeline.problems(self.earlier, truth, bool(self.undone))
         self.verdict.problems += problems
+        for name, rows in {"truth": entries, "sink": sink.evidence()}.items() if problems else []:
+            (self.pipeline.folder / name).write_text("".join(f"{row}\n" for row in rows))
         self.verdict.changes += sum(map(len, truth.changes.values()))
         doubtful = [each for each in arrivals if each.is_flagged or not checker.is_exact(each, truth)]
         self.verdict.flagged += len(aside) + truth.skipped + sum(not each.is_read for each in doubtful)
