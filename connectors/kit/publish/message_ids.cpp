@@ -21,7 +21,9 @@ std::string_view MessageIds::of(std::string_view pipeline, const Item& item, con
   }
   fmt::format_to(out, "-{:x}-{:x}-{:x}-{}", has_commit_time ? event.commit_time_us : 0, item.position->major,
                  item.position->minor, index);
-  if (item.shares_position) fmt::format_to(out, "-{:.12}", sha256_hex(event.table.id));
+  // A change of a row shares its position only with the notes of a backfill, which another run may not have.
+  if (item.shares_position && (event.op == Op::truncate || event.capture.notice != nullptr))
+    fmt::format_to(out, "-{:.12}", sha256_hex(event.table.id));
   return id_;
 }
 

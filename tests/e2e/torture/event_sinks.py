@@ -30,6 +30,10 @@ class Sink:
     def round(self, source, folder):
         raise NotImplementedError
 
+    def options_of(self, service):
+        """Those that differ from one process to another."""
+        return []
+
     def arrivals(self):
         """Those of the table `docs`, in order within each key."""
         raise NotImplementedError
@@ -94,9 +98,9 @@ class EventSink(Sink):
             assert any("offloaded" in flags(line) for line in lines), "nothing was offloaded"
             text = "".join(compact(line) + "\n" for line in lines).encode()
             variables = self.variables and self.rig.s3.variables()
-            lines = detoast(
-                "enrich", "--offload", self.store, "--columns", "none", stdin=text, env=variables or None
-            ).records
+            run = detoast("enrich", "--offload", self.store, "--columns", "none", stdin=text, env=variables or None)
+            assert len(run.records) == len(lines), run.err
+            lines = run.records
         if "masks" in self.rig.features:
             rows = [line["value"][side] or {} for line in lines if line["value"] for side in ("before", "after")]
             assert "secret" not in json.dumps(rows), "a masked value is readable"

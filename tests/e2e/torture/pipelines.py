@@ -121,7 +121,8 @@ class Pipeline:
         memory_mib += self.is_relay * (self.threads - 1) * MEMORY_FOR_A_WORKER_MIB
         limits = ["--threads", self.threads, "--memory", f"{memory_mib}MiB", "--server-timeout", "3s"]
         variables = {**self.sink.variables, "FAULTS_SEED": str(self.seed), "FAULTS_SINK": str(self.sink.local_path)}
-        self.services.append(Service(self.folder, self.folder / name, [*self.arguments, *limits], variables))
+        arguments = [*self.arguments, *self.sink.options_of(name), *limits]
+        self.services.append(Service(self.folder, self.folder / name, arguments, variables))
         return self.services[-1]
 
     def catch_up(self, wait):

@@ -151,14 +151,17 @@ class IcebergSink(TableSink):
     def round(self, source, folder):
         mode = ["--iceberg-mode", "history" if self.has_each_change else "mirror"]
         self.options = [*self.open(source, folder), *mode, *FOLLOWING, "--commit-every", "250ms"]
-        # A history has no row from which to take a value that a lost state has left unknown.
-        self.dead_letters = folder / "dead-letters"
-        self.dead_letters.touch()
-        self.options += ["--on-miss", "dead-letter", "--dead-letter", self.dead_letters] * self.has_each_change
+        self.folder = folder
         yield
 
+    def options_of(self, service):
+        """A history has no row from which to take a value that a lost state has left unknown."""
+        return ["--on-miss", "dead-letter", "--dead-letter", self.folder / f"letters-{service}"] * self.has_each_change
+
     def set_aside(self):
-        letters = filter(None, map(checker.arrival_of, parse_lines(self.dead_letters.read_bytes())))
+        texts = [path.read_bytes() for path in self.folder.glob("letters-*")]
+        lines = [line for text in texts for line in parse_lines(text[: text.rfind(b"\n") + 1])]
+        letters = filter(None, map(checker.arrival_of, lines))
         aside = {(each.key, each.version) for each in letters if each.version is not None}
         return aside and aside - {(each.key, each.version) for each in self.arrivals() if not each.is_read}
 
