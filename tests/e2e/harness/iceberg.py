@@ -138,7 +138,7 @@ class CatalogLake(Lake):
         self.catalog, self.address = catalog, catalog.url
         self.namespace, self.progress_table = f"{name}.raw", f"{name}.progress"
         self.client = load_catalog("test", type="rest", uri=catalog.url)
-        self.options = self.options_at(catalog.url)
+        self.options, self.s3_port = self.options_at(catalog.url), catalog.s3.port
 
     def access_at(self, url):
         return ["--sink", f"iceberg+{url}", "--iceberg-property", f"progress-table={self.progress_table}"]
@@ -161,7 +161,7 @@ class CatalogLake(Lake):
             "SECRET": "testsecret",
             "REGION": "us-east-1",
             "URL_STYLE": "path",
-            "ENDPOINT": f"127.0.0.1:{self.catalog.s3.port}",
+            "ENDPOINT": f"127.0.0.1:{self.s3_port}",
         }
         connection.sql(
             f"CREATE OR REPLACE SECRET (TYPE s3, USE_SSL false, {', '.join(f'{k} {v!r}' for k, v in keys.items())})"

@@ -71,8 +71,8 @@ class ProcessFaults(Faults):
             deck["compaction beside it"] = (self.compact, 3)
         if len(self.services) == 1 and sink.takes_standby and (sink.stores_position or pipeline.source.keeps_position):
             deck["takeover from a dead holder"] = (partial(self.take_over, False), 3)
-            # Nothing can take SQLite's write lock from a frozen process.
-            if not str(sink.local_path).endswith(".db"):
+            # Nothing takes SQLite's write lock from a frozen process, nor a database from a frozen relay.
+            if not str(sink.local_path).endswith(".db") and not pipeline.is_relay:
                 deck["takeover from a frozen holder"] = (partial(self.take_over, True), 2)
         return deck
 

@@ -200,5 +200,6 @@ class CatalogSink(IcebergSink):
 
     def open(self, source, folder):
         self.lake = CatalogLake(self.catalog, f"lake{next(self.numbers)}")
-        self.access = self.lake.access_at(self.catalog.url)
+        # The checker reads past the proxy.
+        self.access, self.lake.s3_port = self.lake.access_at(self.catalog.url), self.rig.s3.port
         return self.lake.options_at(self.url)
