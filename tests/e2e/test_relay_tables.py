@@ -11,6 +11,7 @@ from harness.kafka import Message
 from harness.mapping import GARBLED, LEFT_OUT, mapping_scripts
 from harness.postgres import Capture
 from harness.program import MARKER, detoast, parse_lines
+from harness.proxy import Proxy
 
 WITH_SCHEMAS = {"key.converter.schemas.enable": True, "value.converter.schemas.enable": True}
 # Of which Debezium's events lack a part: months, a time's zone, leading zeros, an array's bounds, a NULL enum.
@@ -256,6 +257,18 @@ def test_a_second_relay_waits_for_the_first_and_new_topics_are_found(broker, rel
             detoast("state", "forget", "--state", relay.folder / "b")
             second.wait_for_log("forgetting")
             assert "relay into a table sink" in detoast("status", "--state", relay.folder / "b").text
+
+
+def test_its_own_session_that_the_network_has_lost_is_ended(broker, relay, replica):
+    broker.create(relay.topic)
+    relay.send(change("c", 1, doc(1), 10))
+    with Proxy(replica.server.port) as proxy:
+        with relay.start("--sink", replica.dsn_at(proxy.port), "--server-timeout", "2s") as running:
+            running.wait_until(replica.docs, "the row")
+            proxy.lose_connections()
+            relay.send(change("u", 1, doc(2), 20))
+            running.wait_until(lambda: replica.versions() == [1, 2], "the update")
+            assert "another process" not in running.log.read_text()
 
 
 def test_wrong_uses_are_refused(broker, relay, replica):

@@ -21,6 +21,12 @@ constexpr std::string_view writer_key = "sink";
 constexpr std::string_view own_session_key = "sink session";
 constexpr std::string_view own_transaction_key = "sink transaction";
 
+/// A third lock tells this process's sessions from those of others.
+std::string process_key() {
+  static const std::string token = random_token();
+  return "sink process " + token;
+}
+
 // As long as the session of a killed run may linger.
 constexpr std::chrono::seconds patience{4};
 
@@ -37,7 +43,11 @@ WriterLock::WriterLock(Connection& connection, ProgressTable& table, std::string
     const std::string holder = find_unknown_holder();
     if (holder.empty()) {
       if (try_take_over()) return;
-      has_claim ? end_earlier_writer() : await_other_writer(waiting, stop);
+      if (has_claim) {
+        end_earlier_writer();
+      } else if (!end_own_earlier_session()) {
+        await_other_writer(waiting, stop);
+      }
       deadline = Clock::now() + patience;
     } else if (Clock::now() > deadline) {
       throw Error(ErrorKind::transient,
@@ -58,9 +68,9 @@ std::string WriterLock::key(std::string_view kind) const {
 bool WriterLock::try_lock() {
   const bool is_pooled = connection_.is_pooled();
   return connection_
-      .query(fmt::format("SELECT CASE WHEN {0}({1}) THEN {0}({2}) END",
+      .query(fmt::format("SELECT CASE WHEN {0}({1}) THEN {0}({2}) AND {0}({3}) END",
                          is_pooled ? "pg_try_advisory_xact_lock" : "pg_try_advisory_lock", key(writer_key),
-                         key(is_pooled ? own_transaction_key : own_session_key)))
+                         key(is_pooled ? own_transaction_key : own_session_key), key(process_key())))
       .flag(0, 0);
 }
 
@@ -93,6 +103,13 @@ void WriterLock::end_earlier_writer() {
     if (!error.is(insufficient_privilege)) throw;
     log::warn_once("waiting for another role's capture to leave the sink; give both the same role");
   }
+}
+
+// We have given its connection up, which the server may never learn. A pooled session may be another client's by now.
+bool WriterLock::end_own_earlier_session() {
+  if (connection_.is_pooled()) return false;
+  const std::string sessions = advisory_lock_holders(key(process_key()));
+  return connection_.query(fmt::format("SELECT pg_terminate_backend(pid) FROM ({}) held", sessions)).rows() > 0;
 }
 
 void WriterLock::begin(const std::string& sql) {

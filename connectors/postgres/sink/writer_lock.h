@@ -12,7 +12,7 @@ namespace detoast::postgres {
 class WriterLock {
  public:
   /// Returns once the earlier writer can commit nothing more. If the caller has claimed the slot, that writer is
-  /// ended. Otherwise it is waited for.
+  /// ended. Otherwise it is waited for, unless it is an earlier session of this process.
   WriterLock(Connection& connection, ProgressTable& table, std::string pipeline, bool has_claim, const StopFlag& stop);
 
   /// Opens a transaction and runs `sql` in it. Throws ErrorKind::transient if another writer has taken over.
@@ -24,6 +24,8 @@ class WriterLock {
   bool try_take_over();
   std::string find_unknown_holder();
   void end_earlier_writer();
+  /// Returns false if there is none.
+  bool end_own_earlier_session();
 
   Connection& connection_;
   ProgressTable& table_;
