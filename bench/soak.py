@@ -24,28 +24,33 @@ from harness.sinks import MysqlServer
 from harness.targets import MariadbTarget
 
 ROWS, VALUE_BYTES = 5000, 8000
-TRANSACTIONS_PER_S = 10
+TRANSACTIONS_PER_S, CHANGES_IN_A_TRANSACTION = 2, 100
 SAMPLE_S, COMPACTION_S = 5, 300
 # The last quarter's peak may exceed that of the second by a tenth and by this.
 SLACK = {"Memory, MiB": 4, "Descriptors": 8, "State, MiB": 16}
 
 
+def twenty_changes(first: int, rng: random.Random) -> str:
+    """The keys move on, so whatever is kept for a row that has gone adds up."""
+    touched, rewritten = (first + 1 + rng.randrange(ROWS - 15) for _ in range(2))
+    value = f"concat(id, '{big(first, VALUE_BYTES)}')"
+    return (
+        f"DELETE FROM docs WHERE id = {first};"
+        f" INSERT INTO docs (id, body) VALUES ({first + ROWS}, '{big(-first, VALUE_BYTES)}');"
+        f" UPDATE docs SET views = views + 1 WHERE id BETWEEN {touched} AND {touched + 13};"
+        f" UPDATE docs SET body = {value} WHERE id BETWEEN {rewritten} AND {rewritten + 3};"
+    )
+
+
 def write(db: Any, done: threading.Event) -> None:
-    """Each transaction has 20 changes. The keys move on, so whatever is kept for a row that has gone adds up."""
-    rng = random.Random(1)
+    rng, firsts = random.Random(1), itertools.count()
     with db.connect() as connection:
         cursor, began = connection.cursor(), time.monotonic()
-        for first in itertools.count():
-            if done.wait(max(0, began + first / TRANSACTIONS_PER_S - time.monotonic())):
+        for number in itertools.count():
+            if done.wait(max(0, began + number / TRANSACTIONS_PER_S - time.monotonic())):
                 return
-            touched, rewritten = (first + 1 + rng.randrange(ROWS - 15) for _ in range(2))
-            value = f"concat(id, '{big(first, VALUE_BYTES)}')"
-            cursor.execute(
-                f"BEGIN; DELETE FROM docs WHERE id = {first};"
-                f" INSERT INTO docs (id, body) VALUES ({first + ROWS}, '{big(-first, VALUE_BYTES)}');"
-                f" UPDATE docs SET views = views + 1 WHERE id BETWEEN {touched} AND {touched + 13};"
-                f" UPDATE docs SET body = {value} WHERE id BETWEEN {rewritten} AND {rewritten + 3}; COMMIT"
-            )
+            changes = "".join(twenty_changes(next(firsts), rng) for _ in range(CHANGES_IN_A_TRANSACTION // 20))
+            cursor.execute(f"BEGIN; {changes} COMMIT")
 
 
 def measure(running: Process, state: Path) -> list[float]:
