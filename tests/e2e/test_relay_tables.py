@@ -242,6 +242,17 @@ def test_what_cannot_be_applied_stops_the_run_or_is_set_aside(broker, relay, rep
     assert "truncate" in lines[2]["headers"][-1] and [row["id"] for row in replica.docs()] == [3]
 
 
+@pytest.mark.sinks(is_table=True)
+@pytest.mark.iceberg
+def test_a_truncate_in_the_only_partition_empties_the_table(db, broker, relay, target):
+    broker.create(relay.topic)
+    truncate = change("t", 0, lsn=20)
+    truncate.key = None
+    relay.send(change("c", 1, doc(1), 10), truncate, change("c", 2, doc(2), 30))
+    relay.run(*target.options, "--source", db.dsn)
+    assert [row["id"] for row in target.docs()] == [2]
+
+
 def test_a_second_relay_waits_for_the_first_and_new_topics_are_found(broker, relay, replica):
     relay.inputs = [f"^{relay.group}"]
     with relay.start(*replica.options) as first:

@@ -16,7 +16,8 @@ constexpr std::string_view emptying_verb = "TRUNCATE ";
 RowKey key_for(const TableMetadata& table, const RowLayout& layout) {
   if (is_history(table)) return {table, {}, false};
   std::vector<int> ids = key_ids_of(table);
-  if (!layout.finds_by_row) return {table, ids, true};
+  // A layout without columns is that of a truncate.
+  if (!layout.finds_by_row || (layout.columns.empty() && !ids.empty())) return {table, ids, true};
   if (!ids.empty())
     throw Refusal("it has a key, and the source's table has none", Refusal::Reason::value, {},
                   "Drop the table in the sink and start again, which creates and fills it");

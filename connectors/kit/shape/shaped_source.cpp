@@ -95,10 +95,13 @@ std::vector<Note> ShapedSource::mark(Position checkpoint) {
 
 void ShapedSource::shape(Event& event, Arena& arena) {
   const TableSchema& table = *event.schema;
-  table.attached<bool>(&renames_, [&] {
-    renames_.see(table);
-    return true;
-  });
+  // A truncate shows no value, and its schema may lack columns.
+  if (event.op != Op::truncate) {
+    table.attached<bool>(&renames_, [&] {
+      renames_.see(table);
+      return true;
+    });
+  }
   const Shaped& its = shaped(table);
   if (!its.schema) return;
   // What is left may be small, though the row is not.

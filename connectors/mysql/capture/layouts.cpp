@@ -59,8 +59,14 @@ const LogLayout& Layouts::of_rows(CapturedTable& table, std::string_view descrip
   return *table.layout;
 }
 
-const TableSchema& Layouts::of_truncate(const CapturedTable& table) {
-  return truncated_.emplace_back(table.note.known.schema(table.identity, table.note.image));
+// A table sink would take the columns that are not known for dropped ones.
+const TableSchema& Layouts::of_truncate(const CapturedTable& table, bool is_for_copy) {
+  const bool is_bare = is_for_copy && !table.note.is_whole;
+  const TableDefinition none;
+  TableSchema& schema =
+      truncated_.emplace_back((is_bare ? none : table.note.known).schema(table.identity, table.note.image));
+  schema.has_only_key = is_bare;
+  return schema;
 }
 
 }  // namespace detoast::mysql

@@ -15,7 +15,7 @@ class Layouts {
   /// `description` is that of the table map before the rows. It may add notes. Throws UnreadableRows.
   const LogLayout& of_rows(CapturedTable& table, std::string_view description, const RowsEvent& rows, Batch& batch);
   /// For a truncate, which has no table map. It may lack columns unless the table's note is whole.
-  const TableSchema& of_truncate(const CapturedTable& table);
+  const TableSchema& of_truncate(const CapturedTable& table, bool is_for_copy);
   /// No event points at earlier ones any more.
   void release() {
     retired_.clear();

@@ -57,13 +57,11 @@ void ChangeReader::add_statement(const Spool::Entry& entry, Batch& batch) {
 
 void ChangeReader::add_truncate(CapturedTable& table, const Spool::Entry& entry, Batch& batch) {
   if (skips_changes(table, entry.event.offset, batch)) return;
-  if (options.keeps_copy() && !table.note.is_whole)
-    return alterations.distrust(table, "was truncated between two schema changes", batch, true);
   const Position position{head.transactions - 1, std::uint64_t{entry.ordinal} << 32U | 1U};
   const std::uint64_t count = ++count_of(table);
   if (!is_new(table, position, count)) return;
-  Event& event =
-      add_change(table, layouts.of_truncate(table), position, count, place_in(batch, entry.event.offset), batch).event;
+  const TableSchema& schema = layouts.of_truncate(table, options.keeps_copy());
+  Event& event = add_change(table, schema, position, count, place_in(batch, entry.event.offset), batch).event;
   event.op = Op::truncate;
   backfiller.see_truncate(table, event);
 }

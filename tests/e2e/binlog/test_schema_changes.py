@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from harness.binlogs import IMAGES
+from harness.binlogs import IMAGES, BinlogDatabase
 from harness.events import after, flags
 from harness.postgres import Capture
 from harness.program import detoast
@@ -160,3 +160,21 @@ def test_what_a_foreign_key_changes_is_never_filled_and_check_names_it(shop, cap
         if f["level"] == "warn"
     ]
     assert warning["subject"] == f"{shop.name}.notes" and "of_doc (ON DELETE SET NULL)" in warning["text"]
+
+
+@pytest.mark.sinks(is_table=True)
+@pytest.mark.iceberg
+def test_a_truncate_between_two_schema_changes_empties_a_copy(mariadb_binlog, tmp_path, target):
+    with BinlogDatabase(mariadb_binlog) as shop:
+        shop.set(binlog_row_image="FULL")
+        capture, options = Capture(shop, tmp_path, ["keyed", "bag"]), [*target.options, "--schema-changes", "all"]
+        for name, key in (("keyed", "PRIMARY KEY"), ("bag", "")):
+            shop.sql(f"CREATE TABLE {name} (id int {key}, n int); INSERT INTO {name} VALUES (1, 1), (2, 2)")
+        capture.run(*options)
+        for name in capture.tables:
+            shop.sql(f"ALTER TABLE {name} ADD a int; DELETE FROM {name} WHERE id = 2; TRUNCATE {name}")
+            shop.sql(
+                f"INSERT INTO {name} (id) VALUES (2), (3); DELETE FROM {name} WHERE id = 3; ALTER TABLE {name} ADD b int"
+            )
+        assert "DROP" not in capture.run(*options).err
+        detoast("verify", "--source", shop.dsn, *target.options, "--lag", "10ms")

@@ -90,6 +90,19 @@ def test_a_history_has_each_change_once_with_its_whole_row(db, capture, lake):
     capture.run(*lake.options, code=2).says("is a history", "--iceberg-mode history")
 
 
+def test_a_history_has_a_truncate_between_two_schema_changes_of_mysql(shop, tmp_path, lake):
+    capture, options = Capture(shop, tmp_path, ["docs"]), [*lake.options, "--iceberg-mode", "history"]
+    lake.namespace = shop.name
+    shop.add_docs(1)
+    capture.run(*options)
+    shop.sql(
+        "ALTER TABLE docs ADD a int", "TRUNCATE docs", "INSERT INTO docs (id) VALUES (2)", "ALTER TABLE docs ADD b int"
+    )
+    capture.run(*options)
+    changes = sorted(lake.rows("docs"), key=lambda row: row["_sequence"])
+    assert [(row["_operation"], row["id"]) for row in changes[:3]] == [("read", 1), ("truncate", None), ("insert", 2)]
+
+
 def test_partitions_are_those_of_icebergs_own_library(db, tmp_path, lake):
     db.sql(
         """CREATE TABLE t (id int PRIMARY KEY, at timestamptz, day date, word text,
