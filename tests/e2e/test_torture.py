@@ -63,7 +63,8 @@ def plant_in_a_stream(pipeline):
 
 def plant_in_a_table(pipeline):
     """A row of `truth` is lost, two changes are applied again, and a row gets a value back that it once had."""
-    again = "SELECT id, views, witness FROM journal WHERE id = (SELECT id FROM journal GROUP BY id ORDER BY count(views) DESC)"
+    busiest = "SELECT id FROM journal GROUP BY id ORDER BY count(views) DESC"
+    again = f"SELECT id, views, witness FROM journal WHERE id = ({busiest})"
     pipeline.sink.target.sql(
         "DELETE FROM truth WHERE n = (SELECT max(n) FROM truth)",
         f"INSERT INTO journal (id, views, witness) {again} AND views > 0",

@@ -174,7 +174,8 @@ def test_a_truncate_between_two_schema_changes_empties_a_copy(mariadb_binlog, tm
         for name in capture.tables:
             shop.sql(f"ALTER TABLE {name} ADD a int; DELETE FROM {name} WHERE id = 2; TRUNCATE {name}")
             shop.sql(
-                f"INSERT INTO {name} (id) VALUES (2), (3); DELETE FROM {name} WHERE id = 3; ALTER TABLE {name} ADD b int"
+                f"INSERT INTO {name} (id) VALUES (2), (3); DELETE FROM {name} WHERE id = 3",
+                f"ALTER TABLE {name} ADD b int",
             )
         assert "DROP" not in capture.run(*options).err
         detoast("verify", "--source", shop.dsn, *target.options, "--lag", "10ms")

@@ -1,6 +1,7 @@
 """Real Redis, RabbitMQ and ActiveMQ servers, read through their ordinary Python clients.
 
-Each has a second port with TLS, which demands a client certificate, and a user "writer" who may write only to names that start with "allowed".
+Each has a second port with TLS, which demands a client certificate, and a user "writer" who may write only to
+names that start with "allowed".
 """
 
 import itertools

@@ -16,6 +16,6 @@ def make_client_certificate(folder: Path, name: str = "client") -> tuple[Path, P
     """One for this user, which the folder's certificate has signed. Returns its file, and that of its key."""
     certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
     request = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} -addext basicConstraints=CA:false"
-    signer = ["-CA", folder / "certificate.pem", "-CAkey", folder / "key.pem"]
+    signer = ["-CA", f"{folder}/certificate.pem", "-CAkey", f"{folder}/key.pem"]
     subprocess.run([*request.split(), *signer, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     return certificate, key

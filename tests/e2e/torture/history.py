@@ -191,7 +191,7 @@ class MysqlHistory(History):
         write = f"INSERT INTO truth (op, id, version, digest) VALUES ('write', NEW.id, NEW.views, {digest})"
         delete = "INSERT INTO truth (op, id, version) VALUES ('delete', OLD.id, {})"
         yield "ALTER TABLE docs ADD witness varchar(40) DEFAULT 'secret' AFTER views"
-        yield "CREATE TABLE truth (n int AUTO_INCREMENT PRIMARY KEY, op varchar(9), id int, version int, digest varchar(32))"
+        yield "CREATE TABLE truth (n int AUTO_INCREMENT PRIMARY KEY, op char(9), id int, version int, digest char(32))"
         move = f"BEGIN IF NEW.id <> OLD.id THEN {delete.format('NEW.views')}; END IF; {write}; END"
         for op, action in (("INSERT", write), ("UPDATE", move), ("DELETE", delete.format("NULL"))):
             yield f"CREATE TRIGGER tell_{op} AFTER {op} ON docs FOR EACH ROW {action}"

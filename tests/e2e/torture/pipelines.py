@@ -161,7 +161,7 @@ class ThroughRelay(Pipeline):
         self.connect = self.rig.enter_context(Connect(self.rig.kafka))
 
     def left_out(self):
-        """A topic tells of no rewrite, nor a rename from a drop and an add. A truncate has no place among its partitions."""
+        """A topic tells no rewrite, and no rename from a drop. A truncate has no place among its partitions."""
         return ["rewrite"] + ["truncate", "rename", "drop", "widen"] * self.sink.is_table
 
     @contextmanager

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from contextlib import contextmanager, suppress
 
+import pymysql
 from harness.binlogs import SERVER_TYPES, BinlogDatabase
 from harness.postgres import Database, Server
 from harness.program import wait_until
@@ -105,7 +106,9 @@ class MysqlSource(Source):
 
     def drop_reader(self):
         readers = [row["Id"] for row in self.server.sql("SHOW PROCESSLIST") if "Dump" in row["Command"]]
-        return readers and not self.server.sql(f"KILL {max(readers)}")
+        # It may have ended by itself since.
+        with suppress(pymysql.OperationalError):
+            return readers and not self.server.sql(f"KILL {max(readers)}")
 
     def fail_over(self, wait):
         """To a replica that has all commits, as under semi-synchronous replication."""

@@ -100,7 +100,8 @@ class PostgresSink(DatabaseSink):
 
 
 class MariadbSink(DatabaseSink):
-    server_type, settings = MysqlServer, ()
+    server_type = MysqlServer
+    settings: tuple[str, ...] = ()
 
     def __init__(self, rig):
         super().__init__(rig)
