@@ -46,6 +46,13 @@ PIPELINES = [
     "postgres:iceberg",
     "postgres:file+offload+masks",
     "mariadb:file+lookups",
+    "mysql:redis+masks",
+    "mariadb:postgres",
+    "postgres:mariadb",
+    "postgres:sqlite",
+    "mysql:sqlite",
+    "mysql:iceberg",
+    "mariadb:iceberg+history",
 ]
 LEAST_MEMORY_MIB, ICEBERG_MEMORY_MIB, MEMORY_FOR_A_WORKER_MIB = 64, 192, 32
 
