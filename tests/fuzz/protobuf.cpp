@@ -9,7 +9,7 @@ void detoast::fuzz(std::string_view input) {
   const std::size_t end = input.find('\0');
   if (end == std::string_view::npos) return;
   const protobuf::Schema schema(input.substr(0, end));
-  const std::string record = "12345" + std::string(input.substr(end + 1));
+  const std::string record = std::string(5, '\0').append(input.substr(end + 1));
   const ProtobufBody body(std::string_view(record).substr(5));
   const protobuf::Message& message = schema.message(body.indexes);
   std::string text;
