@@ -104,7 +104,8 @@ def with_new_librdkafka():
 def test_scram_works_with_a_librdkafka_that_is_new_enough(secure, tmp_path, bits):
     mechanism, env = f"sasl.mechanism=SCRAM-SHA-{bits}", with_new_librdkafka()
     assert run(secure, tmp_path, "SASL_SSL", mechanism, "sasl.password=scram-secret", env=env).summary == (2, 1, 0, 0)
-    run(secure, tmp_path, "SASL_SSL", mechanism, code=2, env=env).says("authentication", "sasl.password")
+    (tmp_path / "refused").mkdir()
+    run(secure, tmp_path / "refused", "SASL_SSL", mechanism, code=2, env=env).says("authentication", "sasl.password")
 
 
 @pytest.mark.parametrize("protocol", ["SSL", "SASL_SSL"])
