@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from harness import protobuf
 from harness.avro import Registry
-from harness.events import compact, flags
-from harness.program import detoast, parse_lines
+from harness.events import compact, flags, witness
+from harness.program import MARKER, detoast, parse_lines
 from harness.targets import ActiveMqTarget, KafkaTarget, RabbitTarget, RedisTarget
 
 from torture import checker
@@ -21,6 +21,8 @@ class Sink:
     is_table = truncate_deletes = False
     has_flags = has_each_change = is_exactly_once = stores_position = takes_standby = True
     tables = ["docs", "truth"]
+    # Nothing looks up a value that the pipeline lacks, so a row may end on a flagged marker.
+    keeps_markers = False
     # What the paths of its files start with, if it has any.
     local_path = ""
 
@@ -109,7 +111,10 @@ class EventSink(Sink):
 
     def differences(self, arrivals, history, truth, keeps_lost_rows):
         table = history.db.sql(f"SELECT id, views, {history.digest} AS digest FROM docs")
-        keys = {row["id"] for row in table}
+        keys, last = {row["id"] for row in table}, {each.key: each for each in arrivals}
+        for row in table if self.keeps_markers else []:
+            if (its := last.get(row["id"])) and its.is_flagged and its.digest == witness(MARKER):
+                row["digest"] = its.digest
         rows = [row for row in checker.folded(arrivals, truth) if row["id"] in keys or not keeps_lost_rows]
         return checker.table_faults(rows, table)
 

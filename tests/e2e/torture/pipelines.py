@@ -193,7 +193,7 @@ class ThroughRelay(Pipeline):
         self.arguments += self.sink.options if self.sink.is_table else IMPATIENT
         # A table sink needs the source for the types of new columns.
         self.arguments += self.source.options[:2] if self.sink.is_table or "lookups" in self.rig.features else []
-        self.sink.topic = relay.output
+        self.sink.topic, self.sink.keeps_markers = relay.output, "--source" not in self.arguments
         with Connector(self.connect, db, relay.group, settings) as self.connector:
             # A clean stop saves its offsets, so that a crash takes it back to here.
             self.connector.catch_up()
