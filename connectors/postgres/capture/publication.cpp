@@ -253,7 +253,6 @@ Oid prepare_publication(Connection& connection, const CaptureOptions& options, s
     if (missing.empty() || try_to_publish(connection, publishing_sql(connection, options, missing))) break;
     connection.query("ROLLBACK");
     wait_for_each(connection, missing);
-    read_memberships(connection, tables, name);
   }
   if (!connection.is_standby()) note_slot(connection, options, !exists);
   if (!missing.empty()) read_memberships(connection, tables, name);

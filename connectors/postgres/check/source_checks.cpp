@@ -141,13 +141,13 @@ bool check_table(Connection& sql, const PublishedTable& table, Level level, cons
                           is_for_relay(arguments) ? Level::warn : level) &&
                       (!capture.follows_connector() ||
                        findings.attempt(subject, {}, [&] { check_matched_table(sql, table, capture); }, level));
-  const bool is_for_capture = capture.follows_connector() || (arguments.has("sink") && !is_for_relay(arguments));
-  if (is_fit) check_key(table, is_for_capture && !capture.follows_connector(), findings);
+  const bool is_without_debezium = arguments.has("sink") && !is_for_relay(arguments) && !capture.follows_connector();
+  if (is_fit) check_key(table, is_without_debezium, findings);
   if (table.kind != 'r' && table.kind != 'p') return false;
   const auto sample = [&] {
     check_may_read(sql, capture, table);
     try {
-      check_exposure(sql, table, options, is_for_capture, findings);
+      check_exposure(sql, table, options, is_without_debezium || capture.follows_connector(), findings);
     } catch (const ServerError& error) {
       throw Error(error.kind(), fmt::format("it cannot be sampled. {}", error.what()),
                   "Try again when it is not locked or busy");

@@ -66,12 +66,13 @@ std::string WriterLock::key(std::string_view kind) const {
 }
 
 bool WriterLock::try_lock() {
-  const bool is_pooled = connection_.is_pooled();
-  return connection_
-      .query(fmt::format("SELECT CASE WHEN {0}({1}) THEN {0}({2}) AND {0}({3}) END",
-                         is_pooled ? "pg_try_advisory_xact_lock" : "pg_try_advisory_lock", key(writer_key),
-                         key(is_pooled ? own_transaction_key : own_session_key), key(process_key())))
-      .flag(0, 0);
+  const std::string sql =
+      connection_.is_pooled()
+          ? fmt::format("SELECT CASE WHEN {0}({1}) THEN {0}({2}) END", "pg_try_advisory_xact_lock", key(writer_key),
+                        key(own_transaction_key))
+          : fmt::format("SELECT CASE WHEN {0}({1}) THEN {0}({2}) AND {0}({3}) END", "pg_try_advisory_lock",
+                        key(writer_key), key(own_session_key), key(process_key()));
+  return connection_.query(sql).flag(0, 0);
 }
 
 bool WriterLock::try_take_over() {
