@@ -79,9 +79,11 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 include(cmake/targets.cmake)
 
+precompile_shared_headers(detoast_common_headers)
 add_subdirectory(processor)
 add_subdirectory(statestore)
 add_subdirectory(formats)
+precompile_shared_headers(detoast_connector_headers <fmt/format.h> connectors/kit/source_type.h)
 add_subdirectory(connectors)
 add_subdirectory(sql)
 add_subdirectory(library)

@@ -1,17 +1,22 @@
 # How the folders become targets.
 
-# Every unit parses these, which takes as long as compiling most files. Targets share one compiled copy.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/common_headers.cpp CONTENT "")
-add_library(detoast_common_headers OBJECT ${PROJECT_BINARY_DIR}/common_headers.cpp)
-target_link_libraries(detoast_common_headers PRIVATE fmt::fmt)
-target_precompile_headers(detoast_common_headers PRIVATE <algorithm> <array> <chrono> <deque> <filesystem> <functional>
-  <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/core.h>)
+# Parsing the headers that most units include takes as long as compiling most files, so targets share one compiled copy.
+# This makes the target `name` for it, which the folders that are added from here on use.
+macro(precompile_shared_headers name)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/${name}.cpp)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+  target_precompile_headers(${name} PRIVATE <algorithm> <array> <chrono> <deque> <filesystem> <functional> <map>
+    <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/core.h> ${ARGN})
+  set(shared_headers ${name})
+endmacro()
 
 # Compiles up to `size` files of one folder as one unit, so that they share their templates. The names in their
 # anonymous namespaces must differ.
 function(add_in_units target size)
   target_sources(${target} PRIVATE ${ARGN})
-  target_precompile_headers(${target} REUSE_FROM detoast_common_headers)
+  target_precompile_headers(${target} REUSE_FROM ${shared_headers})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source ${ARGN})
     cmake_path(GET source PARENT_PATH folder)
@@ -48,7 +53,7 @@ function(add_folder_sources target)
     set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
   endif()
   if(sources)
-    add_in_units(${target} 8 ${sources})
+    add_in_units(${target} 12 ${sources})
   endif()
 endfunction()
 
