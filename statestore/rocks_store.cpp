@@ -2,7 +2,6 @@
 
 #include <rocksdb/db.h>
 #include <rocksdb/perf_level.h>
-#include <rocksdb/version.h>
 #include <rocksdb/write_batch.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "statestore/blob_collector.h"
+#include "statestore/cache_sweeper.h"
 #include "statestore/record_cache.h"
 #include "statestore/rocks_errors.h"
 #include "statestore/rocks_tuning.h"
@@ -31,12 +31,6 @@ constexpr std::uint64_t min_reclaimed_entries = 8;
 // Up to this size all blob files are rewritten to free the garbage in them; above it, only the oldest quarter.
 constexpr std::uint64_t max_rewritten_blob_bytes = std::uint64_t{1} << 30U;
 
-#if ROCKSDB_MAJOR >= 10
-using Opened = std::unique_ptr<rocksdb::DB>;
-#else
-using Opened = rocksdb::DB*;
-#endif
-
 class RocksStore final : public Store {
  public:
   RocksStore(std::filesystem::path folder, const RocksOptions& options)
@@ -45,7 +39,8 @@ class RocksStore final : public Store {
     RocksOptions rest = options;
     rest.cache_bytes -= options.cache_bytes / 3;
     RocksTuning tuning(rest);
-    Opened opened{};
+    sweeper_ = CacheSweeper(tuning.cache);
+    OpenedRocks opened{};
     if (options.is_read_only) {
       tuning.only_read(folder_, options.stores);
       check(rocksdb::DB::OpenForReadOnly(tuning.database, folder_.string(), tuning.families, &families_, &opened));
@@ -221,6 +216,7 @@ class RocksStore final : public Store {
     options.sync = sync && durability_ == Durability::synced;
     check(db_->Write(options, &batch));
     check(collector_.adjust(*db_, family(KeySpace::values), batch.GetDataSize()));
+    sweeper_.sweep(*db_, families_, batch.GetDataSize());
     batch.Clear();
   }
 
@@ -258,6 +254,7 @@ class RocksStore final : public Store {
   Durability durability_;
   RecordCache recent_;
   BlobCollector collector_;
+  CacheSweeper sweeper_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
   rocksdb::ReadOptions checked_;

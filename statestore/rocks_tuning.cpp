@@ -73,9 +73,8 @@ std::size_t count_files(const std::filesystem::path& folder) {
 
 }  // namespace
 
-RocksTuning::RocksTuning(const RocksOptions& options) {
-  // Few shards, so that one long value does not overflow its shard.
-  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(options.cache_bytes, 1);
+// The cache has few shards, so that one long value does not overflow its shard.
+RocksTuning::RocksTuning(const RocksOptions& options) : cache(rocksdb::NewLRUCache(options.cache_bytes, 1)) {
   const std::size_t buffers_bytes = std::min(options.cache_bytes * 2 / 3, options.max_buffers_bytes);
   database.create_if_missing = true;
   database.create_missing_column_families = true;
