@@ -35,6 +35,12 @@ const TaskState* current_task(const Condition& condition) {
   return found == condition.tasks.end() || found->kind == TaskState::Kind::standby ? nullptr : &*found;
 }
 
+/// A set-up that ends soon, as after a lost connection, gets none.
+bool is_due_for_a_line(const TaskState& task, std::chrono::steady_clock::time_point logged_at) {
+  const auto since = task.kind == TaskState::Kind::setup ? std::max(logged_at, task.first_at) : logged_at;
+  return std::chrono::steady_clock::now() - since >= log_interval;
+}
+
 std::string title_of(const TaskState& task, const Condition& condition) {
   if (task.kind == TaskState::Kind::file) return task.label;
   const auto others = std::ranges::count(condition.tasks, task.kind, &TaskState::kind) - 1;
@@ -130,7 +136,7 @@ void Monitor::show(const std::stop_token& stop) {
     }
     if (is_live) {
       log::show_live(live_line(now, events_per_s));
-    } else if (const TaskState* task = current_task(now); task != nullptr && Clock::now() - logged_at >= log_interval) {
+    } else if (const TaskState* task = current_task(now); task != nullptr && is_due_for_a_line(*task, logged_at)) {
       logged_at = Clock::now();
       log::info(progress_text(title_of(*task, now), *task, false));
     }
