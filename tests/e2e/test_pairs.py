@@ -66,6 +66,7 @@ def crash_at_each_step(folder, arguments, steps):
         for step in steps:
             wait_until(lambda: service.supervise() or service.progress(), "a start")
             service.order("before-state")
+            wait_until(lambda: service.has_ended() or "faults: ordered" in service.log(), "the order to be taken")
             step()
             wait_until(service.has_ended, "the crash")
         wait_until(service.has_run_to_the_end, "the end")

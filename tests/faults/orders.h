@@ -9,7 +9,8 @@
 //   free                                                take back either
 //   state-first                                         write the next state before its file sink, and die between
 //
-// A file sink is named "lines", and only that one loses bytes with the power. FAULTS_SEED seeds what it keeps.
+// A line on stderr confirms each. A file sink is named "lines", and only that one loses bytes with the power.
+// FAULTS_SEED seeds what it keeps.
 
 #include <rocksdb/env.h>
 
@@ -36,6 +37,7 @@ struct Orders {
     is_sink_full = order == "full-sink";
     const std::lock_guard lock(mutex);
     pending = order;
+    std::cerr << "faults: ordered " + order + "\n";
     if (order != "power-loss") return;
     std::mt19937 random(static_cast<unsigned>(std::stoul(variable("FAULTS_SEED"))));
     disk->cut_power(random);
