@@ -12,17 +12,12 @@ constexpr std::uint64_t copies_of_a_small_state = 8;
 }  // namespace
 
 // RocksDB cannot tell which blocks are dead, so all go. A small state reads its live ones again in milliseconds.
-void CacheSweeper::sweep(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families,
-                         std::uint64_t written_bytes) {
+void CacheSweeper::sweep(rocksdb::DB& db, std::uint64_t written_bytes) {
   unswept_bytes_ += written_bytes;
   if (unswept_bytes_ < bytes_between_sweeps) return;
   unswept_bytes_ = 0;
   std::uint64_t state_bytes = 0;
-  for (rocksdb::ColumnFamilyHandle* family : families) {
-    std::uint64_t file_bytes = 0;
-    db.GetIntProperty(family, rocksdb::DB::Properties::kLiveSstFilesSize, &file_bytes);
-    state_bytes += file_bytes;
-  }
+  db.GetAggregatedIntProperty(rocksdb::DB::Properties::kLiveSstFilesSize, &state_bytes);
   if (state_bytes * copies_of_a_small_state <= cache_->GetCapacity()) cache_->EraseUnRefEntries();
 }
 

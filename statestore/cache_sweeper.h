@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <utility>
 
 namespace detoast {
@@ -17,7 +16,7 @@ class CacheSweeper {
   explicit CacheSweeper(std::shared_ptr<rocksdb::Cache> cache) : cache_(std::move(cache)) {}
 
   /// Call it after each write.
-  void sweep(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families, std::uint64_t written_bytes);
+  void sweep(rocksdb::DB& db, std::uint64_t written_bytes);
 
  private:
   std::shared_ptr<rocksdb::Cache> cache_;

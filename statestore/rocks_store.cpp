@@ -216,7 +216,7 @@ class RocksStore final : public Store {
     options.sync = sync && durability_ == Durability::synced;
     check(db_->Write(options, &batch));
     check(collector_.adjust(*db_, family(KeySpace::values), batch.GetDataSize()));
-    sweeper_.sweep(*db_, families_, batch.GetDataSize());
+    sweeper_.sweep(*db_, batch.GetDataSize());
     batch.Clear();
   }
 

@@ -26,7 +26,7 @@ TEST(CacheSweeperTest, EmptiesTheCacheOfASmallStateFromTimeToTime) {
     is_ok &= db->CompactRange({}, nullptr, nullptr).ok();
     for (int key = 0; key < 2000; ++key) is_ok &= db->Get({}, std::to_string(key), &value).ok();
     EXPECT_TRUE(is_ok);
-    sweeper.sweep(*db, families, written_mebibytes << 20U);
+    sweeper.sweep(*db, written_mebibytes << 20U);
     return tuning.cache->GetUsage() - tuning.cache->GetPinnedUsage();
   };
 
